@@ -1,0 +1,30 @@
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: install conformance conformance-kind test lint protocol
+
+install: .venv/.installed
+
+.venv/.installed: pyproject.toml ci/requirements.txt
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Python 3.11+ is needed; set PYTHON=")'
+	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --requirement ci/requirements.txt --editable '.[kind]'
+	touch $@
+
+conformance: install
+	$(BIN)/pytest -m conformance
+
+test: install
+	$(BIN)/pytest tests
+
+lint: install
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+# Run after editing a .proto file.
+protocol: install
+	cd pytest_spurconform/protocol && for proto in *.proto; do \
+	  ../../$(BIN)/python -m grpc_tools.protoc -I. --include_imports --descriptor_set_out=$${proto%.proto}.pb $$proto; \
+	done

@@ -1,0 +1,5 @@
+import sys
+
+from pytest_spurconform.cli import main
+
+sys.exit(main())

@@ -1,0 +1,1 @@
+"""Where a run happens: `local`, `kind` or `existing`."""

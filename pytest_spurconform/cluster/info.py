@@ -1,0 +1,37 @@
+"""All that a process needs to use a cluster that another may have started."""
+
+import json
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import Self
+
+from pytest_spurconform import processes
+from pytest_spurconform.errors import HarnessError
+
+# Every object that we make carries this label, with its profile as the value.
+OWNER = "spurconform.io/owner"
+
+
+@dataclass
+class ClusterInfo:
+    kind: str
+    kubeconfig: str
+    folder: str  # locks and logs, shared by the processes that use the cluster
+    context: str | None = None
+    binaries: str = ""  # local: the folder of the control plane's programs
+    pids: dict[str, tuple[int, str | None]] = field(default_factory=dict)  # local: id and birth by program
+    images: dict[str, str] = field(default_factory=dict)  # elsewhere: the reference's images by role
+
+    def check_processes(self) -> None:
+        for program, (pid, birth) in self.pids.items():
+            if birth is None or processes.birth(pid) != birth:
+                log = Path(self.folder, f"{program}.log")
+                said = log.read_text(errors="replace") if log.exists() else ""
+                raise HarnessError(f"the cluster's {program} has died:\n{processes.last_lines(said, 8)}")
+
+    def dumps(self) -> str:
+        return json.dumps(asdict(self))
+
+    @classmethod
+    def loads(cls, text: str) -> Self:
+        return cls(**json.loads(text))

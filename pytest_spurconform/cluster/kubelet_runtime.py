@@ -1,0 +1,90 @@
+"""Pods on real kubelets, reached only through the API server."""
+
+from pytest_spurconform.cluster.api import ApiError, Json, Kube, is_true, name_of
+from pytest_spurconform.cluster.node_agent import SIMULATED
+from pytest_spurconform.cluster.port_forward import PortForward
+from pytest_spurconform.cluster.runtime import Runtime
+from pytest_spurconform.errors import HarnessError
+from pytest_spurconform.faults.link import Link
+from pytest_spurconform.processes import LOG_LIMIT
+from pytest_spurconform.target.schema import ComponentSpec
+
+
+class KubeletRuntime(Runtime):
+    listen = "0.0.0.0"
+    loopback = "127.0.0.1"
+
+    def __init__(self, kube: Kube, images: dict[str, str]) -> None:
+        self.loopback_addresses = [self.loopback]
+        self._kube, self._images = kube, images
+        self._forwards: dict[tuple[str, int], PortForward] = {}
+
+    def adapt(
+        self, pod_spec: Json, container: Json, sidecar: Json, name: str, component: ComponentSpec
+    ) -> None:
+        image = self._images[str(component.reference)] if component.is_reference else component.image
+        if image:
+            container |= {"image": image, "imagePullPolicy": "IfNotPresent"}
+        if not container.get("image"):
+            raise HarnessError(f"component {name} has no `image`; give one, or use --spur-cluster local")
+        sidecar |= {"image": self._images["worker"], "imagePullPolicy": "IfNotPresent"}
+
+        # The proxy restarts the component by signal, which takes the same user or the right to kill.
+        pod_spec["shareProcessNamespace"] = True
+        user = (pod_spec.get("securityContext", {}) | container.get("securityContext", {})).get("runAsUser")
+        sidecar["securityContext"] = {
+            "runAsUser": user or 0,
+            "runAsNonRoot": bool(user),
+            "allowPrivilegeEscalation": False,
+            "readOnlyRootFilesystem": True,
+            "capabilities": {"drop": ["ALL"], "add": [] if user else ["KILL", "DAC_OVERRIDE"]},
+        }
+
+        nodes = pod_spec.setdefault("affinity", {}).setdefault("nodeAffinity", {})
+        required = nodes.setdefault(
+            "requiredDuringSchedulingIgnoredDuringExecution", {"nodeSelectorTerms": [{}]}
+        )
+        for term in required["nodeSelectorTerms"]:
+            term.setdefault("matchExpressions", []).append({"key": SIMULATED, "operator": "DoesNotExist"})
+
+    def job_image(self) -> str:
+        return self._images["worker"]
+
+    def worker_nodes(self) -> list[str]:
+        real = self._kube.nodes.list(labels=f"!{SIMULATED}")
+        return [name_of(node) for node in real if is_true(node, "Ready") and not node["spec"].get("taints")]
+
+    def address(self, pod: Json, port: int) -> tuple[str, int]:
+        key = pod["metadata"]["uid"], port
+        if key not in self._forwards:
+            self._forwards[key] = PortForward(self._kube, pod, port)
+        return self._forwards[key].address
+
+    def log(self, pod: Json, container: str) -> str:
+        def read(previous: str) -> str:
+            path = self._kube.pods.path(pod["metadata"]["namespace"], name_of(pod), "log")
+            limits: Json = {"tailLines": 5000, "limitBytes": LOG_LIMIT}
+            try:
+                reply = self._kube.open("GET", path, container=container, previous=previous, **limits)
+            except ApiError:  # not started yet, never restarted, or gone
+                return ""
+            return reply.data.decode(errors="replace")
+
+        return read("true") + read("")
+
+    def identify(self, pod: Json, container: str) -> tuple[str | None, str | None]:
+        status: Json = next(
+            (one for one in pod["status"].get("containerStatuses", []) if one["name"] == container), {}
+        )
+        image = next(spec["image"] for spec in pod["spec"]["containers"] if spec["name"] == container)
+        return image, status.get("imageID", "").rpartition("@")[2] or None
+
+    def signal(self, pod: Json, container: str, number: int, proxy: Link) -> None:
+        proxy.do("signal", number=number)
+
+    def check(self) -> None:
+        """Nothing of this runtime runs in the harness but port-forwards, whose users notice a break."""
+
+    def close(self) -> None:
+        for forward in self._forwards.values():
+            forward.close()

@@ -1,0 +1,1 @@
+"""A real control plane as plain processes, and pods run as processes."""

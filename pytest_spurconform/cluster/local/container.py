@@ -1,0 +1,116 @@
+"""One container as a process: its restarts and its probes."""
+
+import socket
+import time
+from collections.abc import Mapping
+from pathlib import Path
+
+import urllib3
+
+from pytest_spurconform import processes
+from pytest_spurconform.cluster import pod_status
+from pytest_spurconform.cluster.api import Json
+
+_EAGER_PROBE_SECONDS = 0.05  # while a probe fails, so that success is noticed at once
+_STABLE_SECONDS = 10
+
+
+class Probe:
+    def __init__(self, spec: Json, ip: str, ports: Mapping[str, int]) -> None:
+        self._spec, self._ip, self._ports = spec, ip, ports
+        self.passing = False
+        self._due = time.monotonic() + spec.get("initialDelaySeconds", 0)
+        self._failing_since: float | None = None
+
+    @property
+    def has_failed(self) -> bool:
+        """Whether it has failed for as long as `failureThreshold` probes in a row would take."""
+        patience = (self._spec["failureThreshold"] - 1) * self._spec["periodSeconds"]
+        return self._failing_since is not None and time.monotonic() - self._failing_since >= patience
+
+    def tick(self) -> None:
+        if time.monotonic() < self._due:
+            return
+        if self._answers():
+            self.passing, self._failing_since = True, None
+        else:
+            self._failing_since = self._failing_since or time.monotonic()
+            self.passing = self.passing and not self.has_failed
+        self._due = time.monotonic() + (self._spec["periodSeconds"] if self.passing else _EAGER_PROBE_SECONDS)
+
+    def _answers(self) -> bool:
+        way = self._spec.get("httpGet") or self._spec["tcpSocket"]
+        port, timeout = self._ports.get(way["port"], way["port"]), self._spec["timeoutSeconds"]
+        try:
+            if "tcpSocket" in self._spec:
+                socket.create_connection((self._ip, port), timeout).close()
+                return True
+            headers = {header["name"]: header["value"] for header in way.get("httpHeaders", [])}
+            url = f"{way['scheme'].lower()}://{self._ip}:{port}"
+            unverified = {"cert_reqs": "CERT_NONE"} if way["scheme"] == "HTTPS" else {}
+            with urllib3.connection_from_url(url, timeout=timeout, retries=False, **unverified) as pool:
+                return 200 <= pool.request("GET", way.get("path", "/"), headers=headers).status < 400
+        except (OSError, urllib3.exceptions.HTTPError):
+            return False
+
+
+class Container:
+    def __init__(
+        self, spec: Json, argv: list[str], env: dict[str, str], cwd: Path, ip: str, restart: str
+    ) -> None:
+        self.spec, self.log = spec, processes.Log()
+        self.process: processes.Process | None = None
+        self.exit_code: int | None = None  # set once it has ended for good
+        self._argv, self._env, self._cwd, self._ip, self._restart = argv, env, cwd, ip, restart
+        self._probes: dict[str, Probe] = {}
+        self._state = pod_status.waiting("PodInitializing")
+        self._last_state: Json = {}
+        self._starts = self._crashes = 0
+        self._started_at = self._next_start = 0.0
+
+    @property
+    def has_started(self) -> bool:
+        return self.process is not None and self._passes("startupProbe")
+
+    def status(self) -> Json:
+        ready = self.has_started and self._passes("readinessProbe")
+        status = pod_status.container_status(
+            self.spec, self._state, ready=ready, restarts=max(self._starts - 1, 0)
+        )
+        return status | {"started": self.has_started, "lastState": self._last_state}
+
+    def tick(self) -> None:
+        if self.process is None:
+            if self.exit_code is None and time.monotonic() >= self._next_start:
+                self._start()
+        elif (code := self.process.popen.poll()) is not None:
+            self._ended(code if code >= 0 else 128 - code)
+        else:
+            for name in ("readinessProbe", "livenessProbe") if self.has_started else ("startupProbe",):
+                if probe := self._probes.get(name):
+                    probe.tick()
+                    if probe.has_failed and name != "readinessProbe":
+                        self.process.kill()
+
+    def _passes(self, name: str) -> bool:
+        return name not in self._probes or self._probes[name].passing
+
+    def _start(self) -> None:
+        self.process = processes.Process(self._argv, self.log, env=self._env, cwd=self._cwd)
+        ports = {port.get("name"): port["containerPort"] for port in self.spec.get("ports", [])}
+        self._probes = {
+            key: Probe(spec, self._ip, ports) for key, spec in self.spec.items() if "Probe" in key
+        }
+        self._starts += 1
+        self._started_at, self._state = time.monotonic(), pod_status.running()
+
+    def _ended(self, code: int) -> None:
+        assert self.process
+        self.process.kill()  # whatever it spawned
+        self.process = None
+        if self._restart == "Never" or (self._restart == "OnFailure" and code == 0):
+            self.exit_code, self._state = code, pod_status.terminated(code)
+            return
+        self._crashes = 0 if time.monotonic() - self._started_at > _STABLE_SECONDS else self._crashes + 1
+        self._next_start = time.monotonic() + min(0.05 * 2**self._crashes, 2)
+        self._state, self._last_state = pod_status.waiting("Restarting"), pod_status.terminated(code)

@@ -1,0 +1,156 @@
+"""Starts etcd, kube-apiserver, kube-controller-manager and kube-scheduler on loopback."""
+
+import contextlib
+import json
+import os
+import ssl
+import threading
+from collections.abc import Iterator
+from http.client import HTTPException, HTTPSConnection
+from importlib import import_module
+from pathlib import Path
+
+import trustme
+from cryptography.hazmat.primitives import serialization
+from cryptography.hazmat.primitives.asymmetric import ec
+
+from pytest_spurconform import conda, processes
+from pytest_spurconform.cluster import loopback, pki
+from pytest_spurconform.cluster.info import ClusterInfo
+from pytest_spurconform.errors import HarnessError
+from pytest_spurconform.observe.deadlines import poll
+
+PROGRAMS = ("etcd", "kube-apiserver", "kube-controller-manager", "kube-scheduler")
+START_SECONDS = 90
+_CONTROLLERS = (
+    "deployment,replicaset,statefulset,daemonset,job,disruption,namespace,garbagecollector,podgc,"
+    "nodelifecycle,serviceaccount,root-ca-cert-publisher,clusterrole-aggregation"
+)
+
+
+def find_binaries(version: str, own: Path | None) -> Path:
+    if own is None:
+        if not conda.is_supported():
+            raise HarnessError(
+                "conda-forge has a control plane only for Linux on x86-64; use --spur-cluster kind"
+            )
+        return conda.conda_prefix(f"kubernetes-server={version}", "etcd") / "bin"
+    if missing := [program for program in PROGRAMS if not os.access(own / program, os.X_OK)]:
+        raise HarnessError(f"--spur-bin-dir {own} lacks the executable {', '.join(missing)}; put it there")
+    return own.resolve()
+
+
+@contextlib.contextmanager
+def running(binaries: Path, folder: Path, *, keep: bool = False) -> Iterator[ClusterInfo]:
+    """A ready control plane with its files in `folder`. With `keep`, one that got ready stays up."""
+    info = ClusterInfo("local", str(folder / "kubeconfig"), str(folder), binaries=str(binaries))
+    with contextlib.ExitStack() as started:
+
+        def launch(program: str, flags: dict[str, object]) -> None:
+            argv = [str(binaries / program), *(f"--{flag}={value}" for flag, value in flags.items())]
+            with (folder / f"{program}.log").open("wb") as log:
+                # An empty environment: ETCD_* and proxy variables would change these programs.
+                process = processes.Process(argv, log, env={}, cwd=folder, keep=keep)
+            started.callback(process.kill)
+            info.pids[program] = (process.popen.pid, processes.birth(process.popen.pid))
+
+        subnet = started.enter_context(contextlib.closing(loopback.Subnet()))
+        host = subnet.addresses[0]
+        client_port, peer_port, api_port = loopback.free_ports(host, 3)
+        _write_credentials(folder, host, api_port)
+        launch("etcd", _etcd_flags(f"https://{host}:{client_port}", f"https://{host}:{peer_port}"))
+        launch("kube-apiserver", _api_flags(host, api_port, f"https://{host}:{client_port}"))
+        threading.Thread(target=import_module, args=["kubernetes"], daemon=True).start()  # while it boots
+        _wait_until_ready(info, host, api_port)
+        common = {"kubeconfig": "kubeconfig", "leader-elect": "false", "secure-port": 0}
+        common |= {"kube-api-qps": 500, "kube-api-burst": 1000}
+        launch(
+            "kube-controller-manager", common | {"controllers": _CONTROLLERS, "root-ca-file": "api-ca.pem"}
+        )
+        launch("kube-scheduler", common)
+        if keep:
+            started.pop_all()
+        yield info
+
+
+def _write_credentials(folder: Path, host: str, api_port: int) -> None:
+    # etcd has an authority of its own, so that no API client's certificate opens it.
+    api, etcd = trustme.CA(), trustme.CA()
+    admin = pki.issue(api, "admin", user="spurconform", group="system:masters")
+    user = {"client-certificate-data": pki.encode(admin), "client-key-data": pki.encode(admin)}
+    token_key = ec.generate_private_key(ec.SECP256R1()).private_bytes(
+        serialization.Encoding.PEM,
+        serialization.PrivateFormat.TraditionalOpenSSL,
+        serialization.NoEncryption(),
+    )
+    files = {
+        "api-ca.pem": api.cert_pem.bytes(),
+        "api.pem": pki.issue(api, host),
+        "admin.pem": admin,
+        "etcd-ca.pem": etcd.cert_pem.bytes(),
+        "etcd.pem": pki.issue(etcd, host),
+        "tokens.pem": token_key,
+        "kubeconfig": json.dumps(pki.kubeconfig(f"https://{host}:{api_port}", api, user, "default")).encode(),
+    }
+    for name, content in files.items():
+        (folder / name).touch(0o600)
+        (folder / name).write_bytes(content)
+
+
+def _etcd_flags(client_url: str, peer_url: str) -> dict[str, object]:
+    tls = {"cert-file": "etcd.pem", "key-file": "etcd.pem", "trusted-ca-file": "etcd-ca.pem"}
+    tls["client-cert-auth"] = "true"
+    return {
+        "data-dir": "etcd",
+        "listen-client-urls": client_url,
+        "advertise-client-urls": client_url,
+        "listen-peer-urls": peer_url,
+        "initial-advertise-peer-urls": peer_url,
+        "initial-cluster": f"default={peer_url}",
+        "heartbeat-interval": 10,  # a lone member elects itself after one timeout
+        "election-timeout": 100,
+        "unsafe-no-fsync": "true",
+        **tls,
+        **{f"peer-{flag}": value for flag, value in tls.items()},
+    }
+
+
+def _api_flags(host: str, port: int, etcd_url: str) -> dict[str, object]:
+    return {
+        "bind-address": host,
+        "advertise-address": host,
+        "secure-port": port,
+        "endpoint-reconciler-type": "none",  # Endpoints may not hold a loopback address
+        "tls-cert-file": "api.pem",
+        "tls-private-key-file": "api.pem",
+        "client-ca-file": "api-ca.pem",
+        "anonymous-auth": "false",
+        "authorization-mode": "RBAC",
+        "etcd-servers": etcd_url,
+        "etcd-cafile": "etcd-ca.pem",
+        "etcd-certfile": "etcd.pem",
+        "etcd-keyfile": "etcd.pem",
+        "service-account-issuer": "https://kubernetes.default.svc",
+        "service-account-key-file": "tokens.pem",
+        "service-account-signing-key-file": "tokens.pem",
+        "service-cluster-ip-range": "10.96.0.0/20",
+        "allow-privileged": "true",
+    }
+
+
+def _wait_until_ready(info: ClusterInfo, host: str, port: int) -> None:
+    tls = ssl.create_default_context(cafile=Path(info.folder, "api-ca.pem"))
+    tls.load_cert_chain(Path(info.folder, "admin.pem"))
+
+    def is_ready() -> bool:
+        info.check_processes()
+        with contextlib.closing(HTTPSConnection(host, port, context=tls, timeout=5)) as connection:
+            try:
+                connection.request("GET", "/readyz")
+                return connection.getresponse().status == 200
+            except (OSError, HTTPException):
+                return False
+
+    if not poll(is_ready, START_SECONDS):
+        log = processes.last_lines(Path(info.folder, "kube-apiserver.log").read_text(errors="replace"))
+        raise HarnessError(f"kube-apiserver was not ready after {START_SECONDS} s:\n{log}")

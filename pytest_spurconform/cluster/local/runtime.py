@@ -1,0 +1,133 @@
+"""A simulated Node whose pods really run, as processes on loopback addresses."""
+
+import contextlib
+import functools
+import hashlib
+import itertools
+import shutil
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+
+from pytest_spurconform import names, processes
+from pytest_spurconform.cluster.api import Json, Kube
+from pytest_spurconform.cluster.local.pod_files import POD_IP, refuse_unsupported
+from pytest_spurconform.cluster.local.pod_runner import PodRunner
+from pytest_spurconform.cluster.loopback import Subnet
+from pytest_spurconform.cluster.node_agent import TOLERATION, NodeAgent
+from pytest_spurconform.cluster.runtime import Runtime
+from pytest_spurconform.errors import HarnessError
+from pytest_spurconform.faults.link import Link
+from pytest_spurconform.observe.watch import Change
+from pytest_spurconform.target.schema import ComponentSpec
+
+_REFERENCE = (sys.executable, "-m", "pytest_spurconform.reference")
+_ENDED_PODS_KEPT = 20  # for their logs
+
+
+def command_of(name: str, component: ComponentSpec) -> Sequence[str]:
+    if component.is_reference:
+        return [*_REFERENCE, str(component.reference)]
+    if not component.command:
+        raise HarnessError(f"component {name} has no `command`, which `local` needs; use --spur-cluster kind")
+    program, *arguments = component.command
+    if not (found := shutil.which(program)):
+        raise HarnessError(
+            f"component {name} needs the program {program}, which is not on PATH or not executable; "
+            "put it on PATH, or give its path as the component's `command`"
+        )
+    return [str(Path(found).absolute()), *arguments]
+
+
+@functools.cache
+def _digest(file: Path) -> str:
+    with file.open("rb") as stream:
+        return f"sha256:{hashlib.file_digest(stream, 'sha256').hexdigest()}"
+
+
+class ProcessRuntime(Runtime):
+    listen = loopback = f"$({POD_IP})"
+
+    def __init__(self, kube: Kube, agent: NodeAgent) -> None:
+        self._kube = kube
+        self._held = contextlib.ExitStack()
+        self._folder = self._held.enter_context(processes.scratch_folder())
+        self.loopback_addresses = self._held.enter_context(contextlib.closing(Subnet())).addresses
+        self._addresses = itertools.cycle(self.loopback_addresses)
+        self._programs: dict[str, Sequence[str]] = {}
+        self._runners: dict[str, PodRunner] = {}
+        self._node = names.fresh("spurconform-host")
+        self._closed = False
+        agent.add(self._node, self._kubelet, {"cpu": "64", "memory": "256Gi", "pods": "250"}, {})
+
+    def adapt(
+        self, pod_spec: Json, container: Json, sidecar: Json, name: str, component: ComponentSpec
+    ) -> None:
+        refuse_unsupported(pod_spec)
+        container["image"] = self._declare(f"component/{name}", command_of(name, component))
+        container["args"] = [*container.pop("command", [])[1:], *container.get("args", [])]
+        sidecar["image"] = self._declare("proxy", [sys.executable, *sidecar.pop("command")[1:]])
+        pod_spec["nodeName"] = self._node
+        pod_spec.setdefault("tolerations", []).append(TOLERATION)
+
+    def job_image(self) -> str:
+        return self._declare("job", [*_REFERENCE, "worker", "job"])
+
+    def worker_nodes(self) -> list[str]:
+        return [self._node]
+
+    def address(self, pod: Json, port: int) -> tuple[str, int]:
+        return pod["status"]["podIP"], port
+
+    def log(self, pod: Json, container: str) -> str:
+        runner = self._runners.get(pod["metadata"]["uid"])
+        return str(runner.containers[container].log) if runner and container in runner.containers else ""
+
+    def identify(self, pod: Json, container: str) -> tuple[str | None, str | None]:
+        argv = self._programs[
+            next(spec["image"] for spec in pod["spec"]["containers"] if spec["name"] == container)
+        ]
+        if tuple(argv[:-1]) == _REFERENCE:
+            return None, None  # the suite's version names it
+        # With an interpreter, the last file named is the build.
+        program = [path for path in map(Path, argv) if path.is_absolute() and path.is_file()][-1]
+        return program.name, _digest(program)
+
+    def signal(self, pod: Json, container: str, number: int, proxy: Link) -> None:
+        if process := self._runners[pod["metadata"]["uid"]].containers[container].process:
+            process.signal(number)
+
+    def check(self) -> None:
+        for runner in list(self._runners.values()):
+            if runner.failure:
+                raise HarnessError(f"the node agent could not run a pod: {runner.failure}")
+
+    def close(self) -> None:
+        self._closed = True
+        runners = list(self._runners.values())
+        for runner in runners:
+            runner.end(0)
+        for runner in runners:
+            runner.thread.join(5)
+        self._held.close()
+
+    def _declare(self, name: str, argv: Sequence[str]) -> str:
+        self._programs[image := f"spurconform.local/{name}"] = argv
+        return image
+
+    def _kubelet(self, change: Change) -> None:
+        metadata = change.object["metadata"]
+        runner = self._runners.get(metadata["uid"])
+        if change.type == "DELETED" or "deletionTimestamp" in metadata:
+            if runner:
+                runner.end(0 if change.type == "DELETED" else metadata["deletionGracePeriodSeconds"])
+            else:
+                self._kube.delete(change.object, grace=0)
+        elif not runner and not self._closed:
+            ended = [uid for uid, old in self._runners.items() if not old.thread.is_alive()]
+            for uid in ended[:-_ENDED_PODS_KEPT]:
+                del self._runners[uid]
+            taken = {live.ip for live in self._runners.values() if live.thread.is_alive()}
+            ip = next(address for address in self._addresses if address not in taken)
+            folder = self._folder / metadata["uid"]
+            self._runners[metadata["uid"]] = PodRunner(self._kube, change.object, ip, folder, self._programs)

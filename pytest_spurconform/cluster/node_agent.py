@@ -1,0 +1,121 @@
+"""Plays kubelet for simulated Nodes: their Leases, their pods' status, and their pods' deletion."""
+
+import queue
+import threading
+import time
+from collections.abc import Callable, Mapping
+from datetime import UTC, datetime
+
+from pytest_spurconform.cluster import pod_status
+from pytest_spurconform.cluster.api import ApiError, Json, Kube, name_of
+from pytest_spurconform.observe.watch import Change
+
+SIMULATED = "spurconform.io/simulated"  # both a label and a taint
+TOLERATION = {"key": SIMULATED, "operator": "Exists"}
+PHASE = "spurconform.io/phase"  # an annotation that puts a pod on a simulated Node into that phase
+LEASE_RENEWAL_SECONDS = 10
+
+Kubelet = Callable[[Change], None]
+
+
+def simulated_kubelet(kube: Kube, phase_of: Callable[[Json], str]) -> Kubelet:
+    def react(change: Change) -> None:
+        pod = change.object
+        if change.type == "DELETED":
+            return
+        if pod["metadata"].get("deletionTimestamp"):
+            kube.delete(pod, grace=0)
+            return
+        wanted = pod["metadata"].get("annotations", {}).get(PHASE) or phase_of(pod)
+        if pod["status"].get("phase") not in (wanted, "Succeeded", "Failed"):
+            pod_status.simulate(kube, pod, wanted)
+
+    return react
+
+
+class NodeAgent:
+    def __init__(self, kube: Kube, labels: Mapping[str, str]) -> None:
+        self.failure: Exception | None = None
+        self._kube = kube
+        self._labels = {**labels, SIMULATED: "true"}
+        self._kubelets: dict[str, Kubelet] = {}
+        self._leases: dict[str, tuple[float, Json]] = {}
+        self._changes: queue.SimpleQueue[Change | None] = queue.SimpleQueue()
+        self._thread = threading.Thread(target=self._run, daemon=True)
+        self._thread.start()
+
+    def add(
+        self,
+        name: str,
+        kubelet: Kubelet,
+        allocatable: Mapping[str, str],
+        labels: Mapping[str, str],
+        *,
+        tainted: bool = True,
+    ) -> Json:
+        """Registers a Ready Node. It has no address, so that a network plugin adds no route to it."""
+        self._kubelets[name] = kubelet
+        moment = pod_status.now()
+        ready = {"type": "Ready", "status": "True", "lastHeartbeatTime": moment, "lastTransitionTime": moment}
+        taints = [{"key": SIMULATED, "effect": "NoSchedule"}] if tainted else []
+        node = self._kube.create(
+            {
+                "apiVersion": "v1",
+                "kind": "Node",
+                "metadata": {"name": name, "labels": {**self._labels, "kubernetes.io/hostname": name}},
+                "spec": {"taints": taints},
+                "status": {"capacity": allocatable, "allocatable": allocatable, "conditions": [ready]},
+            }
+        )
+        # Admission adds a not-ready taint. The labels come as it goes, so no selector sees it.
+        node = self._kube.patch(node, {"metadata": {"labels": labels}, "spec": {"taints": taints}})
+        self._leases[name] = (time.monotonic(), node)
+        return node
+
+    def notice(self, change: Change) -> None:
+        """Takes each change of a watch on all pods."""
+        self._changes.put(change)
+
+    def forget(self, name: str) -> None:
+        self._kubelets.pop(name, None)
+        self._leases.pop(name, None)
+
+    def close(self) -> None:
+        self._changes.put(None)
+        self._thread.join(5)
+
+    def _run(self) -> None:
+        while True:
+            try:
+                self._renew_leases()
+                if (change := self._changes.get(timeout=1)) is None:
+                    return
+                if kubelet := self._kubelets.get(change.object["spec"].get("nodeName")):
+                    kubelet(change)
+            except queue.Empty:
+                pass
+            except Exception as error:
+                self.failure = error
+
+    def _renew_leases(self) -> None:
+        for name, (renewed, node) in list(self._leases.items()):
+            if time.monotonic() - renewed > LEASE_RENEWAL_SECONDS and name in self._kubelets:
+                self._leases[name] = (time.monotonic(), node)
+                self._renew(node)
+
+    def _renew(self, node: Json) -> None:
+        name = name_of(node)
+        owner = {"apiVersion": "v1", "kind": "Node", "name": name, "uid": node["metadata"]["uid"]}
+        renewed = datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%S.%fZ")
+        lease = {
+            "apiVersion": "coordination.k8s.io/v1",
+            "kind": "Lease",
+            "metadata": {"name": name, "namespace": "kube-node-lease", "ownerReferences": [owner]},
+            "spec": {"holderIdentity": name, "leaseDurationSeconds": 40, "renewTime": renewed},
+        }
+        try:
+            self._kube.patch(lease, lease)
+        except ApiError as error:
+            if error.status != 404:
+                raise
+            self._kube.create(lease)

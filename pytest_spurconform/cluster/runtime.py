@@ -1,0 +1,48 @@
+"""How a deployment's pods are run and reached: the one thing that differs between clusters."""
+
+from abc import ABC, abstractmethod
+
+from pytest_spurconform.cluster.api import Json
+from pytest_spurconform.faults.link import Link
+from pytest_spurconform.target.schema import ComponentSpec
+
+
+class Runtime(ABC):
+    listen: str  # where a pod's process listens for other pods
+    loopback: str  # where it listens for its own pod
+    loopback_addresses: list[str]  # every value that `loopback` can take
+
+    @abstractmethod
+    def adapt(
+        self, pod_spec: Json, container: Json, sidecar: Json, name: str, component: ComponentSpec
+    ) -> None:
+        """Makes a component's pod and its proxy runnable here."""
+
+    @abstractmethod
+    def job_image(self) -> str:
+        """An image that prints its environment's SPUR_JOB_ID and exits, given the arguments `job`."""
+
+    @abstractmethod
+    def worker_nodes(self) -> list[str]:
+        """Nodes on which a pod really runs."""
+
+    @abstractmethod
+    def address(self, pod: Json, port: int) -> tuple[str, int]:
+        """Where the harness reaches a pod's port."""
+
+    @abstractmethod
+    def log(self, pod: Json, container: str) -> str: ...
+
+    @abstractmethod
+    def identify(self, pod: Json, container: str) -> tuple[str | None, str | None]:
+        """The name and the digest of what a container runs."""
+
+    @abstractmethod
+    def signal(self, pod: Json, container: str, number: int, proxy: Link) -> None: ...
+
+    @abstractmethod
+    def check(self) -> None:
+        """Raises HarnessError if this runtime has broken."""
+
+    @abstractmethod
+    def close(self) -> None: ...

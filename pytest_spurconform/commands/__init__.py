@@ -1,0 +1,1 @@
+"""The subcommands of `spurconform`. Each module has `add_arguments(parser)` and `main(arguments)`."""

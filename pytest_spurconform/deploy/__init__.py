@@ -1,0 +1,1 @@
+"""Starts, stops, restarts and replicates a profile's components."""

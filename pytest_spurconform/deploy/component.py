@@ -1,0 +1,180 @@
+"""One deployable part of a target, as tests control it."""
+
+import copy
+from collections.abc import Callable, Mapping
+from typing import TypeVar
+
+from pytest_spurconform import names, processes
+from pytest_spurconform.cluster.api import Json, condition
+from pytest_spurconform.deploy.replica import Replica
+from pytest_spurconform.deploy.site import Site
+from pytest_spurconform.errors import HarnessError, NotStarted, unknown
+from pytest_spurconform.faults.rules import Rulebook
+from pytest_spurconform.faults.taps import ApiTap, GrpcTap
+from pytest_spurconform.observe.watch import Change
+
+T = TypeVar("T")
+# Each start labels its pods anew, so that no pod of an earlier one is ever attached.
+INSTANCE = "spurconform.io/instance"
+
+
+class Component:
+    def __init__(
+        self, name: str, site: Site, manifest: Json, container: str, ports: Mapping[str, int]
+    ) -> None:
+        self.name, self.site, self.container = name, site, container
+        self.manifest = manifest  # the Deployment or StatefulSet, as it is first applied
+        self.namespace: str = manifest["metadata"]["namespace"]
+        self.rules = Rulebook(name, site.judge)
+        self.api = ApiTap(self.rules, None)
+        self.grpc = GrpcTap(self.rules, None, site.contract)
+        self._ports = ports
+        self._workload: Json | None = None
+        self._instance = ""
+        self._wanted = 0
+        self._was_rolled = False
+        self._seen: dict[str, Replica] = {}  # by uid; those that left during this test stay for their logs
+
+    @property
+    def replicas(self) -> list[Replica]:
+        """The pods that are not on their way out, oldest first."""
+        return [replica for replica in list(self._seen.values()) if not replica.is_leaving]
+
+    @property
+    def replica(self) -> Replica:
+        """The oldest replica."""
+        return self.wait(f"a pod of {self.name}", lambda: self.replicas)[0]
+
+    @property
+    def workload(self) -> Json | None:
+        """The Deployment or StatefulSet as it is now."""
+        return self._workload and self.site.kube.refresh(self._workload)
+
+    def port(self, port: str | int) -> int:
+        if isinstance(port, str) and port not in self._ports:
+            raise unknown(f"port of component {self.name}", port, self._ports)
+        return self._ports[port] if isinstance(port, str) else port
+
+    def log(self) -> str:
+        return "".join(replica.log() for replica in list(self._seen.values()))
+
+    def start(self, replicas: int | None = None, *, wait: bool = True) -> None:
+        """Brings the component to that many replicas, or to the target's number."""
+        count = self.manifest["spec"].get("replicas", 1) if replicas is None else replicas
+        if self._workload is None:
+            self._instance = names.fresh(self.name)
+            spec = copy.deepcopy(self.manifest["spec"]) | {"replicas": count}
+            spec["selector"].setdefault("matchLabels", {})[INSTANCE] = self._instance
+            spec["template"]["metadata"]["labels"][INSTANCE] = self._instance
+            self._workload = self.site.installation.create(self.manifest | {"spec": spec}, self.namespace)
+        elif count != self._wanted:
+            self.site.kube.patch(self._workload, {"spec": {"replicas": count}})
+        self._wanted = count
+        if wait:
+            self.wait_until_ready()
+
+    def stop(self) -> None:
+        """Stops every replica gracefully."""
+        for replica in self.replicas:
+            replica.stop()
+
+    def restart(self, *, graceful: bool = False) -> None:
+        """Restarts every replica's process. Its files stay."""
+        for replica in self.replicas:
+            replica.restart(graceful=graceful)
+        self.wait_until_ready()
+
+    def wipe(self) -> None:
+        """Kills every replica and starts as many again, with nothing of their state."""
+        count = self._wanted
+        self.remove()
+        self.start(count)
+
+    def roll(self, env: Mapping[str, str] | None = None) -> None:
+        """Begins a rolling update, as `kubectl rollout restart` does, with `env` added. It does not wait."""
+        assert self._workload, f"{self.name} has not been started"
+        variables = [{"name": name, "value": value} for name, value in (env or {}).items()]
+        template = {
+            "metadata": {"annotations": {"spurconform.io/rolled": names.fresh("at")}},
+            "spec": {"containers": [{"name": self.container, **({"env": variables} if variables else {})}]},
+        }
+        for replica in self.replicas:
+            replica.log()
+        self._was_rolled = True
+        self.site.kube.patch(self._workload, {"spec": {"template": template}}, strategic=True)
+        self.site.judge.note(self.name, "fault", "a rolling update begins")
+
+    def wait_until_ready(self) -> None:
+        self.wait(
+            f"{self._wanted} ready replica{'s' * (self._wanted != 1)} of {self.name}",
+            lambda: [replica.is_ready for replica in self.replicas] == [True] * self._wanted,
+        )
+
+    def wait(self, what: str, probe: Callable[[], T | None]) -> T:
+        """Waits up to `startup`, but gives up at once on a replica that can never start."""
+
+        def checked() -> T | None:
+            for replica in self.replicas:
+                if not replica.is_ready and (trouble := replica.trouble()):
+                    raise HarnessError(f"component {self.name} {trouble}")
+            return probe()
+
+        try:
+            return self.site.judge.wait_for(what, checked, self.site.judge.timings["startup"], self._describe)
+        except HarnessError as error:
+            raise NotStarted(str(error)) from None
+
+    def shrink(self, leaving: Replica) -> None:
+        """Takes one from the number of replicas, in such a way that `leaving` is the one to go."""
+        cost = {"controller.kubernetes.io/pod-deletion-cost": "-1000"}
+        self.site.kube.patch(leaving.pod, {"metadata": {"annotations": cost}})
+        self.start(self._wanted - 1, wait=False)
+        self.wait(f"{leaving} to be chosen", lambda: "deletionTimestamp" in leaving.pod["metadata"])
+
+    def remove(self) -> None:
+        workload, self._workload, self._instance = self._workload, None, ""
+        if workload is None:
+            return
+        for replica in list(self._seen.values()):
+            if not replica.is_leaving:
+                replica.log()
+            replica.is_leaving = True
+            if replica.link:
+                replica.link.do("close")
+        kube, selector = self.site.kube, f"{INSTANCE}={workload['spec']['selector']['matchLabels'][INSTANCE]}"
+        kube.delete(workload)
+        for api_version, kind in (("apps/v1", "ReplicaSet"), ("v1", "PersistentVolumeClaim")):
+            for owned in kube.resource(api_version, kind).list(self.namespace, selector):
+                kube.delete(owned)
+        self.site.installation.remove_pods(self.namespace, selector)
+
+    def reset(self, *, is_spoiled: bool) -> None:
+        """Forgets the last test. Pods that it may have changed for good make way for new ones."""
+        if is_spoiled or self._was_rolled or any(replica.restarts for replica in self.replicas):
+            self.remove()
+        self._was_rolled = False
+        for uid, replica in list(self._seen.items()):
+            if replica.is_leaving:
+                del self._seen[uid]
+                if replica.link:
+                    replica.link.close()
+                    self.rules.links.pop(replica.name, None)
+
+    def notice(self, change: Change) -> None:
+        pod, metadata = change.object, change.object["metadata"]
+        is_leaving = change.type == "DELETED" or "deletionTimestamp" in metadata
+        if not is_leaving and metadata.get("labels", {}).get(INSTANCE) == self._instance:
+            self._seen.setdefault(metadata["uid"], Replica(self, pod))
+        if replica := self._seen.get(metadata["uid"]):
+            replica.pod = pod
+            if is_leaving:
+                replica.is_leaving = True
+                metadata.setdefault("deletionTimestamp", "")
+
+    def _describe(self) -> str:
+        if not self.replicas:
+            return str((condition(self.workload, "ReplicaFailure") or {}).get("message", "no pod"))
+        replica = next((one for one in self.replicas if not one.is_ready), self.replicas[0])
+        states = [status["state"] for status in replica.pod["status"].get("containerStatuses", [])]
+        state = states or (condition(replica.pod, "PodScheduled") or {}).get("message", "no status")
+        return f"{replica}: {state}. Its last lines:\n{processes.last_lines(replica.log()) or '  (it wrote nothing)'}"

@@ -1,0 +1,131 @@
+"""One pod of a component."""
+
+import signal
+from typing import TYPE_CHECKING
+
+from pytest_spurconform import processes
+from pytest_spurconform.cluster.api import Json, is_true, name_of
+from pytest_spurconform.deploy.injection import SIDECAR
+from pytest_spurconform.faults.link import Link
+from pytest_spurconform.faults.taps import ApiTap, GrpcTap
+
+if TYPE_CHECKING:
+    from pytest_spurconform.deploy.component import Component
+
+_HOPELESS = {"ErrImagePull", "ImagePullBackOff", "ErrImageNeverPull", "InvalidImageName"}
+_MISCONFIGURED = {"CreateContainerConfigError", "CreateContainerError", "RunContainerError"}
+
+
+class Replica:
+    def __init__(self, component: "Component", pod: Json) -> None:
+        self.pod = pod
+        self.name = name_of(pod)
+        self.link: Link | None = None
+        self.is_leaving = False
+        self.api = ApiTap(component.rules, self.name)
+        self.grpc = GrpcTap(component.rules, self.name, component.site.contract)
+        self._component, self._site = component, component.site
+        self._intended_restarts = 0
+        self._saved_log = ""
+
+    def __str__(self) -> str:
+        return self.name
+
+    @property
+    def ip(self) -> str:
+        return str(self.pod["status"].get("podIP", ""))
+
+    @property
+    def is_running(self) -> bool:
+        return self.link is not None and "running" in self._status().get("state", {})
+
+    @property
+    def is_ready(self) -> bool:
+        return self.is_running and is_true(self.pod, "Ready")
+
+    @property
+    def restarts(self) -> int:
+        return int(self._status().get("restartCount", 0))
+
+    @property
+    def crashes(self) -> int:
+        """Restarts that no test asked for."""
+        return max(self.restarts - self._intended_restarts, 0)
+
+    @property
+    def proxy_has_started(self) -> bool:
+        return bool(self.ip and self._status(SIDECAR).get("started"))
+
+    def address(self, port: str | int) -> str:
+        """`host:port` at which a test reaches this replica's named or numbered port."""
+        host, number = self._site.runtime.address(self.pod, self._component.port(port))
+        return f"{host}:{number}"
+
+    def log(self) -> str:
+        self._saved_log = self._site.runtime.log(self.pod, self._component.container) or self._saved_log
+        return self._saved_log
+
+    def write_file(self, volume: str, name: str, content: str | None) -> None:
+        """Replaces a file in one of the component's emptyDir volumes, in one step. None removes it."""
+        self._proxy().do("write", volume=volume, name=name, content=content)
+
+    def restart(self, *, graceful: bool = False) -> None:
+        """Ends the process and waits until it runs again, in the same pod and with the same files."""
+        before = self.restarts
+        self._intended_restarts += 1
+        number = signal.SIGTERM if graceful else signal.SIGKILL
+        self._site.runtime.signal(self.pod, self._component.container, int(number), self._proxy())
+        self._site.judge.note(self._component.name, "fault", f"{self} gets {number.name} and restarts")
+        self._component.wait(f"{self} to run again", lambda: self.restarts > before and self.is_running)
+
+    def stop(self, *, replace: bool = False) -> None:
+        """Sends SIGTERM and waits until the pod is gone. With `replace`, a new pod takes its place."""
+        self._leave("stops", replace)
+        self._site.kube.delete(self.pod)
+        self._component.wait(f"{self} to stop", lambda: not self._site.kube.refresh(self.pod))
+
+    def kill(self, *, replace: bool = False) -> None:
+        """Ends the pod with no goodbye: from this moment it sends nothing, so a Lease is left to expire."""
+        if self.link:
+            self.link.do("close")
+        self._leave("is killed", replace)
+        self._site.kube.delete(self.pod, grace=0)
+
+    def trouble(self) -> str | None:
+        """Why this replica will never get ready, as soon as that can be known."""
+        for container in (SIDECAR, self._component.container):
+            status = self._status(container)
+            waiting = status.get("state", {}).get("waiting", {})
+            reason, message = waiting.get("reason"), waiting.get("message", "")
+            if reason in _HOPELESS:
+                return f"cannot get the image {status['image']} ({reason}: {message}); check its name, or build it first"
+            if reason in _MISCONFIGURED:
+                return f"cannot start: {message}"
+            exits = status.get("restartCount", 0) if container == SIDECAR else self.crashes
+            ended = status.get("state", {}).get("terminated") or status.get("lastState", {}).get("terminated")
+            if ended and (
+                exits > 1 or (exits and "running" not in status["state"] and not self._intended_restarts)
+            ):
+                log = (
+                    processes.last_lines(self._site.runtime.log(self.pod, container))
+                    or "  (it wrote nothing)"
+                )
+                return f"keeps exiting (container {container}, status {ended['exitCode']}). Its last lines:\n{log}"
+        return None
+
+    def _leave(self, doing: str, replace: bool) -> None:
+        self.log()
+        self.is_leaving = True
+        self._site.judge.note(self._component.name, "fault", f"{self} {doing}")
+        if not replace:
+            self._component.shrink(self)
+
+    def _proxy(self) -> Link:
+        return self._component.wait(f"the proxy of {self}", lambda: self.link)
+
+    def _status(self, container: str | None = None) -> Json:
+        statuses = [
+            *self.pod["status"].get("initContainerStatuses", []),
+            *self.pod["status"].get("containerStatuses", []),
+        ]
+        return next((one for one in statuses if one["name"] == (container or self._component.container)), {})

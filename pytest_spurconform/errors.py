@@ -1,0 +1,28 @@
+"""The two ways a requirement can go wrong, and the hint for a mistyped name."""
+
+import difflib
+from collections.abc import Iterable
+
+
+class HarnessError(Exception):
+    """No verdict can be given. The message names the cause and the mend."""
+
+
+class NotStarted(HarnessError):
+    """A component did not come up."""
+
+
+class Nonconformance(AssertionError):
+    """The build owes a behaviour and did not show it."""
+
+    def __init__(self, expected: str, observed: str) -> None:
+        super().__init__(f"expected: {expected}\nobserved: {observed}")
+        self.expected = expected
+        self.observed = observed
+
+
+def unknown(what: str, name: str, known: Iterable[str]) -> HarnessError:
+    by_folded = {choice.casefold(): choice for choice in known}
+    if nearest := difflib.get_close_matches(name.casefold(), by_folded, n=1):
+        return HarnessError(f"unknown {what} {name!r}; did you mean {by_folded[nearest[0]]!r}?")
+    return HarnessError(f"unknown {what} {name!r}; choose from: {', '.join(by_folded.values()) or 'none'}")

@@ -1,0 +1,1 @@
+"""Faults on the wire: the proxy, and the harness's side of it."""

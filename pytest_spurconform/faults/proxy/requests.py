@@ -1,0 +1,70 @@
+"""What a Kubernetes API request means, read from its method, URL and body."""
+
+import json
+import re
+from collections.abc import Mapping
+
+from pytest_spurconform.faults.proxy.switchboard import Json
+
+_VERBS = {"POST": "create", "PUT": "update", "PATCH": "patch", "DELETE": "delete"}
+_PROTOBUF_MAGIC = b"k8s\0"
+
+
+def describe(method: str, path: str, query: Mapping[str, str], body: bytes) -> Json:
+    found = re.fullmatch(r"/(?:api|apis/([^/]+))/[^/]+/(.+?)/?", path)
+    if not found:
+        return {"verb": method.lower(), "path": path}
+    parts, namespace = found[2].split("/"), ""
+    if parts[0] == "namespaces" and len(parts) > 2 and parts[2] not in ("status", "finalize"):
+        namespace, parts = parts[1], parts[2:]
+    resource, name, subresource = [*parts, "", ""][:3]
+    is_watch = query.get("watch", "").lower() in ("true", "1")
+    verb = _VERBS.get(method) or ("watch" if is_watch else "get" if name else "list")
+    if verb == "create" and not name:
+        name = _name_in(body)
+    return {
+        "verb": "deletecollection" if verb == "delete" and not name else verb,
+        "group": found[1] or "",
+        "resource": resource,
+        "subresource": subresource,
+        "namespace": namespace,
+        "name": name,
+        "selector": query.get("labelSelector", ""),
+        # A streaming list is a watch that starts with every object.
+        "relist": verb == "list" or (is_watch and query.get("sendInitialEvents") == "true"),
+    }
+
+
+def json_only(accept: str) -> str:
+    """An Accept header without binary encodings, so that a watch has one event a line."""
+    kept = [way for way in accept.split(",") if way.strip().startswith("application/json")]
+    return ",".join(kept) or "application/json"
+
+
+def _name_in(body: bytes) -> str:
+    try:
+        if body.startswith(_PROTOBUF_MAGIC):  # the envelope's object, its metadata, its name
+            return _field(_field(_field(body[len(_PROTOBUF_MAGIC) :], 2), 1), 1).decode()
+        return str(json.loads(body)["metadata"]["name"])
+    except (ValueError, LookupError, TypeError):
+        return ""
+
+
+def _field(message: bytes, number: int) -> bytes:
+    """A field that only length-delimited fields precede."""
+    position = 0
+    while True:
+        tag, position = _varint(message, position)
+        length, position = _varint(message, position)
+        if tag >> 3 == number:
+            return message[position : position + length]
+        position += length
+
+
+def _varint(data: bytes, position: int) -> tuple[int, int]:
+    value = shift = 0
+    while True:
+        value |= (data[position] & 0x7F) << shift
+        position, shift = position + 1, shift + 7
+        if data[position - 1] < 0x80:
+            return value, position

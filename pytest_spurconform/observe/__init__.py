@@ -1,0 +1,1 @@
+"""Watches, recorded history, and the waits that judge them."""

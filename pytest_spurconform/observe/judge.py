@@ -1,0 +1,130 @@
+"""Waits that set up (`wait_`, which give `error`) and waits that judge (`expect_`, which give `failed`)."""
+
+import contextlib
+import time
+from collections import deque
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import TypeVar
+
+from pytest_spurconform.errors import HarnessError, Nonconformance
+from pytest_spurconform.observe.deadlines import Deadline, Timings, poll
+
+T = TypeVar("T")
+Describe = Callable[[], object]
+
+
+@dataclass(frozen=True)
+class Moment:
+    time: float  # time.monotonic()
+    lane: str
+    kind: str  # step, fault, call, change or event
+    text: str
+
+
+@dataclass(frozen=True)
+class Fault:
+    description: str
+    proof: Callable[[], str | None]  # None while it has not fired
+
+
+class Judge:
+    """Keeps the record of one test: its faults, what it waited for, and what happened meanwhile."""
+
+    def __init__(self, timings: Timings, check_harness: Callable[[], None] = lambda: None) -> None:
+        self.timings = timings
+        self.waiting_for: str | None = None
+        self._check_harness = check_harness
+        self.begin()
+
+    def begin(self) -> None:
+        self.started = time.monotonic()
+        self.faults: list[Fault] = []
+        self.timeline: deque[Moment] = deque(maxlen=2000)
+
+    def note(self, lane: str, kind: str, text: str) -> None:
+        self.timeline.append(Moment(time.monotonic(), lane, kind, text))
+
+    def fault(self, description: str, proof: str | Callable[[], str | None]) -> None:
+        """Records a fault with the evidence that it fired. A test whose fault has none is an `error`."""
+        self.faults.append(Fault(description, proof if callable(proof) else lambda: proof))
+        self.note("test", "fault", description)
+
+    def wait_for(
+        self,
+        what: str,
+        probe: Callable[[], T | None],
+        within: Deadline | None = None,
+        observed: Describe = str,
+    ) -> T:
+        """Returns the probe's first true value. Without one in time, there is no verdict."""
+        within = within or self.timings["reaction"]
+        if found := self._poll(what, probe, within):
+            return found
+        seen = f"; last seen: {last}" if (last := observed()) else ""
+        raise HarnessError(f"gave up after {within} waiting for {what}{seen}")
+
+    def expect(
+        self,
+        what: str,
+        probe: Callable[[], T | None],
+        within: Deadline | None = None,
+        observed: Describe = lambda: "it did not happen",
+        *,
+        give_up: Callable[[], object] = bool,
+    ) -> T:
+        """Returns the probe's first true value. Without one in time, or before `give_up`, the build fails."""
+        within = within or self.timings["reaction"]
+        # `give_up` is read first, so that the probe has the last word.
+        ending = self._poll(what, lambda: _either(give_up(), probe()), within)
+        if ending and ending[0]:
+            return ending[0]
+        raise Nonconformance(f"{what}, within {within}", str(observed()))
+
+    def expect_that(self, what: str, holds: object, observed: object) -> None:
+        self.note("test", "step", what)
+        if not holds:
+            raise Nonconformance(what, str(observed))
+
+    def expect_never(
+        self,
+        what: str,
+        violation: Callable[[], object],
+        within: Deadline,
+        *,
+        until: tuple[str, Callable[[], object]] | None = None,
+    ) -> None:
+        """Fails with the violation's text as soon as it has any. It should read recorded history.
+
+        The window lasts `within`, or ends early at `until`: (a description, a probe), such as two observed
+        rounds. An `until` that never comes leaves no verdict.
+        """
+        awaited, reached = until or ("", bool)
+        ending = self._poll(what, lambda: _either(reached(), violation()), within)
+        if ending and ending[0]:
+            raise Nonconformance(
+                f"{what}, {f'until {awaited}' if until else f'for {within}'}", str(ending[0])
+            )
+        if until and not ending:
+            raise HarnessError(f"gave up after {within} waiting for {awaited}")
+
+    def _poll(self, what: str, probe: Callable[[], T | None], within: Deadline) -> T | None:
+        def checked() -> T | None:
+            self._check_harness()
+            return probe()
+
+        with self._step(what):
+            return poll(checked, within.seconds)
+
+    @contextlib.contextmanager
+    def _step(self, what: str) -> Iterator[None]:
+        self.note("test", "step", what)
+        self.waiting_for = what
+        try:
+            yield
+        finally:
+            self.waiting_for = None
+
+
+def _either(over: object, value: T | None) -> tuple[T | None] | None:
+    return (value,) if over or value else None

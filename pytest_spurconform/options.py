@@ -1,0 +1,78 @@
+"""The --spur- options, declared once for pytest and for the `spurconform` command."""
+
+import argparse
+import re
+from collections.abc import Callable
+from dataclasses import dataclass, field, fields
+from pathlib import Path
+from typing import Any, Self
+
+
+def _assignment(text: str) -> tuple[str, str]:
+    name, equals, value = text.partition("=")
+    if not (name and equals):
+        raise argparse.ArgumentTypeError(f"{text!r} is not NAME=VALUE")
+    return name, value
+
+
+def kubernetes_version(text: str) -> str:
+    if not re.fullmatch(r"v?\d+\.\d+(\.\d+)?", text):
+        raise argparse.ArgumentTypeError(f"{text!r} is not a Kubernetes version such as 1.34 or 1.34.3")
+    return text.removeprefix("v")
+
+
+def _option(metavar: str, help: str, **more: Any) -> dict[str, Any]:
+    return {"metavar": metavar, "help": help, **more}
+
+
+_DECLARED: dict[str, dict[str, Any]] = {
+    "target": _option("NAME_OR_FILE", "what to test: reference (the default), a preset or a target file"),
+    "var": _option("NAME=VALUE", "fill a variable of the target; repeats", action="append", type=_assignment),
+    "cluster": _option("KIND", "local, kind or existing", choices=["local", "kind", "existing"]),
+    "k8s": _option("VERSION", "the Kubernetes version (default: 1.34)", type=kubernetes_version),
+    "bin-dir": _option("DIR", "local: your own etcd and kube-* programs", type=Path),
+    "profile": _option("NAME", "run only this profile; repeats", action="append"),
+    "only": _option("ID", "run only this requirement; repeats", action="append"),
+    "mutant": _option("NAME", "seed a fault into the reference"),
+    "timing": _option("[PROFILE.]NAME=TIME", "set a timing; repeats", action="append", type=_assignment),
+    "timing-scale": _option("FACTOR", "multiply every timing", type=float),
+    "report": _option("DIR", "where the report goes (default: spurconform-report)", type=Path),
+    "keep": {"help": "keep the cluster for a look and for the next run", "action": "store_true"},
+}
+_DO_NOT_CHANGE_A_VERDICT = ("profile", "only", "report")
+
+
+def declare(add: Callable[..., object]) -> None:
+    for name, settings in _DECLARED.items():
+        add(f"--spur-{name}", **settings)
+
+
+@dataclass
+class Options:
+    target: str | None = None
+    var: list[tuple[str, str]] = field(default_factory=list)
+    cluster: str | None = None
+    k8s: str | None = None
+    bin_dir: Path | None = None
+    profile: list[str] = field(default_factory=list)
+    only: list[str] = field(default_factory=list)
+    mutant: str | None = None
+    timing: list[tuple[str, str]] = field(default_factory=list)
+    timing_scale: float | None = None
+    report: Path | None = None
+    keep: bool = False
+
+    @classmethod
+    def parsed(cls, namespace: argparse.Namespace) -> Self:
+        given = {option.name: getattr(namespace, f"spur_{option.name}") for option in fields(cls)}
+        return cls(**{name: value for name, value in given.items() if value is not None})
+
+    def arguments(self) -> list[str]:
+        """The options that set up the same run again, without its selection and its report."""
+        found = []
+        for name in (name for name in _DECLARED if name not in _DO_NOT_CHANGE_A_VERDICT):
+            value = getattr(self, name.replace("-", "_"))
+            for one in filter(None, value if isinstance(value, list) else [value]):
+                text = "=".join(one) if isinstance(one, tuple) else one
+                found.append(f"--spur-{name}" if one is True else f"--spur-{name}={text}")
+        return found

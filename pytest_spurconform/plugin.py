@@ -1,0 +1,34 @@
+"""The pytest entry point. It stays dormant, and imports nothing heavy, until a run asks for it."""
+
+import re
+
+import pytest
+
+from pytest_spurconform import options
+from pytest_spurconform.paths import PACKAGE, ROOT, SUITES
+
+pytest.register_assert_rewrite("pytest_spurconform.suites", "pytest_spurconform.fixtures")
+
+
+def pytest_addoption(parser: pytest.Parser) -> None:
+    options.declare(parser.getgroup("spurconform", "conformance of Kubernetes operators").addoption)
+    parser.addini("spur_target", "the default of --spur-target; a file is relative to this one")
+
+
+def pytest_configure(config: pytest.Config) -> None:
+    config.addinivalue_line("markers", "conformance: a requirement of a spurconform suite")
+    config.addinivalue_line("markers", "spur_profile(name): the profile whose components this test uses")
+    given = options.Options.parsed(config.option)
+    if (configured := config.getini("spur_target")) and not given.target:
+        beside = (config.inipath.parent if config.inipath else config.rootpath) / configured
+        given.target = str(beside) if beside.is_file() else configured
+
+    is_marked = bool(re.search(r"(?<!not )\bconformance\b", config.option.markexpr))
+    is_in_clone = ROOT != PACKAGE and config.invocation_params.dir.resolve().is_relative_to(ROOT)
+    names_suites = any((config.invocation_params.dir / path).is_relative_to(SUITES) for path in config.args)
+    if given != options.Options() or names_suites or (is_in_clone and is_marked):
+        from pytest_spurconform.session.activation import activate
+
+        names_no_tests = config.args_source != pytest.Config.ArgsSource.ARGS
+        asks_for_suites = is_marked or bool(config.option.spur_target or given.only or given.profile)
+        activate(config, given, add_suites=names_no_tests and asks_for_suites, names_suites=names_suites)

@@ -1,0 +1,83 @@
+"""gRPC contracts, loaded from descriptor sets: generated stubs would pin every user's protobuf version."""
+
+import functools
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from google.protobuf import descriptor_pb2, descriptor_pool, message_factory
+
+
+@dataclass(frozen=True)
+class Method:
+    service: str
+    name: str
+    path: str
+    request: Any
+    response: Any
+
+
+class Protocol:
+    """The unary methods and the enum values of one descriptor set."""
+
+    def __init__(self, descriptor_set: bytes) -> None:
+        self.descriptor_set = descriptor_set
+        self.methods: dict[str, Method] = {}
+        self._enums: dict[str, dict[int, str]] = {}
+        pool = descriptor_pool.DescriptorPool()
+        for file in descriptor_pb2.FileDescriptorSet.FromString(descriptor_set).file:
+            pool.Add(file)
+            for enum in file.enum_type:
+                self._enums[enum.name] = {value.number: value.name for value in enum.value}
+            for service in file.service:
+                for method in service.method:
+                    if not (method.client_streaming or method.server_streaming):
+                        path = f"/{f'{file.package}.{service.name}'.lstrip('.')}/{method.name}"
+                        request, response = (
+                            message_factory.GetMessageClass(pool.FindMessageTypeByName(name.lstrip(".")))
+                            for name in (method.input_type, method.output_type)
+                        )
+                        self.methods[path] = Method(service.name, method.name, path, request, response)
+
+    def service(self, name: str) -> dict[str, Method]:
+        return {method.name: method for method in self.methods.values() if method.service == name}
+
+    def enum_name(self, enum: str, number: int) -> str:
+        return self._enums[enum].get(number, str(number))
+
+    def enum_number(self, name: str) -> int:
+        return next(
+            number for enum in self._enums.values() for number, known in enum.items() if known == name
+        )
+
+
+class Stub:
+    """`stub.GetNode(name="a")` calls a service over a blocking or an asyncio channel."""
+
+    def __init__(self, channel: Any, methods: dict[str, Method], timeout: float) -> None:
+        self._channel = channel
+        self._methods = methods
+        self._timeout = timeout
+
+    def __getattr__(self, name: str) -> Any:
+        method = self._methods[name]
+        call = self._channel.unary_unary(
+            method.path, method.request.SerializeToString, method.response.FromString
+        )
+        return lambda **fields: call(method.request(**fields), timeout=self._timeout)
+
+
+# Peers restart often under test, and no call between them may take a detour through an HTTP proxy.
+CHANNEL_OPTIONS = [
+    ("grpc.enable_http_proxy", 0),
+    ("grpc.use_local_subchannel_pool", 1),
+    ("grpc.initial_reconnect_backoff_ms", 100),
+    ("grpc.max_reconnect_backoff_ms", 200),
+    ("grpc.max_receive_message_length", 32 << 20),
+]
+SERVER_OPTIONS = [("grpc.so_reuseport", 0), ("grpc.max_receive_message_length", 32 << 20)]
+
+
+@functools.cache
+def load(name: str) -> Protocol:
+    return Protocol((Path(__file__).parent / f"{name}.pb").read_bytes())

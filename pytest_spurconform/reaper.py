@@ -1,0 +1,18 @@
+"""Outlives a run by a moment, to end what it left: even SIGKILL closes the pipe that this reads."""
+
+import contextlib
+import os
+import shutil
+import signal
+import sys
+
+if __name__ == "__main__":
+    owned: set[str] = set()
+    for line in sys.stdin:
+        (owned.add if line[0] == "+" else owned.discard)(line[1:-1])
+    for group in filter(str.isdigit, owned):
+        with contextlib.suppress(OSError):
+            os.killpg(int(group), signal.SIGKILL)
+    for folder in filter(os.path.isabs, owned):
+        for _ in range(3):  # a dying process may still add a file
+            shutil.rmtree(folder, ignore_errors=True)

@@ -1,0 +1,1 @@
+"""What the controller, the operator and the worker share."""

@@ -1,0 +1,1 @@
+"""The controller image: one program for each profile."""

@@ -1,0 +1,1 @@
+"""The operator image: one program for each profile."""

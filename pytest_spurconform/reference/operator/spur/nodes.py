@@ -1,0 +1,103 @@
+"""Keeps the controller's nodes in step with Kubernetes' Nodes, and sends their heartbeats."""
+
+import asyncio
+import logging
+from dataclasses import dataclass
+
+import grpc
+
+from pytest_spurconform.protocol import Stub
+from pytest_spurconform.reference.common import rpc
+from pytest_spurconform.reference.common.informer import Informer
+from pytest_spurconform.reference.common.kube import NODES, Json, Kube, quantity
+from pytest_spurconform.reference.common.work_queue import WorkQueue
+
+log = logging.getLogger(__name__)
+_NOT_READY = "node.kubernetes.io/not-ready"
+
+
+@dataclass
+class Told:
+    """What the controller has acknowledged of one node."""
+
+    resources: Json | None = None
+    is_down: bool | None = None
+
+
+def resources_of(node: Json) -> Json:
+    allocatable = node["status"].get("allocatable", {})
+    memory = quantity(allocatable.get("memory", 0))
+    return {"cpus": int(quantity(allocatable.get("cpu", 0))), "memory_mb": int(memory / 2**20)}
+
+
+def means_forgotten(code: str) -> bool:
+    """Only NOT_FOUND says that the node is unknown. Other errors say nothing about it."""
+    return code == "NOT_FOUND"
+
+
+class Registrar:
+    def __init__(
+        self, kube: Kube, controller: Stub, selector: str, agent: tuple[str, int], period: float
+    ) -> None:
+        self.told: dict[str, Told] = {}
+        self.queue: WorkQueue[str] = WorkQueue(self._reconcile)
+        self.nodes = Informer(
+            kube, NODES, lambda node: self.queue.add(node["metadata"]["name"]), labels=selector
+        )
+        self._controller, self._agent, self._period = controller, agent, period
+
+    async def run(self) -> None:
+        await asyncio.gather(self.nodes.run(), self.queue.run(), self._send_heartbeats())
+
+    async def recover(self, name: str) -> None:
+        """The controller has forgotten the node, so nothing counts as told: it is all sent afresh."""
+        self.told[name] = Told()
+        self.queue.add(name)
+
+    def untrack(self, name: str) -> None:
+        """No heartbeat follows, so nothing can bring a deleted Node back."""
+        del self.told[name]
+
+    async def register(self, name: str, resources: Json) -> None:
+        host, port = self._agent
+        await self._controller.RegisterAgent(
+            hostname=name, resources=resources, version="spur-k8s-operator", address=host, port=port
+        )
+        log.info("registered %s with %s", name, resources)
+
+    async def _reconcile(self, name: str) -> None:
+        if (node := self.nodes.objects.get(("", name))) is None:
+            if name in self.told:
+                await self._retire(name)
+            return
+        told = self.told.setdefault(name, Told())
+        if told.resources != (resources := resources_of(node)):
+            await self.register(name, resources)
+            told.resources = resources
+        is_down = any(taint["key"] == _NOT_READY for taint in node["spec"].get("taints", []))
+        if told.is_down != is_down:
+            change = (
+                {"state": "NODE_DOWN", "reason": "K8s node NotReady"} if is_down else {"state": "NODE_IDLE"}
+            )
+            await self._controller.UpdateNode(name=name, **change)
+            told.is_down = is_down
+
+    async def _retire(self, name: str) -> None:
+        try:
+            await self._controller.UpdateNode(name=name, state="NODE_DOWN", reason="K8s node removed")
+        except grpc.aio.AioRpcError:
+            known = await self._controller.GetNodes()  # an unknown node gives INTERNAL, as a real fault does
+            if any(node.name == name for node in known.nodes):
+                raise
+        self.untrack(name)
+
+    async def _send_heartbeats(self) -> None:
+        while True:
+            await asyncio.sleep(self._period)
+            for name in [name for name, told in self.told.items() if told.resources]:
+                try:
+                    await self._controller.Heartbeat(hostname=name)
+                except grpc.aio.AioRpcError as error:
+                    log.warning("heartbeat of %s: %s: %s", name, rpc.code_of(error), error.details())
+                    if means_forgotten(rpc.code_of(error)) and name in self.told:
+                        await self.recover(name)

@@ -1,0 +1,1 @@
+"""The worker image: one program for each profile."""

@@ -1,0 +1,19 @@
+"""Which build each component was."""
+
+from pytest_spurconform.deploy.deployment import Deployment
+from pytest_spurconform.report.model import ComponentOrigin
+from pytest_spurconform.session.plan import Plan
+
+
+def origins(plan: Plan, profile: str, deployment: Deployment | None = None) -> list[ComponentOrigin]:
+    found = []
+    for name, spec in plan.target.profiles[profile].components.items():
+        origin = ComponentOrigin(
+            name=name, origin="reference" if spec.is_reference else plan.target.implementation.project
+        )
+        if deployment and (replicas := deployment[name].replicas):
+            origin.artifact, origin.digest = deployment.runtime.identify(
+                replicas[0].pod, deployment[name].container
+            )
+        found.append(origin)
+    return found

@@ -1,0 +1,1 @@
+"""What is under test: target files and presets."""

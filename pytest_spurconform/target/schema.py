@@ -1,0 +1,113 @@
+"""The target file's keys. The descriptions feed the JSON Schema."""
+
+import re
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, WithJsonSchema
+from pydantic.alias_generators import to_camel
+
+from pytest_spurconform.profiles import Route
+
+_UNITS = {"ms": 0.001, "s": 1, "m": 60, "h": 3600}
+_PART = r"(\d+(?:\.\d+)?) ?(ms|s|m|h)"
+
+
+def parse_seconds(value: Any) -> float:
+    text = re.sub(r"^[\d.]+$", r"\g<0>s", str(value).strip())
+    if re.fullmatch(f"({_PART})+", text):
+        seconds = sum(float(number) * _UNITS[unit] for number, unit in re.findall(_PART, text))
+        if seconds > 0:
+            return float(seconds)
+    raise ValueError(f"{str(value)!r} is not a duration above zero; write it like 30, 30s, 500ms or 1m30s")
+
+
+Seconds = Annotated[float, BeforeValidator(parse_seconds), WithJsonSchema({"type": ["string", "number"]})]
+
+
+class Model(BaseModel):
+    model_config = ConfigDict(
+        extra="forbid", alias_generator=to_camel, use_attribute_docstrings=True, defer_build=True
+    )
+
+
+class Implementation(Model):
+    organization: str
+    project: str
+    version: str
+    url: str | None = None
+
+
+class ComponentSpec(Model):
+    from_: str | None = Field(default=None, alias="from")
+    """A preset or target file whose component of the same name this one starts from."""
+    reference: Literal["controller", "operator", "worker"] | None = None
+    """The reference image that runs here, unless `command` or `image` is given."""
+    command: list[str] = []
+    """On `local`, the program that stands in for the image's entry point."""
+    image: str | None = None
+    """On `kind` and `existing`, replaces the image in the manifests."""
+    manifests: list[Path] = []
+    """YAML files or folders. With no Deployment or StatefulSet among them, a Deployment is made."""
+    crds: list[Path] = []
+    """YAML files or folders holding the build's CustomResourceDefinitions."""
+    crd_command: list[str] = []
+    """A command that prints the CRDs, used when `crds` is empty."""
+    workload: str | None = None
+    """The Deployment or StatefulSet under test, where the manifests hold several."""
+    container: str | None = None
+    """The container under test, where it is not the first."""
+    args: list[str] | None = None
+    """Replaces the container's arguments."""
+    env: dict[str, str] = {}
+    """Added to the container's environment."""
+    ports: dict[str, Annotated[int, Field(ge=1, le=65535)]] = {}
+    """Port numbers by name, beyond the container's named ports."""
+    replicas: Annotated[int, Field(ge=1)] | None = None
+    """Replaces the number in the manifests."""
+    timings: dict[str, Seconds] = {}
+    """Timings that come with this component. The profile's `timings` win over them."""
+
+    @property
+    def is_reference(self) -> bool:
+        return self.reference is not None and not (self.command or self.image)
+
+
+class ProfileSpec(Model):
+    components: dict[str, ComponentSpec]
+    """The deployable parts, by the names that the profile gives them."""
+    namespace: str | None = None
+    """Where the components go, and the value of `${namespace}`. By default a new one."""
+    features: list[str] = []
+    """Optional behaviour that the build claims. Each turns on extended requirements."""
+    settings: dict[str, str] = {}
+    """Names that differ between builds, such as an API group."""
+    timings: dict[str, Seconds] = {}
+    """Periods and deadlines by name."""
+    routes: dict[str, Route] = {}
+    """gRPC traffic to pass through a proxy, beyond the profile's own."""
+    protocol: Path | None = None
+    """A protobuf descriptor set that describes that traffic."""
+
+
+class Target(Model):
+    api_version: Literal["spurconform/v1"]
+    kind: Literal["Target"]
+    extends: list[str] = []
+    """Presets or target files that this one adds to. Mappings merge; lists and values replace."""
+    implementation: Implementation
+    """Who made the build, as the report shows it."""
+    variables: dict[str, str | None] = {}
+    """Defaults for `${name}`, which --spur-var overrides. One with no value must be given."""
+    kubernetes: str | None = None
+    """The Kubernetes version to use when --spur-k8s is not given."""
+    profiles: dict[str, ProfileSpec] = Field(min_length=1)
+    """The contracts that the build claims. `custom` holds an operator that has no profile."""
+    timing_scale: float = Field(default=1, gt=0, allow_inf_nan=False)
+    """Multiplies every timing."""
+    known_failures: dict[str, Annotated[str, Field(min_length=1)]] = {}
+    """Requirement ids that are expected to fail, each with its reason."""
+
+    @property
+    def is_reference(self) -> bool:
+        return all(part.is_reference for spec in self.profiles.values() for part in spec.components.values())

@@ -1,0 +1,23 @@
+"""`${name}` in target files and manifests."""
+
+import re
+from collections.abc import Callable, Mapping
+from typing import Any
+
+REFERENCE = re.compile(r"\$\{([\w.-]+)\}")
+# These get their values when a profile is deployed.
+LATE = re.compile(r"namespace|listen|podIP|clusterBin|clusterVersion|route\.[\w-]+")
+
+
+def map_text(value: Any, change: Callable[[Any], Any]) -> Any:
+    """Changes every string of parsed YAML, so that a value can never add structure."""
+    if isinstance(value, dict):
+        return {key: map_text(item, change) for key, item in value.items()}
+    if isinstance(value, list):
+        return [map_text(item, change) for item in value]
+    return change(value) if isinstance(value, str) else value
+
+
+def fill(value: Any, values: Mapping[str, str]) -> Any:
+    """Replaces the names in `values` and leaves others, which may be a vendor's shell script."""
+    return map_text(value, lambda text: REFERENCE.sub(lambda found: values.get(found[1], found[0]), text))
