@@ -14,6 +14,9 @@ install: .venv/.installed
 conformance: install
 	$(BIN)/pytest -m conformance
 
+conformance-kind: install
+	ci/with-kind $(BIN)/pytest -m conformance
+
 test: install
 	$(BIN)/pytest tests
 

@@ -7,6 +7,8 @@ from dataclasses import dataclass, field, fields
 from pathlib import Path
 from typing import Any, Self
 
+DEFAULT_VERSION = "1.34"
+
 
 def _assignment(text: str) -> tuple[str, str]:
     name, equals, value = text.partition("=")
@@ -29,8 +31,16 @@ _DECLARED: dict[str, dict[str, Any]] = {
     "target": _option("NAME_OR_FILE", "what to test: reference (the default), a preset or a target file"),
     "var": _option("NAME=VALUE", "fill a variable of the target; repeats", action="append", type=_assignment),
     "cluster": _option("KIND", "local, kind or existing", choices=["local", "kind", "existing"]),
-    "k8s": _option("VERSION", "the Kubernetes version (default: 1.34)", type=kubernetes_version),
+    "k8s": _option(
+        "VERSION", f"the Kubernetes version (default: {DEFAULT_VERSION})", type=kubernetes_version
+    ),
     "bin-dir": _option("DIR", "local: your own etcd and kube-* programs", type=Path),
+    "node-image": _option("IMAGE", "kind: the node image, in place of the version's own"),
+    "kind-config": _option("FILE", "kind: your own cluster config", type=Path),
+    "base-image": _option("IMAGE", "the Python image under the reference and the proxy"),
+    "image-repo": _option("NAME", "the repository of those images, for a cluster that must pull them"),
+    "kubeconfig": _option("FILE", "existing: the kubeconfig", type=Path),
+    "context": _option("NAME", "existing: the context in it"),
     "profile": _option("NAME", "run only this profile; repeats", action="append"),
     "only": _option("ID", "run only this requirement; repeats", action="append"),
     "mutant": _option("NAME", "seed a fault into the reference"),
@@ -42,9 +52,9 @@ _DECLARED: dict[str, dict[str, Any]] = {
 _DO_NOT_CHANGE_A_VERDICT = ("profile", "only", "report")
 
 
-def declare(add: Callable[..., object]) -> None:
-    for name, settings in _DECLARED.items():
-        add(f"--spur-{name}", **settings)
+def declare(add: Callable[..., object], *only: str) -> None:
+    for name in only or _DECLARED:
+        add(f"--spur-{name}", **_DECLARED[name])
 
 
 @dataclass
@@ -54,6 +64,12 @@ class Options:
     cluster: str | None = None
     k8s: str | None = None
     bin_dir: Path | None = None
+    node_image: str | None = None
+    kind_config: Path | None = None
+    base_image: str | None = None
+    image_repo: str | None = None
+    kubeconfig: Path | None = None
+    context: str | None = None
     profile: list[str] = field(default_factory=list)
     only: list[str] = field(default_factory=list)
     mutant: str | None = None
@@ -62,9 +78,13 @@ class Options:
     report: Path | None = None
     keep: bool = False
 
+    @property
+    def version(self) -> str:
+        return self.k8s or DEFAULT_VERSION
+
     @classmethod
     def parsed(cls, namespace: argparse.Namespace) -> Self:
-        given = {option.name: getattr(namespace, f"spur_{option.name}") for option in fields(cls)}
+        given = {option.name: getattr(namespace, f"spur_{option.name}", None) for option in fields(cls)}
         return cls(**{name: value for name, value in given.items() if value is not None})
 
     def arguments(self) -> list[str]:

@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+import json
 import os
 import shutil
 import signal
@@ -45,6 +46,16 @@ def scratch_folder() -> Iterator[Path]:
     finally:
         shutil.rmtree(folder, ignore_errors=True)
         _tell_reaper(f"-{folder}")
+
+
+@contextlib.contextmanager
+def if_killed(argv: list[str]) -> Iterator[None]:
+    """Has a command run if this process dies inside the block."""
+    _tell_reaper(f"+{json.dumps(argv)}")
+    try:
+        yield
+    finally:
+        _tell_reaper(f"-{json.dumps(argv)}")
 
 
 def last_lines(text: str, count: int = 15) -> str:
@@ -122,11 +133,14 @@ def run(
     argv: Argv,
     *,
     env: Mapping[str, str] | None = None,
+    cwd: Path | None = None,
     timeout: float | None = None,
     show_stderr: bool = False,
 ) -> str:
     """Runs a command to its end and returns its standard output."""
-    process = Process(argv, subprocess.PIPE, env=env, stderr=None if show_stderr else subprocess.PIPE)
+    process = Process(
+        argv, subprocess.PIPE, env=env, cwd=cwd, stderr=None if show_stderr else subprocess.PIPE
+    )
     try:
         output, errors = process.popen.communicate(timeout=timeout)
     except subprocess.TimeoutExpired as expired:

@@ -18,6 +18,7 @@ class ClusterInfo:
     kubeconfig: str
     folder: str  # locks and logs, shared by the processes that use the cluster
     context: str | None = None
+    name: str = ""  # kind: the cluster's name
     binaries: str = ""  # local: the folder of the control plane's programs
     pids: dict[str, tuple[int, str | None]] = field(default_factory=dict)  # local: id and birth by program
     images: dict[str, str] = field(default_factory=dict)  # elsewhere: the reference's images by role
@@ -28,6 +29,16 @@ class ClusterInfo:
                 log = Path(self.folder, f"{program}.log")
                 said = log.read_text(errors="replace") if log.exists() else ""
                 raise HarnessError(f"the cluster's {program} has died:\n{processes.last_lines(said, 8)}")
+
+    def save(self) -> None:
+        Path(self.folder, "cluster.json").write_text(self.dumps())
+
+    @classmethod
+    def saved_in(cls, folder: Path) -> Self | None:
+        try:
+            return cls.loads((folder / "cluster.json").read_text())
+        except (OSError, ValueError):
+            return None
 
     def dumps(self) -> str:
         return json.dumps(asdict(self))

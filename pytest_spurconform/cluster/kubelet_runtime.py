@@ -1,6 +1,8 @@
 """Pods on real kubelets, reached only through the API server."""
 
 from pytest_spurconform.cluster.api import ApiError, Json, Kube, is_true, name_of
+from pytest_spurconform.cluster.info import ClusterInfo
+from pytest_spurconform.cluster.kind import cluster as kind
 from pytest_spurconform.cluster.node_agent import SIMULATED
 from pytest_spurconform.cluster.port_forward import PortForward
 from pytest_spurconform.cluster.runtime import Runtime
@@ -14,9 +16,9 @@ class KubeletRuntime(Runtime):
     listen = "0.0.0.0"
     loopback = "127.0.0.1"
 
-    def __init__(self, kube: Kube, images: dict[str, str]) -> None:
+    def __init__(self, kube: Kube, cluster: ClusterInfo) -> None:
         self.loopback_addresses = [self.loopback]
-        self._kube, self._images = kube, images
+        self._kube, self._cluster, self._images = kube, cluster, cluster.images
         self._forwards: dict[tuple[str, int], PortForward] = {}
 
     def adapt(
@@ -27,6 +29,11 @@ class KubeletRuntime(Runtime):
             container |= {"image": image, "imagePullPolicy": "IfNotPresent"}
         if not container.get("image"):
             raise HarnessError(f"component {name} has no `image`; give one, or use --spur-cluster local")
+        if self._cluster.kind == "kind" and not component.is_reference:
+            others = [
+                each for each in [*pod_spec["initContainers"], *pod_spec["containers"]] if each is not sidecar
+            ]
+            kind.load(self._cluster, *{each["image"] for each in others})
         sidecar |= {"image": self._images["worker"], "imagePullPolicy": "IfNotPresent"}
 
         # The proxy restarts the component by signal, which takes the same user or the right to kill.

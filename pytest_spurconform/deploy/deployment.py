@@ -13,8 +13,8 @@ from pytest_spurconform.cluster.kubelet_runtime import KubeletRuntime
 from pytest_spurconform.cluster.local.pod_files import POD_IP
 from pytest_spurconform.cluster.local.runtime import ProcessRuntime
 from pytest_spurconform.cluster.node_agent import NodeAgent
-from pytest_spurconform.deploy import manifests
-from pytest_spurconform.deploy.component import Component
+from pytest_spurconform.deploy import guards, manifests
+from pytest_spurconform.deploy.component import INSTANCE, Component
 from pytest_spurconform.deploy.injection import Injector
 from pytest_spurconform.deploy.installation import Installation
 from pytest_spurconform.deploy.site import Site
@@ -116,9 +116,7 @@ class Deployment:
         held.callback(self.pods.close)
         is_local = self._cluster.kind == "local"
         self.runtime = (
-            ProcessRuntime(self.kube, self.agent)
-            if is_local
-            else KubeletRuntime(self.kube, self._cluster.images)
+            ProcessRuntime(self.kube, self.agent) if is_local else KubeletRuntime(self.kube, self._cluster)
         )
         held.callback(self.runtime.close)
 
@@ -128,7 +126,8 @@ class Deployment:
         )
         specs = {name: _filled(spec, values) for name, spec in self._spec.components.items()}
         objects = {
-            name: variables.fill(manifests.read(spec.manifests), values) for name, spec in specs.items()
+            name: variables.fill(manifests.of(name, spec, self.namespace), values)
+            for name, spec in specs.items()
         }
         crds = [crd for name, spec in specs.items() for crd in manifests.crds_of(name, spec)]
         bundled = [obj for group in objects.values() for obj in group if obj["kind"] == manifests.CRD]
@@ -153,6 +152,16 @@ class Deployment:
         for wanted in {namespace, *(name_of(obj) for obj in others if obj["kind"] == "Namespace")}:
             self.installation.ensure_namespace(wanted)
         for obj in [*others, injector.secret(name, namespace)]:
+            if obj["kind"] in guards.WEBHOOKS:
+                groups = [
+                    resource.api_version.partition("/")[0] for resource in self.installation.custom_resources
+                ]
+                guards.confine_webhooks(obj, self.installation.labels, groups)
+            if obj["kind"] in (*guards.WEBHOOKS, "APIService") and self._cluster.kind == "local":
+                raise HarnessError(
+                    f"{obj['kind']} {name_of(obj)} needs a Service, which the local cluster cannot route to; "
+                    "leave it out, or use --spur-cluster kind"
+                )
             if obj["kind"] not in ("Namespace", manifests.CRD):
                 self.installation.create(obj, namespace)
 
@@ -160,6 +169,8 @@ class Deployment:
         container = manifests.container_of(name, spec, pod_spec)
         routes = {route: port for route, port in self.route_ports.items() if self._routes[route].via == name}
         injector.inject(pod_spec, container, name, spec, routes)
+        if self._cluster.kind == "existing":
+            guards.refuse_second_copy(container["image"], self.pods.objects, INSTANCE)
         if spec.replicas:
             workload["spec"]["replicas"] = spec.replicas
         ports = {port["name"]: port["containerPort"] for port in container.get("ports", []) if "name" in port}

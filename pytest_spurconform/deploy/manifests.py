@@ -6,13 +6,15 @@ from pathlib import Path
 
 import yaml
 
-from pytest_spurconform import processes
+from pytest_spurconform import processes, tools
 from pytest_spurconform.cluster.api import Json, name_of
+from pytest_spurconform.cluster.kind import engine
 from pytest_spurconform.errors import HarnessError, unknown
 from pytest_spurconform.target.schema import ComponentSpec
 
 CRD = "CustomResourceDefinition"
 _WORKLOADS = ("Deployment", "StatefulSet")
+_KUSTOMIZATIONS = ("kustomization.yaml", "kustomization.yml", "Kustomization")
 _LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 
 
@@ -38,10 +40,28 @@ def parse(text: str | bytes, source: object) -> list[Json]:
 def read(paths: Iterable[Path]) -> list[Json]:
     objects = []
     for path in paths:
+        if any((path / name).is_file() for name in _KUSTOMIZATIONS):
+            objects += parse(processes.run([tools.find("kubectl"), "kustomize", path]), path)
+            continue
         files = [file for file in sorted(path.glob("*")) if file.suffix in (".yaml", ".yml", ".json")]
         for file in files if path.is_dir() else [path]:
-            if file.stem != "kustomization":
-                objects += parse(file.read_bytes(), file)
+            objects += parse(file.read_bytes(), file)
+    return objects
+
+
+def of(name: str, component: ComponentSpec, namespace: str) -> list[Json]:
+    objects = read(component.manifests)
+    if component.chart:
+        argv: list[str | Path] = [
+            tools.find("helm"),
+            "template",
+            name,
+            component.chart,
+            "--include-crds",
+            "--no-hooks",
+        ]
+        argv += [f"--namespace={namespace}", *(f"--values={file}" for file in component.chart_values)]
+        objects += parse(processes.run(argv), component.chart)
     return objects
 
 
@@ -49,7 +69,18 @@ def crds_of(name: str, component: ComponentSpec) -> list[Json]:
     if component.crds:
         found = read(component.crds)
     elif component.crd_command:
-        found = parse(processes.run(component.crd_command, timeout=30), " ".join(component.crd_command))
+        program, *arguments = argv = component.crd_command
+        if component.image:  # the build under test is the image, whatever is on PATH
+            argv = [
+                engine.name(),
+                "run",
+                "--rm",
+                "--network=none",
+                f"--entrypoint={program}",
+                component.image,
+                *arguments,
+            ]
+        found = parse(processes.run(argv, timeout=120), " ".join(component.crd_command))
     else:
         return []
     if not (crds := [obj for obj in found if obj["kind"] == CRD]):

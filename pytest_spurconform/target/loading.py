@@ -17,7 +17,7 @@ from pytest_spurconform.target.document import Text
 from pytest_spurconform.target.schema import Target
 
 Raw = dict[str, Any]
-_PATH_KEYS = ("manifests", "crds")
+_PATH_KEYS = ("manifests", "crds", "chartValues")
 
 
 def presets() -> dict[str, Path]:
@@ -145,9 +145,10 @@ def _resolve_paths(raw: Raw, values: Mapping[str, Any]) -> None:
         is_file = not is_program and os.path.isfile(home(text) / value)  # noqa: PTH113
         return str(home(text) / value) if is_file else value
 
-    for spec in raw["profiles"].values():
-        if spec.get("protocol"):
-            spec["protocol"] = next(iter(existing(spec["protocol"])), None)
+    holders = [(spec, "protocol") for spec in raw["profiles"].values()]
+    for holder, key in holders + [(component, "chart") for _, _, component in _components(raw)]:
+        if holder.get(key):
+            holder[key] = next(iter(existing(holder[key])), None)
     for _, _, component in _components(raw):
         for key in component.keys() & _PATH_KEYS:
             component[key] = [path for text in component[key] for path in existing(text)]

@@ -48,11 +48,15 @@ class ComponentSpec(Model):
     image: str | None = None
     """On `kind` and `existing`, replaces the image in the manifests."""
     manifests: list[Path] = []
-    """YAML files or folders. With no Deployment or StatefulSet among them, a Deployment is made."""
+    """YAML files, folders or kustomizations. With no Deployment or StatefulSet among them, a Deployment is made."""
+    chart: Path | None = None
+    """A Helm chart, as a folder or an archive. What it renders is added to `manifests`."""
+    chart_values: list[Path] = []
+    """Values files for the chart."""
     crds: list[Path] = []
     """YAML files or folders holding the build's CustomResourceDefinitions."""
     crd_command: list[str] = []
-    """A command that prints the CRDs, used when `crds` is empty."""
+    """A command that prints the CRDs, used when `crds` is empty. It runs in `image`, if there is one."""
     workload: str | None = None
     """The Deployment or StatefulSet under test, where the manifests hold several."""
     container: str | None = None

@@ -1,0 +1,1 @@
+"""kind clusters, and the images that run in them."""
