@@ -19,19 +19,26 @@ def is_supported() -> bool:
     return sys.platform == "linux" and platform.machine() == "x86_64"
 
 
+def _prefix(specs: tuple[str, ...]) -> Path:
+    return cache_dir() / "conda" / re.sub(r"[^\w.]+", "-", " ".join(specs))
+
+
+def is_cached(*specs: str) -> bool:
+    return (_prefix(specs) / ".complete").exists()
+
+
 def conda_prefix(*specs: str) -> Path:
     """A folder whose bin/ holds the packages that `specs` name, such as `kubernetes-server=1.34`."""
-    prefix = cache_dir() / "conda" / re.sub(r"[^\w.]+", "-", " ".join(specs))
-    complete = prefix / ".complete"
-    if complete.exists():
+    prefix = _prefix(specs)
+    if is_cached(*specs):
         return prefix
     try:
         prefix.parent.mkdir(parents=True, exist_ok=True)
         with FileLock(prefix.parent / ".lock"):
-            if not complete.exists():
+            if not is_cached(*specs):
                 print(f"Fetching {', '.join(specs)} from conda-forge into {prefix}", file=sys.stderr)
                 _fetch_in_child(prefix, specs)
-                complete.touch()
+                (prefix / ".complete").touch()
     except OSError as error:
         raise HarnessError(f"cannot write the cache: {error}. Set SPURCONFORM_CACHE to a folder.") from None
     return prefix

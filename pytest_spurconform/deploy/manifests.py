@@ -26,7 +26,8 @@ def parse(text: str | bytes, source: object) -> list[Json]:
         raise HarnessError(f"{source} is not valid YAML: {' '.join(str(error).split())}") from None
     objects = []
     for document in documents:
-        for obj in document["items"] if isinstance(document, dict) and "items" in document else [document]:
+        is_list = isinstance(document, dict) and isinstance(document.get("items"), list)
+        for obj in document["items"] if is_list else [document]:
             if not (
                 isinstance(obj, dict)
                 and {"apiVersion", "kind"} <= obj.keys()

@@ -33,7 +33,7 @@ class Judge:
 
     def __init__(self, timings: Timings, check_harness: Callable[[], None] = lambda: None) -> None:
         self.timings = timings
-        self.waiting_for: str | None = None
+        self.waiting_for: Moment | None = None
         self._check_harness = check_harness
         self.begin()
 
@@ -119,7 +119,7 @@ class Judge:
     @contextlib.contextmanager
     def _step(self, what: str) -> Iterator[None]:
         self.note("test", "step", what)
-        self.waiting_for = what
+        self.waiting_for = Moment(time.monotonic(), "test", "step", what)
         try:
             yield
         finally:

@@ -11,8 +11,11 @@ from pytest_spurconform.paths import ROOT, SUITES
 from pytest_spurconform.profiles import CUSTOM
 from pytest_spurconform.session.hooks import RUN, Hooks
 from pytest_spurconform.session.plan import Plan
+from pytest_spurconform.session.progress import Progress
 from pytest_spurconform.session.recorder import Recorder
 from pytest_spurconform.session.run import Run
+
+_MOST_WORKERS = 3  # each costs memory, and more do not shorten the longest profile
 
 
 def activate(config: pytest.Config, options: Options, *, add_suites: bool, names_suites: bool) -> None:
@@ -38,13 +41,27 @@ def activate(config: pytest.Config, options: Options, *, add_suites: bool, names
         own = [] if config.invocation_params.dir.resolve() == ROOT else config.args
         config.args = [*own, str(SUITES)]
 
+    register(Progress(run))
     if hasattr(config, "workerinput"):
         from pytest_spurconform.session.parallel import Worker
 
         register(Worker(run, config))
         return
     register(Recorder(run, folder, expects_suites=with_suites), "spurconform-recorder")
+    if with_suites:
+        _run_profiles_side_by_side(config, run.plan)
     if with_suites and getattr(config.option, "tx", None) and not config.option.collectonly:
         from pytest_spurconform.session.parallel import Controller
 
         register(Controller(run, config))
+
+
+def _run_profiles_side_by_side(config: pytest.Config, plan: Plan) -> None:
+    """Most of a run is waiting, so unless -n says otherwise, the profiles overlap."""
+    option = config.option
+    busy = {requirement.profile for requirement in plan.catalogue.values() if plan.is_selected(requirement)}
+    is_narrowed = option.keyword or getattr(option, "lf", False) or len(busy) < 2
+    is_watched = option.usepdb or option.collectonly or option.capture == "no"
+    if getattr(option, "numprocesses", 0) is None and not (option.tx or is_narrowed or is_watched):
+        option.numprocesses = min(len(busy), _MOST_WORKERS)
+        option.dist, option.tx = "load", ["popen"] * option.numprocesses

@@ -24,14 +24,20 @@ def presets() -> dict[str, Path]:
     return {file.stem: file for file in sorted((MANIFESTS / "presets").glob("*.yaml"))}
 
 
-def load(name_or_file: str, given: Mapping[str, str] | None = None) -> Target:
-    (file, *_) = _locate(name_or_file, Path())
+def read(name_or_file: str) -> Raw:
+    """The file merged over its bases, with its variables not yet filled."""
+    file = _locate(name_or_file, Path())[0]
     raw = _read_with_bases(file, ())
     _validate(raw, file, shape_only=True)
+    return _without_blanks(raw) | {"variables": _section(raw, "variables")}
+
+
+def load(name_or_file: str, given: Mapping[str, str] | None = None) -> Target:
+    raw = read(name_or_file)
     values = _variables(raw, given or {})
     _resolve_paths(raw, values)
     raw = variables.map_text(raw | {"variables": values}, lambda text: _fill(text, values))
-    target = _validate(raw, file)
+    target = _validate(raw, _locate(name_or_file, Path())[0])
     assert target
     _check_names(raw)
     return target
@@ -58,9 +64,14 @@ def _matches(folder: Path, pattern: str) -> list[Path]:
 
 def _merge(base: Any, over: Any) -> Any:
     if not (isinstance(base, dict) and isinstance(over, dict)):
-        return over
+        return base if over is None else over  # a key with nothing under it changes nothing
     inherited = {key: value for key, value in base.items() if key not in over}
     return inherited | {key: _merge(base.get(key), value) for key, value in over.items()}
+
+
+def _without_blanks(raw: Raw) -> Raw:
+    kept = {key: value for key, value in raw.items() if value is not None}
+    return {key: _without_blanks(value) if isinstance(value, dict) else value for key, value in kept.items()}
 
 
 def _section(raw: Any, *keys: str) -> Raw:

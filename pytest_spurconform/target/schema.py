@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, WithJsonSchema
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, WithJsonSchema, model_validator
 from pydantic.alias_generators import to_camel
 
 from pytest_spurconform.profiles import Route
@@ -29,6 +29,15 @@ class Model(BaseModel):
     model_config = ConfigDict(
         extra="forbid", alias_generator=to_camel, use_attribute_docstrings=True, defer_build=True
     )
+
+    @model_validator(mode="before")
+    @classmethod
+    def _ignore_blank_keys(cls, given: Any) -> Any:
+        """A key whose lines are all commented out. A mistyped one stays, to be refused."""
+        known = {field.alias for field in cls.model_fields.values()}
+        if isinstance(given, dict):
+            return {key: value for key, value in given.items() if value is not None or key not in known}
+        return given
 
 
 class Implementation(Model):
@@ -115,3 +124,21 @@ class Target(Model):
     @property
     def is_reference(self) -> bool:
         return all(part.is_reference for spec in self.profiles.values() for part in spec.components.values())
+
+
+def for_editors() -> dict[str, Any]:
+    """The JSON Schema of a file as people write it: a base may supply any key, and any key may be blank."""
+
+    def relax(node: Any) -> Any:
+        if isinstance(node, list):
+            return [relax(item) for item in node]
+        if not isinstance(node, dict):
+            return node
+        relaxed = {key: relax(value) for key, value in node.items() if key != "required"}
+        if isinstance(kind := node.get("type"), str):
+            relaxed["type"] = [kind, "null", *(["number", "boolean"] if kind == "string" else [])]
+        return relaxed
+
+    relaxed: dict[str, Any] = relax(Target.model_json_schema())
+    relaxed["properties"]["extends"]["type"].append("string")
+    return relaxed

@@ -40,6 +40,14 @@ def lasting_name(options: Options) -> str:
     return f"spurconform-{hashlib.sha256(recipe).hexdigest()[:8]}"
 
 
+def require_pytest_kind() -> str:
+    if not importlib.util.find_spec("pytest_kind"):
+        raise HarnessError(
+            "--spur-cluster kind needs pytest-kind; install pytest-spurconform with its [kind] extra"
+        )
+    return "installed"
+
+
 def _environment() -> dict[str, str]:
     return os.environ | {"KIND_EXPERIMENTAL_PROVIDER": engine.name()}
 
@@ -65,10 +73,7 @@ def delete(info: ClusterInfo) -> None:
 @contextlib.contextmanager
 def running(options: Options, folder: Path) -> Iterator[ClusterInfo]:
     """A ready cluster named after `folder`. With --spur-keep, one that got ready stays up."""
-    if not importlib.util.find_spec("pytest_kind"):
-        raise HarnessError(
-            "--spur-cluster kind needs pytest-kind; install pytest-spurconform with its [kind] extra"
-        )
+    require_pytest_kind()
     (config, name), image = _config(options), images.node_image(options)
     info = ClusterInfo("kind", str(folder / "kubeconfig"), str(folder), name=name or folder.name)
     if info.name in _kind("get", "clusters").split():

@@ -28,13 +28,17 @@ _CONTROLLERS = (
 )
 
 
+def packages(version: str) -> tuple[str, str]:
+    return f"kubernetes-server={version}", "etcd"
+
+
 def find_binaries(version: str, own: Path | None) -> Path:
     if own is None:
         if not conda.is_supported():
             raise HarnessError(
                 "conda-forge has a control plane only for Linux on x86-64; use --spur-cluster kind"
             )
-        return conda.conda_prefix(f"kubernetes-server={version}", "etcd") / "bin"
+        return conda.conda_prefix(*packages(version)) / "bin"
     if missing := [program for program in PROGRAMS if not os.access(own / program, os.X_OK)]:
         raise HarnessError(f"--spur-bin-dir {own} lacks the executable {', '.join(missing)}; put it there")
     return own.resolve()

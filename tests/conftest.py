@@ -1,0 +1,30 @@
+import os
+from pathlib import Path
+
+import pytest
+import yaml
+from hypothesis import settings
+
+from pytest_spurconform.paths import cache_dir
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
+settings.load_profile("seeded")
+
+# pytester moves HOME, which must not cost a second download.
+os.environ.setdefault("SPURCONFORM_CACHE", str(cache_dir()))
+
+
+@pytest.fixture
+def conform(pytester):
+    """Runs the suites in an empty folder. The result also holds the report, if one was written."""
+
+    def run(*arguments):
+        result = pytester.runpytest_subprocess("-m", "conformance", "--spur-report=out", *arguments)
+        file = Path("out/report.yaml")
+        result.report = yaml.safe_load(file.read_text()) if file.exists() else None
+        result.outcomes = {one["id"]: one["outcome"] for one in (result.report or {}).get("results", [])}
+        result.text = "\n".join(result.outlines + result.errlines)
+        assert "Traceback" not in result.text
+        return result
+
+    return run
