@@ -1,6 +1,6 @@
 """`component.api` and `component.grpc`: read a component's traffic, and inject faults into it."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from http import HTTPStatus
 from typing import Any
 
@@ -79,6 +79,12 @@ class _Tap:
         must_fire: bool = True,
         **facts: Any,
     ) -> Rule:
+        if not (
+            isinstance(skip, int) and skip >= 0 and (times is None or (isinstance(times, int) and times > 0))
+        ):
+            raise HarnessError(
+                f"`times` counts from 1 and `skip` from 0, but they are {times!r} and {skip!r}"
+            )
         match = self._match(*names, **facts)
         about = " ".join(
             f"{key.removeprefix('request.')}={value}" for key, value in match.items() if key != "wire"
@@ -109,6 +115,7 @@ class ApiTap(_Tap):
 
     def events(self, *, since: float | None = None, **facts: Any) -> list[WatchEvent]:
         """The watch events of this test whose fields equal `facts`."""
+        _check("field of a watch event", list(facts), list(WatchEvent.__annotations__))
         return [seen for seen in self._own(self._book.recording.events, since) if matches(facts, vars(seen))]
 
     def watches(self, **facts: Any) -> list[Call]:
@@ -117,11 +124,19 @@ class ApiTap(_Tap):
         calls = [call for link in list(self._book.links.values()) if link.alive for call in link.open_calls]
         return [call for call in self._own(calls, 0) if call.code == 200 and matches(match, call.facts)]
 
-    def fail(self, code: int = 500, message: str = "", *, reply: bool = False, **match: Any) -> Rule:
-        """Answers with a Status of that HTTP code."""
-        if code < 400 or code not in list(HTTPStatus):
+    def fail(
+        self,
+        code: int = 500,
+        message: str = "",
+        *,
+        reply: bool = False,
+        details: Mapping[str, Any] | None = None,
+        **match: Any,
+    ) -> Rule:
+        """Answers with a Status of that HTTP code. Its `details` name the requested object unless given."""
+        if code not in list(HTTPStatus) or code < 400:
             raise HarnessError(f"{code!r} is not an HTTP error code; use one such as 404, 429 or 500")
-        answer = {"code": code, "message": message or HTTPStatus(code).phrase}
+        answer = {"code": code, "message": message or HTTPStatus(code).phrase, "details": details}
         return self._add(f"answers {code} to", "fail", "reply" if reply else "request", answer, **match)
 
     def cut(self, **match: Any) -> Rule:

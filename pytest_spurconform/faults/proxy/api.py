@@ -5,6 +5,7 @@ import contextlib
 import json
 import os
 import ssl
+from collections.abc import AsyncIterator
 from dataclasses import dataclass, field
 from http import HTTPStatus
 from pathlib import Path
@@ -21,9 +22,8 @@ _REASONS = {410: "Expired", 422: "Invalid", 500: "InternalError", 504: "Timeout"
 _MAX_BODY = 1 << 25
 
 
-def status(code: int, message: str, facts: Json) -> Json:
+def status(code: int, message: str, details: Json) -> Json:
     reason = _REASONS.get(code) or HTTPStatus(code).phrase.replace(" ", "")
-    details = {"name": facts.get("name"), "group": facts.get("group"), "kind": facts.get("resource")}
     return {
         **{"apiVersion": "v1", "kind": "Status", "metadata": {}, "status": "Failure"},
         **{"code": code, "reason": reason, "message": message},
@@ -40,6 +40,15 @@ class Exchange:
     expired: bool = False
     outcome: Json = field(default_factory=lambda: {"code": "closed"})
 
+    @property
+    def resource(self) -> tuple[str, str]:
+        return self.facts["group"], self.facts["resource"]
+
+    def expire(self) -> None:
+        if self.upstream:
+            self.expired = True
+            self.upstream.close()
+
     def sever(self) -> web.Response:
         self.outcome = {"code": "dropped"}
         if self.request.transport:
@@ -51,6 +60,9 @@ class ApiProxy:
     def __init__(self, board: Switchboard) -> None:
         self._board = board
         self._open: set[Exchange] = set()
+        # By group and resource: the newest version withheld, and the oldest that a watch may resume from.
+        self._withheld: dict[tuple[str, str], int] = {}
+        self._compacted: dict[tuple[str, str], int] = {}
         host, port = os.environ["KUBERNETES_SERVICE_HOST"], os.environ["KUBERNETES_SERVICE_PORT"]
         self._origin = URL.build(scheme="https", host=host, port=int(port))
 
@@ -80,13 +92,16 @@ class ApiProxy:
         """Ends the watches that `rule` withheld events from, as the server ends one that fell behind."""
         scope = {key: value for key, value in rule.match.items() if key in ("group", "resource")}
         for exchange in self._open:
-            if exchange.upstream and matches(scope | {"verb": "watch"}, exchange.facts):
-                exchange.expired = True
-                exchange.upstream.close()
+            if matches(scope | {"verb": "watch"}, exchange.facts):
+                exchange.expire()
+        for (group, resource), version in self._withheld.items():
+            if matches(scope, {"group": group, "resource": resource}):
+                self._compacted[group, resource] = version
 
     async def _handle(self, request: web.Request) -> web.StreamResponse:
         body = await request.read()
         facts = {"wire": "api", **requests.describe(request.method, request.path, request.query, body)}
+        facts["agent"] = request.headers.get("User-Agent", "")
         exchange = Exchange(await self._board.begin(facts), facts, request)
         self._open.add(exchange)
         try:
@@ -136,33 +151,48 @@ class ApiProxy:
     def _apply(self, exchange: Exchange, rule: Rule) -> web.Response:
         return self._refuse(exchange, **rule.answer) if rule.action == "fail" else exchange.sever()
 
-    def _refuse(self, exchange: Exchange, code: int, message: str) -> web.Response:
-        exchange.outcome = {"code": code, "message": message}
-        return web.json_response(status(code, message, exchange.facts), status=code)
+    def _refuse(
+        self, exchange: Exchange, code: int, message: str, details: Json | None = None
+    ) -> web.Response:
+        exchange.outcome, facts = {"code": code, "message": message}, exchange.facts
+        asked = {"name": facts.get("name"), "group": facts.get("group"), "kind": facts.get("resource")}
+        return web.json_response(status(code, message, details or asked), status=code)
 
     async def _relay_events(
         self, exchange: Exchange, upstream: aiohttp.ClientResponse, reply: web.StreamResponse
     ) -> None:
-        is_listing, pending = exchange.facts["relist"], b""
-        with contextlib.suppress(aiohttp.ClientError):
-            async for chunk in upstream.content.iter_any():
-                *lines, pending = (pending + chunk).split(b"\n")
-                for line in filter(None, lines):
-                    event = json.loads(line)
-                    metadata = event["object"].get("metadata", {})
-                    about = {key: metadata.get(key, "") for key in ("name", "namespace")} | {
-                        "event": event["type"]
-                    }
-                    facts = exchange.facts | about
-                    withheld = not is_listing and await self._board.intercept(exchange.id, "event", facts)
-                    is_listing = is_listing and event["type"] != "BOOKMARK"
-                    if not withheld and not exchange.expired:
-                        await reply.write(line + b"\n")
-                    version = metadata.get("resourceVersion", "")
-                    await self._board.report(
-                        "event", id=exchange.id, withheld=bool(withheld), version=version, **about
-                    )
+        is_listing = exchange.facts["relist"]
+        resumes_from = requests.version_number(exchange.request.query.get("resourceVersion", ""))
+        # Were a gap replayed, a client that takes no notice of 410 would be mended by it.
+        if not is_listing and 0 < resumes_from < self._compacted.get(exchange.resource, 0):
+            exchange.expire()
+        async for line in _lines(upstream):
+            event = json.loads(line)
+            metadata = event["object"].get("metadata") or {}
+            about = {key: metadata.get(key, "") for key in ("name", "namespace")} | {"event": event["type"]}
+            version = metadata.get("resourceVersion", "")
+            rule = (
+                None
+                if is_listing
+                else await self._board.intercept(exchange.id, "event", exchange.facts | about)
+            )
+            is_listing = is_listing and event["type"] != "BOOKMARK"
+            if rule:
+                newest = max(requests.version_number(version), self._withheld.get(exchange.resource, 0))
+                self._withheld[exchange.resource] = newest
+            if not (withheld := bool(rule) or exchange.expired):
+                await reply.write(line + b"\n")
+            await self._board.report("event", id=exchange.id, withheld=withheld, version=version, **about)
         if exchange.expired:
             exchange.outcome = {"code": 410}
             ending = {"type": "ERROR", "object": status(410, "too old resource version", {})}
             await reply.write(json.dumps(ending).encode() + b"\n")
+
+
+async def _lines(upstream: aiohttp.ClientResponse) -> AsyncIterator[bytes]:
+    pending = b""
+    with contextlib.suppress(aiohttp.ClientError):
+        async for chunk in upstream.content.iter_any():
+            *lines, pending = (pending + chunk).split(b"\n")
+            for line in filter(None, lines):
+                yield line

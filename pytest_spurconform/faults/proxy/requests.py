@@ -11,14 +11,15 @@ _PROTOBUF_MAGIC = b"k8s\0"
 
 
 def describe(method: str, path: str, query: Mapping[str, str], body: bytes) -> Json:
-    found = re.fullmatch(r"/(?:api|apis/([^/]+))/[^/]+/(.+?)/?", path)
+    found = re.fullmatch(r"/(?:api|apis/([^/]+))/[^/]+/(watch/)?(.+?)/?", path)
     if not found:
         return {"verb": method.lower(), "path": path}
-    parts, namespace = found[2].split("/"), ""
+    parts, namespace = found[3].split("/"), ""
     if parts[0] == "namespaces" and len(parts) > 2 and parts[2] not in ("status", "finalize"):
         namespace, parts = parts[1], parts[2:]
     resource, name, subresource = [*parts, "", ""][:3]
-    is_watch = query.get("watch", "").lower() in ("true", "1")
+    # The server takes any other value for true, and ignores the parameter on a single object.
+    is_watch = bool(found[2]) or (not name and query.get("watch", "0").lower() not in ("false", "0"))
     verb = _VERBS.get(method) or ("watch" if is_watch else "get" if name else "list")
     if verb == "create" and not name:
         name = _name_in(body)
@@ -31,8 +32,14 @@ def describe(method: str, path: str, query: Mapping[str, str], body: bytes) -> J
         "name": name,
         "selector": query.get("labelSelector", ""),
         # A streaming list is a watch that starts with every object.
-        "relist": verb == "list" or (is_watch and query.get("sendInitialEvents") == "true"),
+        "relist": verb == "list"
+        or (verb == "watch" and query.get("sendInitialEvents", "").lower() == "true"),
     }
+
+
+def version_number(resource_version: str) -> int:
+    """0 for a version that is unset, or that cannot be ordered."""
+    return int(resource_version) if re.fullmatch("[0-9]{1,20}", resource_version) else 0
 
 
 def json_only(accept: str) -> str:
@@ -45,8 +52,8 @@ def _name_in(body: bytes) -> str:
     try:
         if body.startswith(_PROTOBUF_MAGIC):  # the envelope's object, its metadata, its name
             return _field(_field(_field(body[len(_PROTOBUF_MAGIC) :], 2), 1), 1).decode()
-        return str(json.loads(body)["metadata"]["name"])
-    except (ValueError, LookupError, TypeError):
+        return str(json.loads(body)["metadata"]["name"] or "")
+    except (ValueError, LookupError, TypeError, RecursionError):
         return ""
 
 
