@@ -16,6 +16,10 @@ from pytest_spurconform.paths import SUITES
 Test = TypeVar("Test", bound=Callable[..., Any])
 
 
+class NotApplicable(pytest.skip.Exception):  # type: ignore[name-defined,misc]
+    """Raised by a test that finds the build never does what the requirement is about."""
+
+
 @dataclass(frozen=True)
 class Requirement:
     id: str

@@ -9,6 +9,7 @@ from pytest_spurconform.deploy.deployment import Deployment
 from pytest_spurconform.deploy.objects import Objects
 from pytest_spurconform.errors import HarnessError, Nonconformance
 from pytest_spurconform.report.model import Evidence, FiredFault, Moment, Result
+from pytest_spurconform.requirements import NotApplicable
 
 _LOG_CHARACTERS = 100_000
 _CALLS_SHOWN = 300
@@ -33,7 +34,8 @@ def judged(blank: Result, error: BaseException | None, *, may_fail: bool) -> Res
     if error is None:
         return blank.model_copy(update={"outcome": "passed"})
     if isinstance(error, pytest.skip.Exception):
-        return blank.model_copy(update={"outcome": "skipped", "reason": error.msg})
+        outcome = "not-applicable" if isinstance(error, NotApplicable) else "skipped"
+        return blank.model_copy(update={"outcome": outcome, "reason": error.msg})
     if may_fail and isinstance(error, AssertionError | pytest.fail.Exception):
         statement = traceback.extract_tb(error.__traceback__)[-1].line
         seen = (
