@@ -134,6 +134,7 @@ class Hooks:
             outcomes.add_evidence(result, deployment, item.stash.get(OBJECTS, None))
             origins = provenance.origins(self._plan, requirement.profile, deployment)
             carried = {"version": deployment.version, "origins": [origin.model_dump() for origin in origins]}
+            carried["client"] = provenance.client_version(deployment)
         if result.outcome in ("failed", "error"):
             result.rerun = self._plan.rerun_command(requirement)
             report.longrepr = text.explain(result)

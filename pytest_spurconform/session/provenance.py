@@ -1,5 +1,7 @@
 """Which build each component was."""
 
+import re
+
 from pytest_spurconform.deploy.deployment import Deployment
 from pytest_spurconform.report.model import ComponentOrigin
 from pytest_spurconform.session.plan import Plan
@@ -17,3 +19,12 @@ def origins(plan: Plan, profile: str, deployment: Deployment | None = None) -> l
             )
         found.append(origin)
     return found
+
+
+def client_version(deployment: Deployment) -> str | None:
+    """The version that a component gives the API server in its User-Agent, as in `kube-scheduler/v1.34.3`."""
+    for component in deployment.components.values():
+        for call in list(component.rules.recording.calls)[-1:]:
+            if found := re.match(r"[^/]+/([\w.+-]+)", call.facts.get("agent", "")):
+                return found[1]
+    return None

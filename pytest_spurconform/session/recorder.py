@@ -13,6 +13,7 @@ from pytest_spurconform.requirements import Requirement
 from pytest_spurconform.session import provenance
 from pytest_spurconform.session.plan import Plan
 from pytest_spurconform.session.run import Run
+from pytest_spurconform.target import variables
 
 _COLOURS = {"passed": "green", "conformant": "green", "failed": "red", "nonconformant": "red", "error": "red"}
 
@@ -38,6 +39,7 @@ class Recorder:
         self._results: dict[str, Result] = {}
         self._origins: dict[str, list[ComponentOrigin]] = {}
         self._version: str | None = None
+        self._client_version = "unknown"
         self._report: Report | None = None
         self._first_with_error: dict[str, str] = {}
 
@@ -49,6 +51,7 @@ class Recorder:
         earlier = self._results.get(result.id)
         self._results[result.id] = model.combine(earlier, result) if earlier else result
         self._version = carried.get("version", self._version)
+        self._client_version = carried.get("client") or self._client_version
         if any(origin["digest"] for origin in carried.get("origins", [])):
             self._origins[result.profile] = [ComponentOrigin(**origin) for origin in carried["origins"]]
         if result.outcome == "error" and result.reason:
@@ -84,7 +87,10 @@ class Recorder:
             kind="ConformanceReport",
             date=datetime.now(UTC).isoformat(timespec="seconds"),
             suite_version=version("pytest-spurconform"),
-            implementation=plan.target.implementation.model_dump(exclude_none=True),
+            implementation=variables.fill(
+                plan.target.implementation.model_dump(exclude_none=True),
+                {"clientVersion": self._client_version},
+            ),
             mutant=plan.options.mutant,
             kubernetes=model.Kubernetes(cluster=self._run.cluster_kind, version=self._version),
             timing_scale=plan.scale,

@@ -5,8 +5,8 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 REFERENCE = re.compile(r"\$\{([\w.-]+)\}")
-# These get their values when a profile is deployed.
-LATE = re.compile(r"namespace|listen|podIP|clusterBin|clusterVersion|route\.[\w-]+")
+# These get their values when a profile is deployed; `clientVersion`, for `implementation`, once it has run.
+LATE = re.compile(r"namespace|listen|podIP|clusterBin|clusterVersion|clientVersion|route\.[\w-]+")
 
 
 def map_text(value: Any, change: Callable[[Any], Any]) -> Any:
