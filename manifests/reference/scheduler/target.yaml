@@ -1,0 +1,8 @@
+profiles:
+  scheduler:
+    features: [recovers-without-relist]
+    components:
+      scheduler:
+        reference: controller
+        manifests: [scheduler.yaml]
+        timings: {placement: 5s, reaction: 10s}
