@@ -3,9 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from pytest_spurconform.paths import cache_dir
 
-CACHE = cache_dir()
 EXAMPLE = Path(__file__).parents[1] / "examples" / "kopf"
 NEVER_FIRES = """
 def test_fault_that_never_fires(components):
@@ -14,10 +12,9 @@ def test_fault_that_never_fires(components):
 
 
 @pytest.mark.cluster
-def test_example_passes_and_a_fault_that_never_fires_is_an_error(pytester, monkeypatch):
+def test_example_passes_and_a_fault_that_never_fires_is_an_error(pytester):
     shutil.copytree(EXAMPLE, pytester.path, dirs_exist_ok=True)
     pytester.makepyfile(test_vacuous=NEVER_FIRES)
-    monkeypatch.setenv("SPURCONFORM_CACHE", str(CACHE))  # pytester moves HOME
 
     result = pytester.runpytest_subprocess()
 

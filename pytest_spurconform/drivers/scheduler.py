@@ -70,9 +70,7 @@ class Scheduler:
         self._judge.note("test", "fault", "the watch of Nodes expires with 410")
         self._judge.expect(
             "the scheduler reads the Nodes again after 410",
-            lambda: [
-                call for call in self._api.calls(resource="nodes", since=expired_at) if call.code == 200
-            ],
+            lambda: self._api.calls(resource="nodes", verb=["list", "watch"], since=expired_at),
             observed=lambda: "it neither listed nor watched Nodes again",
         )
         self.expect_caught_up(then_change)
