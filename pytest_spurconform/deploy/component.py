@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping
 from typing import TypeVar
 
 from pytest_spurconform import names, processes
-from pytest_spurconform.cluster.api import Json, condition
+from pytest_spurconform.cluster.api import Json, condition, name_of
 from pytest_spurconform.deploy.replica import Replica
 from pytest_spurconform.deploy.site import Site
 from pytest_spurconform.errors import HarnessError, NotStarted, unknown
@@ -32,7 +32,8 @@ class Component:
         self._workload: Json | None = None
         self._instance = ""
         self._wanted = 0
-        self._was_rolled = False
+        self._has_other_env = False
+        self._outdated: list[Replica] = []  # those that a rolling update is to replace
         self._seen: dict[str, Replica] = {}  # by uid; those that left during this test stay for their logs
 
     @property
@@ -75,8 +76,13 @@ class Component:
 
     def stop(self) -> None:
         """Stops every replica gracefully."""
-        for replica in self.replicas:
-            replica.stop()
+        leaving = self.replicas
+        for replica in leaving:
+            replica.log()
+            replica.is_leaving = True
+        self.site.judge.note(self.name, "fault", "every replica stops")
+        self.start(0, wait=False)
+        self.wait(f"{self.name} to stop", lambda: not any(self.site.kube.refresh(one.pod) for one in leaving))
 
     def restart(self, *, graceful: bool = False) -> None:
         """Restarts every replica's process. Its files stay."""
@@ -92,7 +98,8 @@ class Component:
 
     def roll(self, env: Mapping[str, str] | None = None) -> None:
         """Begins a rolling update, as `kubectl rollout restart` does, with `env` added. It does not wait."""
-        assert self._workload, f"{self.name} has not been started"
+        if self._workload is None:
+            raise HarnessError(f"component {self.name} has nothing to roll; call its start() first")
         variables = [{"name": name, "value": value} for name, value in (env or {}).items()]
         template = {
             "metadata": {"annotations": {"spurconform.io/rolled": names.fresh("at")}},
@@ -100,7 +107,8 @@ class Component:
         }
         for replica in self.replicas:
             replica.log()
-        self._was_rolled = True
+        self._outdated = self.replicas
+        self._has_other_env |= bool(env)
         self.site.kube.patch(self._workload, {"spec": {"template": template}}, strategic=True)
         self.site.judge.note(self.name, "fault", "a rolling update begins")
 
@@ -124,10 +132,18 @@ class Component:
         except HarnessError as error:
             raise NotStarted(str(error)) from None
 
+    def check_can_shrink(self, leaving: Replica) -> None:
+        last = f"{name_of(self.manifest)}-{self._wanted - 1}"
+        if self.manifest["kind"] == "StatefulSet" and leaving.name != last:
+            raise HarnessError(f"a StatefulSet can do without only its last pod, {last}; pass replace=True")
+
     def shrink(self, leaving: Replica) -> None:
         """Takes one from the number of replicas, in such a way that `leaving` is the one to go."""
         cost = {"controller.kubernetes.io/pod-deletion-cost": "-1000"}
         self.site.kube.patch(leaving.pod, {"metadata": {"annotations": cost}})
+        if not all(replica.is_ready for replica in self.replicas):
+            # A ReplicaSet gives up an unready pod before it looks at the cost, and the newest such pod first.
+            self.site.kube.delete(leaving.pod)
         self.start(self._wanted - 1, wait=False)
         self.wait(f"{leaving} to be chosen", lambda: "deletionTimestamp" in leaving.pod["metadata"])
 
@@ -138,9 +154,7 @@ class Component:
         for replica in list(self._seen.values()):
             if not replica.is_leaving:
                 replica.log()
-            replica.is_leaving = True
-            if replica.link:
-                replica.link.do("close")
+            replica.silence()
         kube, selector = self.site.kube, f"{INSTANCE}={workload['spec']['selector']['matchLabels'][INSTANCE]}"
         kube.delete(workload)
         for api_version, kind in (("apps/v1", "ReplicaSet"), ("v1", "PersistentVolumeClaim")):
@@ -150,15 +164,17 @@ class Component:
 
     def reset(self, *, is_spoiled: bool) -> None:
         """Forgets the last test. Pods that it may have changed for good make way for new ones."""
-        if is_spoiled or self._was_rolled or any(replica.restarts for replica in self.replicas):
+        is_worn = any(replica.restarts or replica in self._outdated for replica in self.replicas)
+        if is_spoiled or is_worn or self._has_other_env:
             self.remove()
-        self._was_rolled = False
+        self._has_other_env, self._outdated = False, []
         for uid, replica in list(self._seen.items()):
             if replica.is_leaving:
                 del self._seen[uid]
                 if replica.link:
                     replica.link.close()
-                    self.rules.links.pop(replica.name, None)
+                    if self.rules.links.get(replica.name) is replica.link:  # a StatefulSet reuses names
+                        del self.rules.links[replica.name]
 
     def notice(self, change: Change) -> None:
         pod, metadata = change.object, change.object["metadata"]
@@ -166,10 +182,10 @@ class Component:
         if not is_leaving and metadata.get("labels", {}).get(INSTANCE) == self._instance:
             self._seen.setdefault(metadata["uid"], Replica(self, pod))
         if replica := self._seen.get(metadata["uid"]):
-            replica.pod = pod
             if is_leaving:
                 replica.is_leaving = True
                 metadata.setdefault("deletionTimestamp", "")
+            replica.notice(pod)
 
     def _describe(self) -> str:
         if not self.replicas:

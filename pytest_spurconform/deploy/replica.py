@@ -1,11 +1,13 @@
 """One pod of a component."""
 
 import signal
+import time
 from typing import TYPE_CHECKING
 
 from pytest_spurconform import processes
 from pytest_spurconform.cluster.api import Json, is_true, name_of
 from pytest_spurconform.deploy.injection import SIDECAR
+from pytest_spurconform.errors import HarnessError
 from pytest_spurconform.faults.link import Link
 from pytest_spurconform.faults.taps import ApiTap, GrpcTap
 
@@ -22,6 +24,7 @@ class Replica:
         self.name = name_of(pod)
         self.link: Link | None = None
         self.is_leaving = False
+        self.since = time.monotonic()  # traffic before this came from an earlier process
         self.api = ApiTap(component.rules, self.name)
         self.grpc = GrpcTap(component.rules, self.name, component.site.contract)
         self._component, self._site = component, component.site
@@ -71,25 +74,38 @@ class Replica:
 
     def restart(self, *, graceful: bool = False) -> None:
         """Ends the process and waits until it runs again, in the same pod and with the same files."""
-        before = self.restarts
+        self._component.wait(f"{self} to run", lambda: self.is_running)
+        before, number = self.restarts, signal.SIGTERM if graceful else signal.SIGKILL
         self._intended_restarts += 1
-        number = signal.SIGTERM if graceful else signal.SIGKILL
-        self._site.runtime.signal(self.pod, self._component.container, int(number), self._proxy())
         self._site.judge.note(self._component.name, "fault", f"{self} gets {number.name} and restarts")
+        self._signal(number)
         self._component.wait(f"{self} to run again", lambda: self.restarts > before and self.is_running)
 
     def stop(self, *, replace: bool = False) -> None:
         """Sends SIGTERM and waits until the pod is gone. With `replace`, a new pod takes its place."""
         self._leave("stops", replace)
-        self._site.kube.delete(self.pod)
-        self._component.wait(f"{self} to stop", lambda: not self._site.kube.refresh(self.pod))
+        self._go(replace, grace=None)
 
     def kill(self, *, replace: bool = False) -> None:
         """Ends the pod with no goodbye: from this moment it sends nothing, so a Lease is left to expire."""
+        self._leave("is killed", replace)
+        if self.is_running:
+            # Deleting a pod always sends SIGTERM first, and after SIGKILL the kubelet would start it again.
+            self._signal(signal.SIGSTOP)
+        self.silence()
+        self._go(replace, grace=0)
+
+    def silence(self) -> None:
+        """Has the proxy carry no more requests, for good."""
+        self.is_leaving = True
         if self.link:
             self.link.do("close")
-        self._leave("is killed", replace)
-        self._site.kube.delete(self.pod, grace=0)
+            self.link.close()  # or the next flush would open it again
+
+    def notice(self, pod: Json) -> None:
+        before, self.pod = self.restarts, pod
+        if self.restarts > before:
+            self.since = time.monotonic()
 
     def trouble(self) -> str | None:
         """Why this replica will never get ready, as soon as that can be known."""
@@ -114,11 +130,26 @@ class Replica:
         return None
 
     def _leave(self, doing: str, replace: bool) -> None:
+        if self.is_leaving:
+            raise HarnessError(f"{self} has already left; take another from the component's `replicas`")
+        if not replace:
+            self._component.check_can_shrink(self)
         self.log()
         self.is_leaving = True
         self._site.judge.note(self._component.name, "fault", f"{self} {doing}")
+
+    def _go(self, replace: bool, grace: int | None) -> None:
+        def is_gone() -> bool:  # a StatefulSet gives the next pod the same name
+            now = self._site.kube.refresh(self.pod)
+            return now is None or now["metadata"]["uid"] != self.pod["metadata"]["uid"]
+
         if not replace:
             self._component.shrink(self)
+        self._site.kube.delete(self.pod, grace=grace)
+        self._component.wait(f"{self} to be gone", is_gone)
+
+    def _signal(self, number: signal.Signals) -> None:
+        self._site.runtime.signal(self.pod, self._component.container, int(number), self._proxy())
 
     def _proxy(self) -> Link:
         return self._component.wait(f"the proxy of {self}", lambda: self.link)
