@@ -227,7 +227,7 @@ def test_cut_breaks_open_connections_and_new_ones_until_lifted(sleeper, client, 
     before = client.version()
     events = client.watch(before)
     with sleeper.api.cut() as cut:
-        with pytest.raises(Exception, match="Connection broken|ended prematurely"):
+        with pytest.raises(Exception, match=r"Connection broken|ended prematurely"):
             next(events)
         assert status_of(client.create, "refused") == "broken"
         admin.create("meanwhile")

@@ -88,7 +88,8 @@ def rig(tmp_path_factory):
             with contextlib.suppress(ConnectionRefusedError):
                 return socket.create_connection((host, program.CONTROL_PORT))
 
-        assert (connection := poll(connect, 60)), str(log)
+        connection = poll(connect, 60)
+        assert connection, str(log)
         book = Rulebook("component", Judge(Timings({"reaction": 20})))
         book.attach(link := Link("replica", connection, TOKEN, SLURM, book.recording))
         held.callback(link.close)

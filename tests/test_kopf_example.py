@@ -3,7 +3,6 @@ from pathlib import Path
 
 import pytest
 
-
 EXAMPLE = Path(__file__).parents[1] / "examples" / "kopf"
 NEVER_FIRES = """
 def test_fault_that_never_fires(components):
