@@ -41,14 +41,12 @@ async def serve(
     address: str, methods: dict[str, protocol.Method], service: object, started: asyncio.Event | None = None
 ) -> None:
     """Answers `GetNode` with `service.get_node(request)`, which returns the reply's fields."""
-    handlers = {
-        name: _handler(getattr(service, re.sub(r"(?<=.)([A-Z])", r"_\1", name).lower()), method)
-        for name, method in methods.items()
-    }
-    full_name = next(iter(methods.values())).path.split("/")[1]
-    server = grpc.aio.server(
-        handlers=[grpc.method_handlers_generic_handler(full_name, handlers)], options=protocol.SERVER_OPTIONS
-    )
+    services: dict[str, dict[str, Any]] = {}
+    for name, method in methods.items():
+        implementation = getattr(service, re.sub(r"(?<=.)([A-Z])", r"_\1", name).lower())
+        services.setdefault(method.path.split("/")[1], {})[name] = _handler(implementation, method)
+    handlers = [grpc.method_handlers_generic_handler(*each) for each in services.items()]
+    server = grpc.aio.server(handlers=handlers, options=protocol.SERVER_OPTIONS)
     server.add_insecure_port(address)
     await server.start()
     if started:
