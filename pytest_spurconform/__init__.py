@@ -5,6 +5,8 @@ from importlib import import_module
 from typing import Any
 
 _HOMES = {"requirement": "requirements", "HarnessError": "errors", "Nonconformance": "errors"}
+_HOMES |= dict.fromkeys(["SubstrateAdapter", "WorkerRecord"], "drivers.substrate.adapter")
+_HOMES |= {"GrpcSubstrateAdapter": "drivers.substrate.wire"}
 __all__ = list(_HOMES)
 
 # A clone keeps suites/ and fixtures/ beside the package; this gives them the names they have in a wheel.

@@ -4,10 +4,15 @@ import re
 
 import pytest
 
-from pytest_spurconform import options
+from pytest_spurconform import hookspecs, options
 from pytest_spurconform.paths import PACKAGE, ROOT, SUITES
 
 pytest.register_assert_rewrite("pytest_spurconform.suites", "pytest_spurconform.fixtures")
+
+
+def pytest_addhooks(pluginmanager: pytest.PytestPluginManager) -> None:
+    # Even when dormant: pytest refuses a conftest.py that implements a hook which nobody has declared.
+    pluginmanager.add_hookspecs(hookspecs)
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:

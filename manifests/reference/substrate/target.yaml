@@ -1,0 +1,11 @@
+profiles:
+  substrate:
+    features: [keeps-runtimes]
+    components:
+      controller:
+        reference: controller
+        manifests: [rbac.yaml, controller.yaml]
+      worker:
+        reference: worker
+        manifests: [worker.yaml]
+        timings: {notice: 150ms, retry: 200ms}
