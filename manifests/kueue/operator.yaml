@@ -34,8 +34,8 @@ spec:
         - name: manager
           args:
             - --config=/etc/kueue/config.yaml
-            # The visibility server binds a fixed port on every interface.
-            - --feature-gates=TopologyAwareScheduling=true,VisibilityOnDemand=false
+            # The visibility server binds a fixed port on every interface, and MultiKueue reads Secrets.
+            - --feature-gates=TopologyAwareScheduling=true,VisibilityOnDemand=false,MultiKueue=false
             - --zap-log-level=2
           ports: [{name: health, containerPort: 18081}]
           readinessProbe: {httpGet: {path: /readyz, port: health}, periodSeconds: 1}

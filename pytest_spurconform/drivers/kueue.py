@@ -218,6 +218,9 @@ class Kueue:
 
     def _describe(self, name: str) -> str:
         found = condition(self._workloads.get(name), "QuotaReserved")
-        if not found:
-            return f"{name} has no QuotaReserved condition"
-        return f"{name} has QuotaReserved={found['status']} ({found.get('reason')}): {found.get('message')}"
+        state = "no QuotaReserved condition"
+        if found:
+            state = f"QuotaReserved={found['status']} ({found.get('reason')}): {found.get('message')}"
+        # A missing permission stalls Kueue's caches, which looks just like a dropped reconcile.
+        forbidden = sorted({str(call) for call in self.operator.api.calls() if call.code == 403})
+        return f"{name} has {state}" + "".join(f"\ncheck the operator's RBAC: {call}" for call in forbidden)
