@@ -12,6 +12,14 @@ class NotStarted(HarnessError):
     """A component did not come up."""
 
 
+class GaveUp(HarnessError):
+    """A wait that only sets a test up ran out of time."""
+
+    def __init__(self, what: str, within: object, seen: object = "") -> None:
+        super().__init__(f"gave up after {within} waiting for {what}{f'; last seen: {seen}' if seen else ''}")
+        self.what, self.within, self.seen = what, within, seen
+
+
 class Nonconformance(AssertionError):
     """The build owes a behaviour and did not show it."""
 

@@ -44,8 +44,8 @@ class Deployment:
         self.is_spoiled = False  # the next test then gets new pods
         self.has_reached_a_test = False  # until then, one failed start stands for the whole profile
         self._cluster, self._spec = cluster, spec
-        self._routes = {**profile.routes, **spec.routes}
-        self.route_ports = {name: FIRST_ROUTE_PORT + index for index, name in enumerate(self._routes)}
+        self.routes = {**profile.routes, **spec.routes}
+        self.route_ports = {name: FIRST_ROUTE_PORT + index for index, name in enumerate(self.routes)}
         self._wiring: Wiring | None = None
         with contextlib.ExitStack() as held:
             self._install(held)
@@ -140,7 +140,7 @@ class Deployment:
             name: self._add_component(site, injector, name, spec, objects[name])
             for name, spec in specs.items()
         }
-        self._wiring = Wiring(self.components, self._routes, injector.token)
+        self._wiring = Wiring(self.components, self.routes, injector.token)
         held.callback(self._wiring.close)
         held.callback(self._remove_components)
 
@@ -167,7 +167,7 @@ class Deployment:
 
         pod_spec = workload["spec"]["template"]["spec"]
         container = manifests.container_of(name, spec, pod_spec)
-        routes = {route: port for route, port in self.route_ports.items() if self._routes[route].via == name}
+        routes = {route: port for route, port in self.route_ports.items() if self.routes[route].via == name}
         injector.inject(pod_spec, container, name, spec, routes)
         if self._cluster.kind == "existing":
             guards.refuse_second_copy(container["image"], self.pods.objects, INSTANCE)

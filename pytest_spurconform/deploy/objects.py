@@ -26,6 +26,10 @@ class Objects:
         self._namespace = self._namespace or self.new_namespace()
         return self._namespace
 
+    @property
+    def made(self) -> list[Json]:
+        return list(self._made)
+
     def new_namespace(self, prefix: str = "test") -> str:
         name = name_of(
             self.create({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": self.name(prefix)}})

@@ -1,13 +1,14 @@
 """Waits that set up (`wait_`, which give `error`) and waits that judge (`expect_`, which give `failed`)."""
 
 import contextlib
+import threading
 import time
 from collections import deque
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import TypeVar
 
-from pytest_spurconform.errors import HarnessError, Nonconformance
+from pytest_spurconform.errors import GaveUp, Nonconformance
 from pytest_spurconform.observe.deadlines import Deadline, Timings, poll
 
 T = TypeVar("T")
@@ -34,6 +35,7 @@ class Judge:
     def __init__(self, timings: Timings, check_harness: Callable[[], None] = lambda: None) -> None:
         self.timings = timings
         self.waiting_for: Moment | None = None
+        self.probing = threading.RLock()  # another thread takes it to act between two probes
         self._check_harness = check_harness
         self.begin()
 
@@ -41,6 +43,11 @@ class Judge:
         self.started = time.monotonic()
         self.faults: list[Fault] = []
         self.timeline: deque[Moment] = deque(maxlen=2000)
+        # A sweep sets these two: more time for each wait, and its say before and after one.
+        self.allowance: Deadline | None = None
+        self.around_wait: Callable[[str, Deadline], contextlib.AbstractContextManager[object]] = (
+            lambda what, within: contextlib.nullcontext()
+        )
 
     def note(self, lane: str, kind: str, text: str) -> None:
         self.timeline.append(Moment(time.monotonic(), lane, kind, text))
@@ -58,11 +65,10 @@ class Judge:
         observed: Describe = str,
     ) -> T:
         """Returns the probe's first true value. Without one in time, there is no verdict."""
-        within = within or self.timings["reaction"]
+        within = self._allowed(within or self.timings["reaction"])
         if found := self._poll(what, probe, within):
             return found
-        seen = f"; last seen: {last}" if (last := observed()) else ""
-        raise HarnessError(f"gave up after {within} waiting for {what}{seen}")
+        raise GaveUp(what, within, observed())
 
     def expect(
         self,
@@ -74,7 +80,7 @@ class Judge:
         give_up: Callable[[], object] = bool,
     ) -> T:
         """Returns the probe's first true value. Without one in time, or before `give_up`, the build fails."""
-        within = within or self.timings["reaction"]
+        within = self._allowed(within or self.timings["reaction"])
         # `give_up` is read first, so that the probe has the last word.
         ending = self._poll(what, lambda: _either(give_up(), probe()), within)
         if ending and ending[0]:
@@ -100,20 +106,25 @@ class Judge:
         rounds. An `until` that never comes leaves no verdict.
         """
         awaited, reached = until or ("", bool)
+        within = self._allowed(within) if until else within
         ending = self._poll(what, lambda: _either(reached(), violation()), within)
         if ending and ending[0]:
             raise Nonconformance(
                 f"{what}, {f'until {awaited}' if until else f'for {within}'}", str(ending[0])
             )
         if until and not ending:
-            raise HarnessError(f"gave up after {within} waiting for {awaited}")
+            raise GaveUp(awaited, within)
+
+    def _allowed(self, within: Deadline) -> Deadline:
+        return within + self.allowance if self.allowance else within
 
     def _poll(self, what: str, probe: Callable[[], T | None], within: Deadline) -> T | None:
         def checked() -> T | None:
-            self._check_harness()
-            return probe()
+            with self.probing:
+                self._check_harness()
+                return probe()
 
-        with self._step(what):
+        with self.around_wait(what, within), self._step(what):
             return poll(checked, within.seconds)
 
     @contextlib.contextmanager

@@ -28,6 +28,7 @@ COMMON_TIMINGS = {
     "startup": Timing(60, "a component becomes ready, or stops"),
     "reaction": Timing(15, "a component acts on a change that it watches"),
     "cleanup": Timing(15, "a deleted object is gone"),
+    "recovery": Timing(60, "the longest that a component backs off; a sweep adds it to each wait"),
 }
 
 

@@ -31,6 +31,8 @@ def describe(method: str, path: str, query: Mapping[str, str], body: bytes) -> J
         "namespace": namespace,
         "name": name,
         "selector": query.get("labelSelector", ""),
+        # Only a write that names the version it has read can meet a conflict.
+        "conditional": verb == "update" or (verb == "patch" and b"resourceVersion" in body),
         # A streaming list is a watch that starts with every object.
         "relist": verb == "list"
         or (verb == "watch" and query.get("sendInitialEvents", "").lower() == "true"),
