@@ -48,8 +48,12 @@ _DECLARED: dict[str, dict[str, Any]] = {
     "timing-scale": _option("FACTOR", "multiply every timing", type=float),
     "report": _option("DIR", "where the report goes (default: spurconform-report)", type=Path),
     "keep": {"help": "keep the cluster for a look and for the next run", "action": "store_true"},
+    "sweep": {"help": "search the scenarios for faults, in place of running tests", "action": "store_true"},
+    "budget": _option("TIME", "sweep: start no more plans of a scenario after this long (default: 4m)"),
+    "resume": {"help": "sweep: go on from where the report folder's sweep stopped", "action": "store_true"},
+    "plan": _option("FILE_OR_DIR", "sweep: replay only saved plans; repeats", action="append", type=Path),
 }
-_DO_NOT_CHANGE_A_VERDICT = ("profile", "only", "report")
+_DO_NOT_CHANGE_A_VERDICT = ("profile", "only", "report", "sweep", "budget", "resume", "plan")
 
 
 def declare(add: Callable[..., object], *only: str) -> None:
@@ -77,6 +81,10 @@ class Options:
     timing_scale: float | None = None
     report: Path | None = None
     keep: bool = False
+    sweep: bool = False
+    budget: str | None = None
+    resume: bool = False
+    plan: list[Path] = field(default_factory=list)
 
     @property
     def version(self) -> str:

@@ -23,6 +23,9 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 def pytest_configure(config: pytest.Config) -> None:
     config.addinivalue_line("markers", "conformance: a requirement of a spurconform suite")
     config.addinivalue_line("markers", "spur_profile(name): the profile whose components this test uses")
+    config.addinivalue_line(
+        "markers", "spur_scenario: a test with no fault, for `spurconform sweep` to disturb"
+    )
     given = options.Options.parsed(config.option)
     if (configured := config.getini("spur_target")) and not given.target:
         beside = (config.inipath.parent if config.inipath else config.rootpath) / configured

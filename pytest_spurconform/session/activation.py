@@ -36,6 +36,11 @@ def activate(config: pytest.Config, options: Options, *, add_suites: bool, names
     register(Hooks(run), "spurconform-hooks")
     for module in pkgutil.iter_modules([str(ROOT / "fixtures")]):
         register(import_module(f"pytest_spurconform.fixtures.{module.name}"))
+    if options.sweep or options.plan or options.resume or options.budget:
+        from pytest_spurconform.sweep.session import take_over
+
+        take_over(config, run, folder)
+        return
     if with_suites and not names_suites:
         # A clone's own tests are no part of a conformance run.
         own = [] if config.invocation_params.dir.resolve() == ROOT else config.args

@@ -5,4 +5,4 @@ profiles:
       scheduler:
         reference: controller
         manifests: [scheduler.yaml]
-        timings: {placement: 5s, reaction: 10s}
+        timings: {placement: 5s, reaction: 10s, recovery: 3s}

@@ -11,7 +11,7 @@ spec:
       containers:
         - name: controller
           image: spurconform/controller
-          args: [spur, "--listen=${listen}:16817", --state-dir=/state, --retry-seconds=0.2]
+          args: [spur, "--listen=${listen}:16817", --state-dir=/state, --retry-seconds=0.2, --heartbeat-timeout=10]
           ports: [{name: grpc, containerPort: 16817}]
           readinessProbe: {tcpSocket: {port: grpc}, periodSeconds: 1}
           volumeMounts: [{name: state, mountPath: /state}]

@@ -41,7 +41,9 @@ class SpurJobs(SpurWire):
         return self.objects.watch("v1", "Pod", labels=JOB_ID)
 
     def job(self, job_id: int) -> JobRecord:
-        info = self.ask("GetJob", job_id=job_id).required()
+        if (answer := self.ask("GetJob", job_id=job_id)).code == "NOT_FOUND":
+            return JobRecord("unknown to the controller", "")
+        info = answer.required()
         return JobRecord(SLURM.enum_name("JobState", info.state).removeprefix("JOB_"), info.state_reason)
 
     def submit_directly(self, node: str) -> int:
@@ -173,6 +175,18 @@ class SpurJobs(SpurWire):
             "deleting the SpurJob leaves no SpurJob, Pod or Service",
             lambda: not left(),
             observed=lambda: f"{', '.join(left())} left",
+        )
+
+    def expect_no_job_under_way(self, spurjob: Json) -> None:
+        def under_way() -> list[str]:
+            jobs = self.ask("GetJobs", name=spurjob["spec"]["name"]).required().jobs
+            states = [SLURM.enum_name("JobState", job.state).removeprefix("JOB_") for job in jobs]
+            return [state for state in states if state in ("PENDING", "RUNNING", "COMPLETING")]
+
+        self.judge.expect(
+            "the controller is left with no job under way",
+            lambda: not under_way(),
+            observed=lambda: f"it still has a job of that SpurJob: {', '.join(under_way())}",
         )
 
     def _launch_of(self, job_id: int, *, answered: bool) -> Call:

@@ -74,6 +74,24 @@ class SpurNodes(SpurWire):
             f"{node} is registered and idle", lambda: self._idle(node), observed=lambda: self._describe(node)
         )
 
+    def expect_cpus(self, node: str, cpus: int) -> None:
+        """It allows for a heartbeat, which is how an operator learns what the controller has lost."""
+        self.judge.expect(
+            f"{node} is idle with {cpus} CPUs",
+            lambda: (record := self._idle(node)) and record.cpus == cpus,
+            self.heartbeats(1),
+            lambda: self._describe(node),
+        )
+
+    def expect_out_of_service(self, node: str) -> None:
+        """It allows for the controller's own timeout: three missed heartbeats, and the check that follows."""
+        self.judge.expect(
+            f"{node} is out of service",
+            lambda: not self._idle(node),
+            self.heartbeats(4),
+            lambda: self._describe(node),
+        )
+
     def remove_node(self, node: str) -> None:
         """Does what `spur node remove` does."""
         self._forgotten_at = time.monotonic()

@@ -1,0 +1,74 @@
+"""The sweep of one scenario: two clean runs, then each plan, and the replays that confirm a suspect."""
+
+import time
+from collections.abc import Callable
+
+import pytest
+
+from pytest_spurconform.session.hooks import RUN
+from pytest_spurconform.sweep import plans
+from pytest_spurconform.sweep.journal import Baseline, Entry, Journal
+from pytest_spurconform.sweep.model import SweepPlan
+from pytest_spurconform.sweep.noise import masked
+from pytest_spurconform.sweep.trial import Trial
+
+REPLAYS = 3
+
+
+class Search:
+    def __init__(self, item: pytest.Item, journal: Journal, say: Callable[[str], None]) -> None:
+        self._item, self._journal, self._say = item, journal, say
+
+    def run(self, blank: Baseline, saved: list[SweepPlan], budget: float) -> None:
+        """Tries the `saved` plans if there are any, else those that the clean runs suggest."""
+        with self._journal.claim("baseline", wait=True):
+            if not (baseline := self._journal.baseline()):
+                self._journal.save(baseline := self._record(blank, saved))
+        over = time.monotonic() + budget
+        for place, plan in enumerate(baseline.plans, 1):
+            self._confirm_suspects(baseline)
+            if time.monotonic() > over:
+                break
+            with self._journal.claim(plan.id) as is_ours:
+                if is_ours and not self._journal.entry(plan):
+                    outcome = Trial(self._item, plan, baseline.ends).run()
+                    self._journal.save(Entry(plan=plan, outcome=outcome))
+                    self._say(f"{place:>3}/{len(baseline.plans):<4}{outcome.verdict:<12}{plan}")
+        self._confirm_suspects(baseline)
+
+    def _record(self, baseline: Baseline, saved: list[SweepPlan]) -> Baseline:
+        first, second = trials = [Trial(self._item, None, []) for _ in range(2)]
+        for trial in trials:
+            if trial.run().verdict != "passed":
+                baseline.error = f"with no fault, it does not pass: {trial.outcome}"
+                return baseline
+        deployment = self._item.config.stash[RUN].current
+        baseline.version = deployment.version if deployment else None
+        baseline.ends = [first.end, second.end]
+        baseline.plans = saved or plans.derive(baseline.scenario, first.trace, second.trace)
+        self._say(f"passes twice with no fault; {len(baseline.plans)} plans")
+        return baseline
+
+    def _confirm_suspects(self, baseline: Baseline) -> None:
+        for group in self._journal.suspects():
+            with self._journal.claim(group) as is_ours:
+                for entry in (entries := self._journal.suspects()[group]) if is_ours else []:
+                    if not (entry.doubt or any(one.is_confirmed for one in entries)):
+                        entry.doubt = self._doubt(entry, baseline)
+                        entry.is_confirmed = entry.doubt is None
+                        self._journal.save(entry)
+                        verdict = "FINDING" if entry.is_confirmed else "unconfirmed"
+                        self._say(f"{'':<8}{verdict:<12}{entry.plan}")
+
+    def _doubt(self, entry: Entry, baseline: Baseline) -> str | None:
+        """Each run has new pods, so that nothing an earlier plan did can be the cause."""
+        for replay in range(1, REPLAYS + 1):
+            again = Trial(self._item, entry.plan, baseline.ends).run(on_new_pods=True)
+            if again.verdict != "suspect":
+                return f"replay {replay}: {again.verdict}"
+            if masked(again.expected) != masked(entry.outcome.expected):
+                return f"replay {replay} went wrong in another way"
+        control = Trial(self._item, None, baseline.ends).run(on_new_pods=True)
+        return (
+            None if control.verdict == "passed" else f"the control, with no fault, went wrong too ({control})"
+        )

@@ -1,0 +1,13 @@
+import pytest
+
+pytestmark = [pytest.mark.spur_scenario, pytest.mark.spur_profile("scheduler")]
+
+
+def test_pods_go_to_the_nodes_that_exist(scheduler):
+    survivor, doomed = scheduler.add_node(), scheduler.add_node()
+    scheduler.expect_bound(scheduler.create_pod(fits_only=doomed), to=doomed)
+
+    scheduler.delete_node(doomed)
+    scheduler.expect_caught_up(survivor)
+
+    scheduler.expect_bound(scheduler.create_pod(prefers=doomed), to=survivor)

@@ -1,0 +1,31 @@
+import pytest
+
+pytestmark = [pytest.mark.spur_scenario, pytest.mark.spur_profile("spur")]
+
+
+def test_nodes_come_change_and_go(spur, nodes):
+    steady, changing = nodes.create(cpus=4), nodes.create(cpus=8)
+    spur.expect_cpus(steady, 4)
+    spur.expect_cpus(changing, 8)
+
+    nodes.resize(changing, cpus=16, memory="32Gi")
+    spur.expect_cpus(changing, 16)
+
+    nodes.delete(changing)
+    spur.expect_out_of_service(changing)
+    spur.expect_cpus(steady, 4)
+
+
+@pytest.fixture
+def node(spur, nodes):
+    nodes.phase_of = lambda pod: "Succeeded"
+    spur.wait_until_idle(nodes.create())
+
+
+def test_job_runs_once_and_leaves_nothing(spur, node):
+    job = spur.apply_job()
+    spur.expect_pod(job)
+    spur.expect_completed(job)
+
+    spur.expect_deletion_leaves_nothing(job)
+    spur.expect_no_job_under_way(job)
