@@ -1,5 +1,6 @@
 """Child processes and scratch folders that do not outlive the run."""
 
+import atexit
 import contextlib
 import functools
 import json
@@ -46,6 +47,14 @@ def scratch_folder() -> Iterator[Path]:
     finally:
         shutil.rmtree(folder, ignore_errors=True)
         _tell_reaper(f"-{folder}")
+
+
+@functools.cache
+def private_folder() -> Path:
+    """For credentials that are needed until this process ends, however it ends."""
+    held = contextlib.ExitStack()
+    atexit.register(held.close)
+    return held.enter_context(scratch_folder())
 
 
 @contextlib.contextmanager

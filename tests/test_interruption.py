@@ -42,7 +42,15 @@ def processes_in(folder):
 def waiting_run(tmp_path):
     (tmp_path / "test_waits.py").write_text(WAITING_TEST)
     (tmp_path / "tmp").mkdir()
-    argv = [sys.executable, "-m", "pytest", "test_waits.py", "--spur-report=out"]
+    argv = [
+        sys.executable,
+        "-m",
+        "pytest",
+        "--spur-target=reference",
+        "-k",
+        "test_waits",
+        "--spur-report=out",
+    ]
     env = os.environ | {"TMPDIR": str(tmp_path / "tmp")}
     # A shell that ran us in the background would have left SIGINT ignored.
     run = subprocess.Popen(

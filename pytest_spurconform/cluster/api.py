@@ -1,12 +1,14 @@
 """The harness's Kubernetes client. Objects are plain dicts, as they are on the wire."""
 
 import json
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 from urllib.parse import urlencode
 
 import urllib3
 
+from pytest_spurconform import processes
 from pytest_spurconform.errors import HarnessError
 
 Json = dict[str, Any]
@@ -36,15 +38,21 @@ def is_true(obj: Json | None, type: str) -> bool:
 class Kube:
     """`kubernetes` supplies credentials and transport. Its typed layer is slow and hides retries."""
 
-    def __init__(self, kubeconfig: str, context: str | None = None) -> None:
+    def __init__(
+        self, kubeconfig: str, context: str | None = None, check: Callable[[], None] = lambda: None
+    ) -> None:
+        """`check` runs before each request, so that a dead cluster costs no timeout."""
         from kubernetes import client, config
 
         self.configuration = client.Configuration()
-        config.load_kube_config(kubeconfig, context, self.configuration, persist_config=False)
+        config.load_kube_config(
+            kubeconfig, context, self.configuration, False, str(processes.private_folder())
+        )
         self.configuration.connection_pool_maxsize = 64
         if urllib3.util.parse_url(self.configuration.host).host in ("127.0.0.1", "localhost"):
             self.configuration.proxy = None
         self._pool = client.rest.RESTClientObject(self.configuration).pool_manager
+        self._check = check
         self._discovered: dict[tuple[str, str], Resource] = {}
         self.pods = Resource(self, "v1", "Pod", "pods", namespaced=True)
         self.nodes = Resource(self, "v1", "Node", "nodes", namespaced=False)
@@ -57,6 +65,7 @@ class Kube:
         self, method: str, path: str, body: Any = None, content_type: str = "application/json", **query: Any
     ) -> urllib3.BaseHTTPResponse:
         """Sends one request, never twice, and returns the unread reply."""
+        self._check()
         url = f"{self.configuration.host}{path}?{urlencode({k: v for k, v in query.items() if v})}"
         try:
             reply: urllib3.BaseHTTPResponse = self._pool.request(

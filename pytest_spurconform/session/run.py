@@ -44,7 +44,7 @@ class Run:
     @functools.cached_property
     def kube(self) -> Kube:
         cluster = self.start_cluster()
-        return Kube(cluster.kubeconfig, cluster.context)
+        return Kube(cluster.kubeconfig, cluster.context, cluster.check_processes)
 
     def deployment(self, profile: str) -> Deployment:
         if profile in self.failures:
