@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: install conformance conformance-kind test lint protocol
+.PHONY: install conformance conformance-kind test bench soak lint protocol
 
 install: .venv/.installed
 
@@ -19,6 +19,13 @@ conformance-kind: install
 
 test: install
 	$(BIN)/pytest tests
+
+bench: install
+	$(BIN)/python ci/bench $(RUNS)
+	ci/with-kind $(BIN)/python ci/bench $(RUNS)
+
+soak: install
+	ci/soak
 
 lint: install
 	$(BIN)/ruff check .

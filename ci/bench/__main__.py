@@ -1,0 +1,153 @@
+"""Measures the figures of docs/performance.md, as medians: `make bench`, or `python ci/bench RUNS`."""
+
+import contextlib
+import json
+import os
+import statistics
+import subprocess
+import sys
+import time
+from collections.abc import Callable
+from pathlib import Path
+from unittest import mock
+
+from pytest_spurconform import processes, tools
+from pytest_spurconform.cluster import kept
+from pytest_spurconform.cluster.kind import images
+from pytest_spurconform.cluster.local import control_plane
+from pytest_spurconform.options import DEFAULT_VERSION, Options
+from pytest_spurconform.paths import ROOT, cache_dir
+
+RUNS = int(sys.argv[1]) if sys.argv[1:] else 3
+PYTEST = [sys.executable, "-m", "pytest", "-q", "-p", "no:cacheprovider"]
+SUITES = [*PYTEST, "-m", "conformance"]
+ONE = [*SUITES, "--spur-only=SPUR-2"]
+
+
+def median(measure: Callable[[], float], runs: int = RUNS) -> float:
+    return statistics.median(measure() for _ in range(runs))
+
+
+def seconds(argv: list[str], cwd: Path = ROOT) -> float:
+    began = time.monotonic()
+    processes.run(argv, cwd=cwd)
+    return time.monotonic() - began
+
+
+def family_megabytes(pid: int) -> float:
+    """Proportional set size, so that shared pages count once."""
+    with contextlib.suppress(OSError, IndexError):
+        own = int(Path(f"/proc/{pid}/smaps_rollup").read_text().split("Pss:")[1].split()[0]) / 1000
+        children = " ".join(task.read_text() for task in Path(f"/proc/{pid}/task").glob("*/children"))
+        return own + sum(family_megabytes(int(child)) for child in children.split())
+    return 0
+
+
+def peak_megabytes(argv: list[str]) -> float:
+    peak = 0.0
+    with subprocess.Popen(argv, cwd=ROOT, stdout=subprocess.DEVNULL) as run:
+        while run.poll() is None:
+            peak = max(peak, family_megabytes(run.pid))
+            time.sleep(0.5)
+    if run.returncode:
+        sys.exit(f"{argv} failed")
+    return peak
+
+
+def floor() -> float:
+    """etcd and kube-apiserver from start to ready, with etcd's own election timing and disk syncs."""
+    flags, tuning = control_plane._etcd_flags, ("heartbeat-interval", "election-timeout", "unsafe-no-fsync")
+    binaries = control_plane.find_binaries(DEFAULT_VERSION, None)
+
+    def bare(*urls: str) -> dict[str, object]:
+        return {flag: value for flag, value in flags(*urls).items() if flag not in tuning}
+
+    with mock.patch.object(control_plane, "_etcd_flags", bare), processes.scratch_folder() as folder:
+        began = time.monotonic()
+        with control_plane.running(binaries, folder):
+            return time.monotonic() - began
+
+
+def inside(test: str, folder: Path) -> dict[str, float]:
+    """What a test of measurements.py found, and the memory of its run."""
+    os.environ["BENCH_RESULT"] = str(result := folder / "result.json")
+    memory = peak_megabytes(
+        [*PYTEST, f"{Path(__file__).parent}/measurements.py::{test}", "--spur-target=reference"]
+    )
+    return {"memory": memory, **json.loads(result.read_text())}
+
+
+def show(what: str, value: float, unit: str, limit: float | None = None, rule: str = "") -> None:
+    verdict = f"{'meets' if value <= limit else 'MISSES'} {limit:.1f} {unit} {rule}" if limit else ""
+    print(f"{what:<58}{value:8.1f} {unit:<3} {verdict}", flush=True)
+
+
+def on_local(folder: Path) -> None:
+    show("floor: bare etcd and kube-apiserver", base := median(floor, RUNS + 4), "s")
+    show("one requirement, new cluster", median(lambda: seconds(ONE)), "s", 2 * base, "(2 x floor)")
+    (folder / "conda").symlink_to(cache_dir() / "conda")
+    os.environ["SPURCONFORM_CACHE"] = str(folder)  # so that no cluster of the user's is reused or removed
+    seconds([*ONE, "--spur-keep"])
+    show(
+        "one requirement, kept cluster",
+        median(lambda: seconds([*ONE, "--spur-keep"])),
+        "s",
+        0.7 * base,
+        "(0.7 x floor)",
+    )
+    list(kept.remove_all())
+    show("all profiles on local", median(lambda: seconds(SUITES)), "s", 15 * base, "(15 x floor)")
+    show("peak memory of that run", median(lambda: peak_megabytes(SUITES)), "MB", 1500)
+
+    (folder / "test_unrelated.py").write_text("def test_it(): pass")
+    for what, plugins in {
+        "our plugin": ["spurconform"],
+        "it, xdist and allure": ["spurconform", "xdist", "xdist.looponfail", "allure_pytest"],
+    }.items():
+        without = [*PYTEST, *(f"-pno:{plugin}" for plugin in plugins)]
+        added = median(lambda: seconds(PYTEST, folder) - seconds(without, folder), 15)  # noqa: B023
+        show(f"added to an unrelated run by {what}", added * 1000, "ms", 50)
+
+    latency = inside("test_latency", folder)
+    for wire in ("API", "gRPC"):
+        show(f"added to a request by the {wire} proxy", latency[wire] * 1000, "ms", 3)
+    small, large = ([inside(f"test_nodes[{count}]", folder) for _ in range(RUNS)] for count in (100, 1000))
+    for key, unit in (("seconds", "s"), ("memory", "MB")):
+        few, many = (statistics.median(run[key] for run in runs) for runs in (small, large))
+        show(f"100 nodes, forgotten and registered again: {key}", few, unit)
+        show(f"1,000 nodes: {key}", many, unit, 12 * few, "(12 x)")
+
+
+def empty_kind_cluster(folder: Path) -> float:
+    given = dict(
+        option.removeprefix("--spur-").split("=", 1) for option in os.environ["KIND_OPTIONS"].split()
+    )
+    image = images.node_image(Options(k8s=given.get("k8s"), node_image=given.get("node-image")))
+    (folder / "test_empty.py").write_text("def test_it(kind_cluster): pass")
+    name, kind = f"bench-{os.getpid()}", str(tools.find("kind"))
+    argv = [
+        *PYTEST,
+        "-pno:spurconform",
+        "-oaddopts=",
+        f"--cluster-name={name}",
+        "--keep-cluster",
+        f"--kind-image={image}",
+        f"--kind-bin={kind}",
+    ]
+    try:
+        with mock.patch.dict(os.environ, PYTEST_ADDOPTS=""):
+            return seconds(argv, folder)
+    finally:
+        processes.run([kind, "delete", "cluster", f"--name={name}", f"--kubeconfig={folder / 'none'}"])
+
+
+def on_kind(folder: Path) -> None:
+    show("pytest-kind's empty one-node cluster", base := median(lambda: empty_kind_cluster(folder)), "s")
+    show("all profiles on kind", median(lambda: seconds(SUITES)), "s", 10 * base, "(10 x that)")
+
+
+with processes.scratch_folder() as scratch:
+    if "KIND_OPTIONS" in os.environ:
+        on_kind(scratch)
+    else:
+        on_local(scratch)
