@@ -86,9 +86,8 @@ def test_other_heartbeat_errors_cause_no_registration(spur, nodes, judge):
     spur.wait_until_idle(node)
     before = spur.registrations(node)
 
-    spur.fail_heartbeats(node, "UNAVAILABLE", times=1)
-    internal = spur.fail_heartbeats(node, "INTERNAL", times=1)
-    spur.expect_heartbeat_accepted(node, after=internal, rounds=3)
+    errors = spur.fail_heartbeats(node, "UNAVAILABLE", "INTERNAL")
+    spur.expect_heartbeat_accepted(node, after=errors, rounds=3)
 
     later = spur.registrations(node)[len(before) :]
     judge.expect_that("no registration follows", not later, "; ".join(map(str, later)))

@@ -111,8 +111,8 @@ def _etcd_flags(client_url: str, peer_url: str) -> dict[str, object]:
         "listen-peer-urls": peer_url,
         "initial-advertise-peer-urls": peer_url,
         "initial-cluster": f"default={peer_url}",
-        "heartbeat-interval": 10,  # a lone member elects itself after one timeout
-        "election-timeout": 100,
+        "heartbeat-interval": 30,  # a lone member elects itself after one timeout
+        "election-timeout": 150,
         "unsafe-no-fsync": "true",
         **tls,
         **{f"peer-{flag}": value for flag, value in tls.items()},

@@ -28,7 +28,7 @@ class NodeRecord:
 
 
 class SpurNodes(SpurWire):
-    _forgotten_at = 0.0
+    _forgotten_at: float | None = None
 
     def heartbeats(self, rounds: int) -> Deadline:
         """Time for that many heartbeats, and for acting on the last."""
@@ -155,8 +155,13 @@ class SpurNodes(SpurWire):
                     "the operator happened to list Nodes again, which hides whether it can recover"
                 )
 
-    def fail_heartbeats(self, node: str, code: str, times: int) -> Rule:
-        return self.operator.grpc.fail("Heartbeat", hostname=node, code=code, times=times)
+    def fail_heartbeats(self, node: str, *codes: str) -> Rule:
+        """Answers the next heartbeats with these codes in turn, and returns the rule of the last."""
+        # Only the first must fire: an operator that sends no more after it has failed, not the test.
+        return [
+            self.operator.grpc.fail("Heartbeat", hostname=node, code=code, times=1, must_fire=turn == 0)
+            for turn, code in enumerate(codes)
+        ][-1]
 
     def expect_no_registration(self, node: str, *, rounds: int, witness: str) -> None:
         """No RegisterAgent names `node` from now until `witness` has had that many heartbeats answered."""
@@ -164,11 +169,7 @@ class SpurNodes(SpurWire):
         self.judge.expect_never(
             f"the operator does not register {node}",
             lambda: next(
-                iter(
-                    self.operator.grpc.calls(
-                        "RegisterAgent", hostname=node, since=min(began, self._forgotten_at or began)
-                    )
-                ),
+                iter(self.operator.grpc.calls("RegisterAgent", hostname=node, since=self._forgotten_at)),
                 None,
             ),
             self.heartbeats(rounds),
@@ -187,7 +188,7 @@ class SpurNodes(SpurWire):
             ),
             self.heartbeats(rounds),
             lambda: (
-                f"none was accepted; the last was {self.operator.grpc.calls('Heartbeat', hostname=node)[-1:]}"
+                f"none was accepted; the last was {''.join(map(str, self._calls('Heartbeat', node)[-1:]))}"
             ),
         )
 
