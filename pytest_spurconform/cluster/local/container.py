@@ -18,25 +18,26 @@ _STABLE_SECONDS = 10
 class Probe:
     def __init__(self, spec: Json, ip: str, ports: Mapping[str, int]) -> None:
         self._spec, self._ip, self._ports = spec, ip, ports
-        self.passing = False
+        self.passing = self.has_failed = False
         self._due = time.monotonic() + spec.get("initialDelaySeconds", 0)
-        self._failing_since: float | None = None
-
-    @property
-    def has_failed(self) -> bool:
-        """Whether it has failed for as long as `failureThreshold` probes in a row would take."""
-        patience = (self._spec["failureThreshold"] - 1) * self._spec["periodSeconds"]
-        return self._failing_since is not None and time.monotonic() - self._failing_since >= patience
+        self._streak: tuple[bool, float] | None = None  # the last answer, and since when it has been so
 
     def tick(self) -> None:
         if time.monotonic() < self._due:
             return
-        if self._answers():
-            self.passing, self._failing_since = True, None
-        else:
-            self._failing_since = self._failing_since or time.monotonic()
-            self.passing = self.passing and not self.has_failed
+        answer = self._answers()
+        if self._streak is None or self._streak[0] != answer:
+            self._streak = (answer, time.monotonic())
+        self.has_failed = self._has_lasted(False, "failureThreshold")
+        self.passing = not self.has_failed if self.passing else self._has_lasted(True, "successThreshold")
         self._due = time.monotonic() + (self._spec["periodSeconds"] if self.passing else _EAGER_PROBE_SECONDS)
+
+    def _has_lasted(self, answer: bool, threshold: str) -> bool:
+        """Whether it has given that answer for as long as so many probes in a row would take."""
+        if self._streak is None or self._streak[0] != answer:
+            return False
+        patience = (self._spec[threshold] - 1) * self._spec["periodSeconds"]
+        return bool(time.monotonic() - self._streak[1] >= patience)
 
     def _answers(self) -> bool:
         way = self._spec.get("httpGet") or self._spec["tcpSocket"]

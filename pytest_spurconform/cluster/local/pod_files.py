@@ -46,7 +46,7 @@ def relocate(text: str, mounts: Mapping[str, Path]) -> str:
     if not mounts:
         return text
     longest_first = "|".join(map(re.escape, sorted(mounts, key=len, reverse=True)))
-    return re.sub(rf"(?<![\w/.-])({longest_first})(?![\w.-])", lambda found: str(mounts[found[1]]), text)
+    return re.sub(rf"(?<![\w/.+-])({longest_first})(?![\w.+-])", lambda found: str(mounts[found[1]]), text)
 
 
 class PodFiles:
