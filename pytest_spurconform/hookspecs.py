@@ -11,4 +11,7 @@ if TYPE_CHECKING:
 
 @pytest.hookspec(firstresult=True)
 def pytest_spurconform_substrate_adapter(deployment: "Deployment") -> "SubstrateAdapter | None":
-    """Returns the adapter through which one test reaches the build, or None for the reference's."""
+    """Returns the adapter through which one test reaches the build, or None for the reference's.
+
+    It is not asked when the target is the reference itself.
+    """

@@ -20,6 +20,14 @@ def pytest_addoption(parser: pytest.Parser) -> None:
     parser.addini("spur_target", "the default of --spur-target; a file is relative to this one")
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_load_initial_conftests(early_config: pytest.Config) -> None:
+    """Given only the suites' path, as by `spurconform run`, pytest would miss the user's conftest.py."""
+    known, here = early_config.known_args_namespace, early_config.invocation_params.dir
+    if here.resolve() != ROOT and any((here / path).is_relative_to(SUITES) for path in known.file_or_dir):
+        known.file_or_dir = [*known.file_or_dir, str(here)]  # for this search alone; it is not collected
+
+
 def pytest_configure(config: pytest.Config) -> None:
     config.addinivalue_line("markers", "conformance: a requirement of a spurconform suite")
     config.addinivalue_line("markers", "spur_profile(name): the profile whose components this test uses")
