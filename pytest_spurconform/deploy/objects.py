@@ -28,6 +28,7 @@ class Objects:
 
     @property
     def made(self) -> list[Json]:
+        """What the test has made, as it was then."""
         return list(self._made)
 
     def new_namespace(self, prefix: str = "test") -> str:

@@ -1,5 +1,6 @@
 """report.yaml, and how results add up to a verdict."""
 
+import re
 from collections.abc import Sequence
 from typing import Any, Literal
 
@@ -30,6 +31,7 @@ class Moment(Model):
 class Evidence(Model):
     """Captured before teardown. It goes into files beside report.yaml."""
 
+    started: float | None = None  # the Unix time at which the timeline begins
     timeline: list[Moment] = []
     logs: dict[str, str] = {}
     objects: list[dict[str, Any]] = []
@@ -51,6 +53,32 @@ class Result(Model):
     known_failure: str | None = None
     evidence: Evidence = Field(default_factory=Evidence)
 
+    @property
+    def went_wrong(self) -> bool:
+        return self.outcome in ("failed", "error")
+
+    @property
+    def was_not_run(self) -> bool:
+        """It was not selected, or the run ended first. A test that skips itself gives a reason."""
+        return self.outcome == "skipped" and self.reason is None
+
+    @property
+    def is_known_failure(self) -> bool:
+        return bool(self.known_failure) and self.outcome == "failed"
+
+    @property
+    def now_passes(self) -> bool:
+        return bool(self.known_failure) and self.outcome == "passed"
+
+    @property
+    def url(self) -> str | None:
+        """The upstream link, if it is safe to follow."""
+        return self.link if re.fullmatch(r"https?://[\w./#?=&%+:@~-]+", self.link) else None
+
+    @property
+    def file_name(self) -> str:
+        return safe_name(self.id)
+
 
 class ComponentOrigin(Model):
     name: str
@@ -71,6 +99,11 @@ class ProfileReport(Model):
 class Kubernetes(Model):
     cluster: str
     version: str | None = None
+    requested: str | None = None  # stands in for the version of a server that never answered
+
+    def __str__(self) -> str:
+        version = self.version or f"{self.requested or ''} (never reached)".lstrip()
+        return f"{version} ({self.cluster})"
 
 
 class Report(Model):
@@ -85,6 +118,19 @@ class Report(Model):
     verdict: Verdict
     profiles: list[ProfileReport]
     results: list[Result]
+
+    @property
+    def build(self) -> str:
+        name = " ".join(self.implementation.get(key, "unnamed") for key in ("project", "version"))
+        return f"{name} with mutant {self.mutant}" if self.mutant else name
+
+    def results_of(self, profile: str) -> list[Result]:
+        return [result for result in self.results if result.profile == profile]
+
+
+def safe_name(name: str) -> str:
+    """A name for a file or an anchor, which cannot lead out of its folder."""
+    return re.sub(r"[^\w.-]|^\.|^$", "_", name, flags=re.ASCII)
 
 
 def verdict_of(results: Sequence[Result]) -> Verdict:
@@ -102,5 +148,16 @@ def verdict_of(results: Sequence[Result]) -> Verdict:
 
 def combine(first: Result, second: Result) -> Result:
     """One entry for two runs of a requirement, such as two of its parameters: the worse one."""
+    if first.was_not_run or second.was_not_run:
+        return second if first.was_not_run else first
     worse = min(first, second, key=lambda result: WORST_FIRST.index(result.outcome))
     return worse.model_copy(update={"seconds": round(first.seconds + second.seconds, 2)})
+
+
+def identified(*sightings: Sequence[ComponentOrigin]) -> list[ComponentOrigin]:
+    """Each component once, with its digest if any sighting has one. A stopped component shows none."""
+    found: dict[str, ComponentOrigin] = {}
+    for origin in (origin for sighting in sightings for origin in sighting):
+        if origin.name not in found or origin.digest:
+            found[origin.name] = origin
+    return list(found.values())

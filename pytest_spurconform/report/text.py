@@ -4,7 +4,11 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 
+import yaml
+
 from pytest_spurconform.report.model import Report, Result
+
+PROVISIONAL = "provisional: no real build has met this profile"
 
 
 def printable(text: str) -> str:
@@ -14,14 +18,42 @@ def printable(text: str) -> str:
     return re.sub(r"(?m)^([^\S\n]*):(?=:)", r"\1: ", text).replace("##[", "## [")
 
 
-def explain(result: Result) -> str:
+def findings(result: Result) -> list[tuple[str, str]]:
+    """What went wrong, as labelled facts in the order in which every format shows them."""
     rows: list[tuple[str, str | None]] = []
     for fault in result.faults:
         rows += [("fault", fault.description), ("proof", fault.proof or "it never fired")]
     rows += [("expected", result.expected), ("observed", result.observed), ("error", result.reason)]
     rows += [("upstream", result.link), ("rerun", result.rerun)]
-    lines = [f"{label + ':':<10}{value}".replace("\n", "\n" + " " * 10) for label, value in rows if value]
+    return [(label, value) for label, value in rows if value]
+
+
+def explain(result: Result) -> str:
+    lines = [f"{label + ':':<10}{value}".replace("\n", "\n" + " " * 10) for label, value in findings(result)]
     return printable("\n".join([f"{result.id}: {result.title}", *lines]))
+
+
+def headline(result: Result) -> str:
+    return (
+        f"expected {result.expected}; observed {result.observed}" if result.expected else result.reason or ""
+    )
+
+
+def status(result: Result) -> str:
+    """The outcome, told apart further than report.yaml does."""
+    if result.is_known_failure:
+        return "failed (known)"
+    if result.now_passes:
+        return "passed (listed as failing)"
+    return "not run" if result.was_not_run else result.outcome
+
+
+def remark(result: Result) -> str:
+    if result.now_passes:
+        return "listed as a known failure, but it now passes: remove it from knownFailures"
+    if result.is_known_failure:
+        return f"known failure: {result.known_failure}"
+    return "" if result.went_wrong else result.reason or ""
 
 
 def tally(results: list[Result]) -> str:
@@ -30,24 +62,23 @@ def tally(results: list[Result]) -> str:
     )
 
 
+def timeline(result: Result) -> str:
+    return "".join(f"{at.seconds:8.3f}  {at.lane:<11} {at.text}\n" for at in result.evidence.timeline)
+
+
+def as_yaml(data: object) -> str:
+    dumper = getattr(yaml, "CSafeDumper", yaml.SafeDumper)
+    return str(yaml.dump(data, Dumper=dumper, sort_keys=False, allow_unicode=True, width=120))
+
+
 def summary(report: Report) -> Iterator[tuple[str, str]]:
     """Lines, each with the outcome or verdict that colours it."""
     for profile in report.profiles:
-        results = [result for result in report.results if result.profile == profile.name]
+        results = report.results_of(profile.name)
         for result in results:
             if result.outcome != "skipped":
-                yield f"{result.id:<8} {result.outcome:<15}{result.title}{_remark(result)}", result.outcome
-        provisional = " (provisional: no real build has met this profile)" if profile.provisional else ""
+                note = f" [{remark(result)}]" if remark(result) else ""
+                yield f"{result.id:<8} {result.outcome:<15}{result.title}{note}", result.outcome
+        provisional = f" ({PROVISIONAL})" if profile.provisional else ""
         yield f"{profile.name}: {profile.verdict}{provisional}; {tally(results)}\n", profile.verdict
-    build = " ".join(report.implementation[key] for key in ("project", "version"))
-    where = f"Kubernetes {report.kubernetes.version or '(never reached)'} ({report.kubernetes.cluster})"
-    mutant = f" with mutant {report.mutant}" if report.mutant else ""
-    yield f"{build}{mutant} on {where}: {report.verdict}", report.verdict
-
-
-def _remark(result: Result) -> str:
-    if result.known_failure and result.outcome == "passed":
-        return " [listed as a known failure, but it now passes: remove it from knownFailures]"
-    if result.known_failure and result.outcome == "failed":
-        return f" [known failure: {result.known_failure}]"
-    return f" [{result.reason}]" if result.outcome == "not-applicable" else ""
+    yield f"{report.build} on Kubernetes {report.kubernetes}: {report.verdict}", report.verdict

@@ -14,6 +14,7 @@ from pytest_spurconform.session.plan import Plan
 from pytest_spurconform.session.progress import Progress
 from pytest_spurconform.session.recorder import Recorder
 from pytest_spurconform.session.run import Run
+from pytest_spurconform.session.secrecy import Secrecy
 
 _MOST_WORKERS = 3  # each costs memory, and more do not shorten the longest profile
 
@@ -34,6 +35,7 @@ def activate(config: pytest.Config, options: Options, *, add_suites: bool, names
 
     with_suites = (add_suites or names_suites) and run.plan.profiles != [CUSTOM]
     register(Hooks(run), "spurconform-hooks")
+    register(Secrecy(run.plan), "spurconform-secrecy")
     for module in pkgutil.iter_modules([str(ROOT / "fixtures")]):
         register(import_module(f"pytest_spurconform.fixtures.{module.name}"))
     if options.sweep or options.plan or options.resume or options.budget:

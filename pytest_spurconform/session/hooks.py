@@ -3,6 +3,7 @@
 import contextlib
 import signal
 import threading
+from collections import Counter
 from collections.abc import Generator
 from pathlib import Path
 from typing import Any
@@ -42,12 +43,17 @@ class SuiteModule(pytest.Module):
 class Hooks:
     def __init__(self, run: Run) -> None:
         self._run, self._plan = run, run.plan
+        self._cases: Counter[str] = Counter()  # how many tests each requirement has
 
     def pytest_pycollect_makemodule(
         self, module_path: Path, parent: pytest.Collector
     ) -> pytest.Module | None:
         is_suite = module_path.resolve().is_relative_to(SUITES)
         return SuiteModule.from_parent(parent, path=module_path) if is_suite else None
+
+    def pytest_itemcollected(self, item: pytest.Item) -> None:
+        if requirement := requirement_of(item):
+            self._cases[requirement.id] += 1
 
     @pytest.hookimpl(tryfirst=True)  # before xdist reads the groups
     def pytest_collection_modifyitems(self, config: pytest.Config, items: list[pytest.Item]) -> None:
@@ -119,6 +125,8 @@ class Hooks:
             report.spur_error = True  # type: ignore[attr-defined]
             if deployment and isinstance(error, NotStarted) and not deployment.has_reached_a_test:
                 self._run.failures[deployment.profile.name] = error
+        if requirement:
+            report.spur_case = [requirement.id, self._cases[requirement.id]]  # type: ignore[attr-defined]
         if requirement is None or (call.when != "call" and error is None):
             return report
 

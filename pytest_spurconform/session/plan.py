@@ -9,6 +9,7 @@ from pytest_spurconform import mutants, profiles
 from pytest_spurconform.errors import HarnessError, unknown
 from pytest_spurconform.observe.deadlines import Timings
 from pytest_spurconform.options import Options, kubernetes_version
+from pytest_spurconform.report.redaction import HIDDEN, is_secret_name
 from pytest_spurconform.requirements import Requirement, catalogue
 from pytest_spurconform.target import loading
 from pytest_spurconform.target.schema import parse_seconds
@@ -60,7 +61,8 @@ class Plan:
         )
 
     def rerun_command(self, requirement: Requirement) -> str:
-        options = replace(self.options, target=self.options.target or "reference")
+        shown = [(name, HIDDEN if is_secret_name(name) else value) for name, value in self.options.var]
+        options = replace(self.options, target=self.options.target or "reference", var=shown)
         selection = f"--spur-only={requirement.id}" if requirement.id in self.catalogue else "--lf"
         return shlex.join(["pytest", "-m", "conformance", *options.arguments(), selection])
 

@@ -1,5 +1,7 @@
 """Gathers results into the report. Under xdist this runs in the controlling process alone."""
 
+import contextlib
+from collections import defaultdict
 from datetime import UTC, datetime
 from importlib.metadata import version
 from pathlib import Path
@@ -7,6 +9,7 @@ from pathlib import Path
 import pytest
 
 from pytest_spurconform import profiles
+from pytest_spurconform.errors import HarnessError
 from pytest_spurconform.report import files, model, text
 from pytest_spurconform.report.model import ComponentOrigin, Report, Result
 from pytest_spurconform.requirements import Requirement
@@ -42,18 +45,35 @@ class Recorder:
         self._client_version = "unknown"
         self._report: Report | None = None
         self._first_with_error: dict[str, str] = {}
+        self._requirement_of: dict[str, str] = {}  # by node id
+        self._cases: dict[str, int] = {}
+        self._finished: defaultdict[str, set[str]] = defaultdict(set)
+        self._trouble: str | None = None
+
+    def pytest_sessionstart(self, session: pytest.Session) -> None:
+        # A run that is killed must not leave an earlier run's verdict to stand for it.
+        if self._expects_suites and not session.config.option.collectonly:
+            with contextlib.suppress(OSError):  # writing will tell of it
+                files.clear(self._folder)
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
-        if not (carried := getattr(report, "spurconform", None)):
-            return
-        result = Result.model_validate(carried["result"])
+        if case := getattr(report, "spur_case", None):
+            self._requirement_of[report.nodeid], self._cases[case[0]] = case
+        elif requirement := self._plan.catalogue.get(self._requirement_of.get(report.nodeid, "")):
+            # xdist reports by itself for a worker that died.
+            died = {"outcome": "error", "reason": str(report.longrepr)}
+            self._add(blank_result(self._plan, requirement).model_copy(update=died), report)
+        if carried := getattr(report, "spurconform", None):
+            self._add(result := Result.model_validate(carried["result"]), report)
+            self._version = carried.get("version", self._version)
+            seen = [ComponentOrigin(**origin) for origin in carried.get("origins", [])]
+            self._origins[result.profile] = model.identified(self._origins.get(result.profile, []), seen)
+
+    def _add(self, result: Result, report: pytest.TestReport) -> None:
         earlier = self._results.get(result.id)
         self._results[result.id] = model.combine(earlier, result) if earlier else result
-        self._version = carried.get("version", self._version)
-        self._client_version = carried.get("client") or self._client_version
-        if any(origin["digest"] for origin in carried.get("origins", [])):
-            self._origins[result.profile] = [ComponentOrigin(**origin) for origin in carried["origins"]]
+        self._finished[result.id].add(report.nodeid)
         if result.outcome == "error" and result.reason:
             first = self._first_with_error.setdefault(result.reason, result.id)
             if first != result.id:
@@ -63,14 +83,18 @@ class Recorder:
     def pytest_sessionfinish(self, session: pytest.Session) -> None:
         if (self._results or self._expects_suites) and not session.config.option.collectonly:
             self._report = self._build()
-            files.write(self._report, self._folder)
+            try:
+                files.write(self._report, self._folder)
+            except HarnessError as error:
+                self._trouble = str(error)
+                session.exitstatus = session.exitstatus or pytest.ExitCode.INTERNAL_ERROR
 
     def pytest_terminal_summary(self, terminalreporter: pytest.TerminalReporter) -> None:
         if self._report:
             terminalreporter.section("conformance")
             for line, state in text.summary(self._report):
                 terminalreporter.line(text.printable(line), **{_COLOURS.get(state, "yellow"): True})
-            terminalreporter.line(f"report: {self._folder}")
+            terminalreporter.line(self._trouble or f"report: {self._folder}")
         if self._plan.options.keep and (cluster := self._run.cluster):
             terminalreporter.line(
                 f"cluster kept: KUBECONFIG={cluster.kubeconfig}; `spurconform down` removes it"
@@ -81,7 +105,9 @@ class Recorder:
         blanks = {
             id: blank_result(plan, one) for id, one in plan.catalogue.items() if one.profile in plan.profiles
         }
-        results = list((blanks | self._results).values())
+        results = [self._unless_unfinished(result) for result in (blanks | self._results).values()]
+        cluster = self._run.cluster_kind
+        requested = None if self._version or cluster == "existing" else plan.options.version
         return Report(
             api_version="spurconform/v1",
             kind="ConformanceReport",
@@ -92,12 +118,19 @@ class Recorder:
                 {"clientVersion": self._client_version},
             ),
             mutant=plan.options.mutant,
-            kubernetes=model.Kubernetes(cluster=self._run.cluster_kind, version=self._version),
+            kubernetes=model.Kubernetes(cluster=cluster, version=self._version, requested=requested),
             timing_scale=plan.scale,
             verdict=model.verdict_of(results),
             profiles=[self._profile(name, results) for name in dict.fromkeys(one.profile for one in results)],
             results=results,
         )
+
+    def _unless_unfinished(self, result: Result) -> Result:
+        finished, cases = len(self._finished[result.id]), self._cases.get(result.id, 0)
+        if result.outcome != "passed" or finished >= cases:
+            return result
+        reason = f"only {finished} of its {cases} cases ran"
+        return result.model_copy(update={"outcome": "skipped", "reason": reason})
 
     def _profile(self, name: str, results: list[Result]) -> model.ProfileReport:
         return model.ProfileReport(

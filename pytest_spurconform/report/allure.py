@@ -1,0 +1,101 @@
+"""Allure results: one for each requirement, with its steps and its evidence."""
+
+import hashlib
+import uuid
+from collections.abc import Iterator
+from datetime import datetime
+from pathlib import Path
+from typing import Any
+
+from allure_commons import model2
+from allure_commons.logger import AllureFileLogger
+from allure_commons.types import AttachmentType, LabelType, LinkType
+
+from pytest_spurconform.report import text, timeline
+from pytest_spurconform.report.model import Report, Result
+
+PREFIX = "spurconform-"  # tells our files from others in the same folder
+_STATUSES = {"passed": "passed", "failed": "failed", "error": "broken"}
+
+
+def write(report: Report, folder: Path) -> None:
+    logger = AllureFileLogger(folder)
+    for result in report.results:
+        entry = _entry(report, result)
+        for name, content, kind in _attachments(result) if result.went_wrong else ():
+            source = f"{PREFIX}{uuid.uuid4()}-attachment.{kind.extension}"
+            logger.report_attached_data(body=content, file_name=source)
+            entry.attachments.append(model2.Attachment(name=name, source=source, type=kind.mime_type))
+        entry.file_pattern = PREFIX + entry.file_pattern
+        logger.report_result(result=entry)
+
+
+def _entry(report: Report, result: Result) -> Any:
+    began = result.evidence.started or datetime.fromisoformat(report.date).timestamp()
+    lasted = max([result.seconds, *(moment.seconds for moment in result.evidence.timeline)])
+    start, stop = round(began * 1000), round((began + lasted) * 1000)
+    status = _STATUSES.get(result.outcome, "skipped")
+    labels = [
+        (LabelType.PARENT_SUITE, report.build),
+        (LabelType.SUITE, result.profile),
+        (LabelType.FEATURE, result.profile),
+        (LabelType.STORY, result.id),
+        (LabelType.SEVERITY, "critical" if result.level == "core" else "normal"),
+        (LabelType.TAG, result.level),
+        (LabelType.TAG, text.status(result)),
+        (LabelType.FRAMEWORK, "pytest-spurconform"),
+    ]
+    message = [text.remark(result), text.headline(result) if result.went_wrong else ""]
+    return model2.TestResult(
+        uuid=str(uuid.uuid4()),
+        # Runs on different clusters are different cases, not retries of one.
+        historyId=_hash(f"{result.id} {report.kubernetes}"),
+        testCaseId=_hash(result.id),
+        name=f"{result.id}: {result.title}",
+        fullName=f"{result.profile}.{result.id}",
+        status=status,
+        statusDetails=model2.StatusDetails(
+            known=result.is_known_failure,
+            message="\n".join(filter(None, message)) or ("not run" if result.was_not_run else None),
+            trace=text.explain(result) if result.went_wrong else None,
+        ),
+        labels=[model2.Label(name=name, value=value) for name, value in labels],
+        links=[model2.Link(type=LinkType.ISSUE, url=result.url, name="upstream")] if result.url else [],
+        parameters=[model2.Parameter(name="kubernetes", value=str(report.kubernetes))],
+        steps=_steps(result, status, start, stop),
+        start=start,
+        stop=stop,
+    )
+
+
+def _steps(result: Result, status: str, start: int, stop: int) -> list[Any]:
+    """Each lasts until the next. What went wrong is a last step of its own."""
+    own = [at for at in result.evidence.timeline if at.lane == "test" and at.kind != "verdict"]
+    times = [*(start + round(at.seconds * 1000) for at in own), stop]
+    steps = [
+        model2.TestStepResult(
+            name=f"fault: {at.text}" if at.kind == "fault" else at.text,
+            status="passed",
+            start=begin,
+            stop=end,
+        )
+        for at, begin, end in zip(own, times, times[1:], strict=False)
+    ]
+    if result.went_wrong:
+        steps.append(model2.TestStepResult(name=text.headline(result), status=status, start=stop, stop=stop))
+    return steps
+
+
+def _attachments(result: Result) -> Iterator[tuple[str, str, Any]]:
+    evidence = result.evidence
+    if evidence.timeline:
+        yield "timeline", timeline.draw(evidence.timeline, list(evidence.logs)), AttachmentType.SVG
+        yield "timeline as text", text.timeline(result), AttachmentType.TEXT
+    for component, log in evidence.logs.items():
+        yield f"log of {component}", log, AttachmentType.TEXT
+    if evidence.objects:
+        yield "objects", text.as_yaml(evidence.objects), AttachmentType.YAML
+
+
+def _hash(name: str) -> str:
+    return hashlib.sha256(name.encode()).hexdigest()[:32]

@@ -1,0 +1,68 @@
+"""junit.xml: one suite for each profile and one case for each requirement."""
+
+from xml.etree.ElementTree import Element, SubElement, indent, tostring
+
+from pytest_spurconform.report import text
+from pytest_spurconform.report.model import Report, Result
+
+
+def render(report: Report) -> bytes:
+    root = Element("testsuites", name="spurconform")
+    for profile in report.profiles:
+        results = report.results_of(profile.name)
+        suite = _add(root, "testsuite", name=profile.name, timestamp=report.date)
+        digests = {f"digest.{part.name}": part.digest for part in profile.components}
+        _add_properties(
+            suite,
+            verdict=profile.verdict,
+            build=report.build,
+            kubernetes=str(report.kubernetes),
+            suiteVersion=report.suite_version,
+            **digests,
+        )
+        for result in results:
+            _add_case(suite, result)
+        _count(suite, results)
+    _count(root, report.results)
+    indent(root)
+    return bytes(tostring(root, encoding="utf-8", xml_declaration=True))
+
+
+def _add_case(suite: Element, result: Result) -> None:
+    name = f"{result.id}: {result.title}"
+    case = _add(suite, "testcase", classname=result.profile, name=name, time=str(result.seconds))
+    _add_properties(
+        case,
+        requirement=result.id,
+        level=result.level,
+        upstream=result.link,
+        knownFailure=result.known_failure,
+    )
+    if result.is_known_failure:  # as pytest reports an xfail, so that CI stays green
+        _add(case, "skipped", text.explain(result), type="known-failure", message=text.remark(result))
+    elif result.went_wrong:
+        tag = "failure" if result.outcome == "failed" else "error"
+        _add(case, tag, text.explain(result), message=text.headline(result))
+    elif result.outcome != "passed":
+        _add(case, "skipped", type=result.outcome, message=text.remark(result) or text.status(result))
+    elif result.now_passes:
+        _add(case, "system-out", text.remark(result))
+
+
+def _count(element: Element, results: list[Result]) -> None:
+    tags = {"tests": "testcase", "failures": "failure", "errors": "error", "skipped": "skipped"}
+    element.attrib |= {name: str(len(element.findall(f".//{tag}"))) for name, tag in tags.items()}
+    element.set("time", f"{sum(result.seconds for result in results):.2f}")
+
+
+def _add_properties(parent: Element, **values: str | None) -> None:
+    properties = _add(parent, "properties")
+    for name, value in values.items():
+        if value:
+            _add(properties, "property", name=name, value=value)
+
+
+def _add(parent: Element, tag: str, content: str = "", **attributes: str) -> Element:
+    child = SubElement(parent, tag, {name: text.printable(value) for name, value in attributes.items()})
+    child.text = text.printable(content)
+    return child

@@ -1,0 +1,114 @@
+"""Puts reports of one build together: shards into runs, and runs side by side."""
+
+import functools
+import re
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Mapping
+
+from pytest_spurconform import profiles
+from pytest_spurconform.errors import HarnessError
+from pytest_spurconform.report import model
+from pytest_spurconform.report.model import ProfileReport, Report, Result
+
+Facts = Iterator[tuple[str, object]]
+
+
+def runs(reports: Mapping[str, Report]) -> list[Report]:
+    """One report for each cluster and version. The keys name the reports in a refusal."""
+    _require_same(reports, _build, "are of different builds", "see them side by side with --compare")
+    shards: defaultdict[tuple[str, str], dict[str, Report]] = defaultdict(dict)
+    for name, report in reports.items():
+        shards[report.kubernetes.cluster, _version(report, reports.values())][name] = report
+    return [_joined(shards[key]) for key in sorted(shards, key=lambda key: (key[0], _natural(key[1])))]
+
+
+def name_of(run: Report) -> str:
+    where = run.kubernetes
+    return model.safe_name(f"{where.cluster}-{where.version or where.requested or 'unreached'}")
+
+
+def in_order(results: Iterable[Result]) -> list[Result]:
+    ranks = {name: rank for rank, name in enumerate(profiles.known())}
+    return sorted(
+        results, key=lambda one: (ranks.get(one.profile, len(ranks)), one.profile, _natural(one.id))
+    )
+
+
+def _natural(text: str) -> list[str]:
+    return [part.zfill(12) if part.isdigit() else part for part in re.findall(r"\d+|\D+", text.lstrip("v"))]
+
+
+def _version(report: Report, others: Iterable[Report]) -> str:
+    """A shard that never reached its server belongs to the one run that fits what it asked for."""
+    where = report.kubernetes
+    wanted = _natural(where.requested or "")
+    fitting = {
+        version
+        for other in others
+        if other.kubernetes.cluster == where.cluster and (version := other.kubernetes.version)
+        if _natural(version)[: len(wanted)] == wanted
+    }
+    return where.version or (fitting.pop() if len(fitting) == 1 else where.requested or "")
+
+
+def _build(report: Report) -> Facts:
+    for key in ("organization", "project", "version"):
+        if (value := report.implementation.get(key)) != "unknown":  # a build that never ran to give its version
+            yield f"the implementation's {key}", value
+    yield "the mutant", report.mutant or "none"
+    yield "the suite's version", report.suite_version
+    for profile in report.profiles:
+        for part in profile.components:
+            name = f"{profile.name}'s {part.name}"
+            yield f"the origin of {name}", part.origin
+            # One build has a binary's hash on `local` and an image's digest elsewhere. The reference's images
+            # are built anew on each machine; the suite's version names them.
+            if part.digest and part.origin != "reference":
+                yield f"the digest of {name} on {report.kubernetes.cluster}", part.digest
+
+
+def _settings(report: Report) -> Facts:
+    yield "the timing scale", report.timing_scale
+    for profile in report.profiles:
+        yield f"{profile.name}'s list of features", sorted(profile.features)
+        yield f"{profile.name}'s set of timings", profile.timing_overrides
+
+
+def _require_same(
+    reports: Mapping[str, Report], facts: Callable[[Report], Facts], problem: str, mend: str
+) -> None:
+    first: dict[str, tuple[str, object]] = {}
+    for name, report in reports.items():
+        for fact, value in facts(report):
+            other, expected = first.setdefault(fact, (name, value))
+            if value != expected:
+                raise HarnessError(
+                    f"{other} and {name} {problem}: {fact} is {expected} in one and {value} in the other; {mend}"
+                )
+
+
+def _joined(named: Mapping[str, Report]) -> Report:
+    _require_same(named, _settings, "are not shards of one run", "run them with the same settings")
+    shards = list(named.values())
+    entries: defaultdict[str, list[Result]] = defaultdict(list)
+    for result in (result for shard in shards for result in shard.results):
+        entries[result.id].append(result)
+    results = in_order(functools.reduce(model.combine, same) for same in entries.values())
+    reached = next((shard for shard in shards if shard.kubernetes.version), shards[0])
+    whole = reached.model_copy(
+        update={
+            "date": max(shard.date for shard in shards),
+            "verdict": model.verdict_of(results),
+            "results": results,
+        }
+    )
+    whole.profiles = [_profile(name, shards, whole) for name in dict.fromkeys(one.profile for one in results)]
+    return whole
+
+
+def _profile(name: str, shards: list[Report], whole: Report) -> ProfileReport:
+    verdict = model.verdict_of(whole.results_of(name))
+    parts = [profile for shard in shards for profile in shard.profiles if profile.name == name]
+    components = model.identified(*(part.components for part in parts))
+    first = parts[0] if parts else ProfileReport(name=name, verdict=verdict)
+    return first.model_copy(update={"verdict": verdict, "components": components})

@@ -1,0 +1,70 @@
+"""Requirements against runs: the versions of one build, or two builds."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from pytest_spurconform.report import merge
+from pytest_spurconform.report.model import Report, Result
+
+REGRESSED = "regressed"
+
+
+@dataclass(frozen=True)
+class Column:
+    heading: str
+    report: Report
+    folder: str  # of the run's own report, relative to the table's
+
+
+@dataclass(frozen=True)
+class Row:
+    requirement: Result
+    cells: list[Result | None]  # None where a run does not have the requirement
+    change: str = ""
+
+
+@dataclass(frozen=True)
+class Table:
+    title: str
+    columns: list[Column]
+    rows: list[Row]
+    is_comparison: bool = False
+
+    @property
+    def changes(self) -> str:
+        kinds = [row.change for row in self.rows if row.change]
+        return (
+            ", ".join(f"{kinds.count(kind)} {kind}" for kind in dict.fromkeys(kinds)) or "No outcome changed"
+        )
+
+
+def matrix(runs: Sequence[Report]) -> Table:
+    columns = [
+        Column(str(run.kubernetes), run, f"runs/{merge.name_of(run)}" if len(runs) > 1 else ".")
+        for run in runs
+    ]
+    return Table(runs[0].build, columns, [Row(*found) for found in _aligned(runs)])
+
+
+def comparison(before: Report, after: Report) -> Table:
+    columns = [
+        Column(f"{side}: {run.build} on {run.kubernetes}", run, f"runs/{side}")
+        for side, run in (("before", before), ("after", after))
+    ]
+    rows = [Row(requirement, cells, _change(*cells)) for requirement, cells in _aligned([before, after])]
+    return Table(f"{before.build} against {after.build}", columns, rows, is_comparison=True)
+
+
+def _aligned(runs: Sequence[Report]) -> list[tuple[Result, list[Result | None]]]:
+    by_id = [{result.id: result for result in run.results} for run in runs]
+    every = merge.in_order({id: result for results in by_id for id, result in results.items()}.values())
+    return [(one, [results.get(one.id) for results in by_id]) for one in every]
+
+
+def _change(before: Result | None, after: Result | None) -> str:
+    old, new = (result.outcome if result else "skipped" for result in (before, after))
+    if old == new:
+        return ""
+    if old == "passed" and new in ("failed", "error"):
+        return REGRESSED
+    return "fixed" if (old, new) == ("failed", "passed") else "not comparable"
