@@ -53,7 +53,9 @@ def _version(report: Report, others: Iterable[Report]) -> str:
 
 def _build(report: Report) -> Facts:
     for key in ("organization", "project", "version"):
-        if (value := report.implementation.get(key)) != "unknown":  # a build that never ran to give its version
+        if (
+            value := report.implementation.get(key)
+        ) != "unknown":  # a build that never ran to give its version
             yield f"the implementation's {key}", value
     yield "the mutant", report.mutant or "none"
     yield "the suite's version", report.suite_version

@@ -45,7 +45,7 @@ class Redactor:
     """Hides what looks like a secret, and the values that it has been taught."""
 
     def __init__(self) -> None:
-        self._values: set[str] = set()
+        self._values: frozenset[str] = frozenset()  # replaced whole, as another thread may be reading it
 
     def learn(self, value: str | bytes) -> None:
         """Also hides the value as programs tend to print it: quoted, encoded, or a line or field at a time."""

@@ -35,7 +35,7 @@ def activate(config: pytest.Config, options: Options, *, add_suites: bool, names
 
     with_suites = (add_suites or names_suites) and run.plan.profiles != [CUSTOM]
     register(Hooks(run), "spurconform-hooks")
-    register(Secrecy(run.plan), "spurconform-secrecy")
+    register(secrecy := Secrecy(run.plan), "spurconform-secrecy")
     for module in pkgutil.iter_modules([str(ROOT / "fixtures")]):
         register(import_module(f"pytest_spurconform.fixtures.{module.name}"))
     if options.sweep or options.plan or options.resume or options.budget:
@@ -48,7 +48,7 @@ def activate(config: pytest.Config, options: Options, *, add_suites: bool, names
         own = [] if config.invocation_params.dir.resolve() == ROOT else config.args
         config.args = [*own, str(SUITES)]
 
-    register(Progress(run))
+    register(Progress(run, secrecy.redactor))
     if hasattr(config, "workerinput"):
         from pytest_spurconform.session.parallel import Worker
 

@@ -4,15 +4,15 @@ import os
 import threading
 import time
 
-from pytest_spurconform.report.text import printable
+from pytest_spurconform.report.redaction import Redactor
 from pytest_spurconform.session.run import Run
 
 _EVERY_SECONDS = 15
 
 
 class Progress:
-    def __init__(self, run: Run) -> None:
-        self._run = run
+    def __init__(self, run: Run, redactor: Redactor) -> None:
+        self._run, self._redactor = run, redactor
         self._test = ""
         self._terminal = os.dup(2)  # the real one: pytest captures it while a test runs
         self._done = threading.Event()
@@ -31,7 +31,7 @@ class Progress:
                 if (deployment := self._run.current) and (step := deployment.judge.waiting_for):
                     now = time.monotonic()
                     if now - max(step.time, said) >= _EVERY_SECONDS:
-                        said, text = now, printable(step.text)
+                        said, text = now, self._redactor.text(step.text)
                         print(
                             f"\n  {self._test}: {now - step.time:.0f} s so far for: {text}",
                             file=terminal,

@@ -17,7 +17,10 @@ class Secrecy:
     def __init__(self, plan: Plan) -> None:
         self.redactor = Redactor()
         parts = (part for spec in plan.target.profiles.values() for part in spec.components.values())
-        for name, value in [*plan.target.variables.items(), *(pair for part in parts for pair in part.env.items())]:
+        for name, value in [
+            *plan.target.variables.items(),
+            *(pair for part in parts for pair in part.env.items()),
+        ]:
             if value and is_secret_name(name):
                 self.redactor.learn(value)
 

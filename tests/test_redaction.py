@@ -1,0 +1,154 @@
+import base64
+import json
+import string
+import sys
+import time
+from pathlib import Path
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from pytest_spurconform.paths import MANIFESTS
+from pytest_spurconform.report.redaction import HIDDEN, Redactor
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "Authorization: Bearer s3cr3tvalue",
+        'headers={"authorization": ["Basic s3cr3tvalue=="]}',
+        "got eyJhbGciOiJSUzI1NiJ9.s3cr3tvalue.c2ln from the file",
+        "-----BEGIN EC PRIVATE KEY-----\ns3cr3tvalue\n-----END EC PRIVATE KEY-----",
+        "-----BEGIN PRIVATE KEY-----\\ns3cr3tvalue and then it was cut",
+        "    client-key-data: s3cr3tvalue",
+        "tls.key: LS0tLS1CRUdJTiBs3cr3tvalue",
+        '{"accessToken":"two s3cr3tvalue"}',
+        r'msg="{\"password\": \"s3cr3tvalue\"}"',
+        'Config { token: Some("s3cr3tvalue") }',
+        "\x1b[3mtoken\x1b[0m\x1b[2m=\x1b[0ms3cr3tvalue",
+        "operator --join-token s3cr3tvalue",
+        "DB_PASSWORD=s3cr3tvalue",
+        "postgres://spur:s3cr3tvalue@db/spur",
+    ],
+)
+def test_what_looks_like_a_secret_is_hidden_once(line):
+    hidden = Redactor().text(line)
+
+    assert "s3cr3tvalue" not in hidden
+    assert Redactor().text(hidden) == hidden
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "invalid bearer token",
+        "secretName: certs",
+        "list secrets/default -> 403",
+        "spur::token::refresh",
+        "key=gpu",
+    ],
+)
+def test_ordinary_evidence_stays(line):
+    assert Redactor().text(line) == line
+
+
+@given(st.text(string.ascii_letters + string.digits + "\"'\\/+ é", min_size=6).map(lambda text: f"x{text}x"))
+def test_value_of_a_secret_is_hidden_however_it_is_printed(value):
+    redactor, encoded = Redactor(), base64.b64encode(value.encode()).decode()
+    redactor.learn_secret({"data": {"anything": encoded}})
+
+    assert redactor.text(f"a {value} b {encoded}") == f"a {HIDDEN} b {HIDDEN}"
+    assert redactor.text(json.dumps(value)) == f'"{HIDDEN}"'
+
+
+def test_one_field_of_a_file_in_a_secret_is_hidden():
+    redactor = Redactor()
+    redactor.learn("user: me\npassword: hunter2\n")
+
+    assert redactor.text("logging in with hunter2") == f"logging in with {HIDDEN}"
+
+
+def test_objects_keep_their_shape_and_lose_their_secrets():
+    secret = {
+        "kind": "Secret",
+        "metadata": {"name": "db", "annotations": {"last": "no"}},
+        "data": {"a": "no"},
+    }
+    pod = {"env": [{"name": "API_KEY", "value": "no"}, {"name": "MODE", "value": "fast"}], "joinToken": "no"}
+
+    shown = Redactor().data([secret, pod])
+
+    assert shown == json.loads(json.dumps([secret, pod]).replace('"no"', f'"{HIDDEN}"'))
+
+
+@pytest.mark.parametrize(
+    "piece", ["\n", "a", "eyJ", "token", 'token="\\', "://", "-", "-----BEGIN PRIVATE KEY"]
+)
+def test_time_grows_with_the_length_and_no_faster(piece):
+    started = time.process_time()
+
+    Redactor().text(piece * (100_000 // len(piece)))
+
+    assert time.process_time() - started < 2
+
+
+LEAKY_TEST = '''
+from pytest_spurconform import requirement
+
+@requirement("SPUR-99", source="here")
+def test_leaks(spur, components, objects, judge, kube):
+    """Shows secrets in every way that it can."""
+    value = "-".join(["of", "the", "test"])
+    kube.delete(objects.create({"apiVersion": "v1", "kind": "Secret", "metadata": {"name": "gone"}, "stringData": {"a": value}}))
+    objects.create({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "copy"}, "data": {"a": value}})
+    print(value, components["operator"].log())
+    judge.expect_that(f"no {value}", False, components["operator"].log())
+'''
+LEAKY_OPERATOR = f"""#!/bin/sh
+echo "leaked $FROM_SECRET $FROM_VARIABLE $(cat "$(dirname "$KUBECONFIG")/token")"
+exec {sys.executable} -m pytest_spurconform.reference operator "$@"
+"""
+
+
+@pytest.mark.cluster
+def test_no_secret_reaches_any_output_of_a_run(pytester, conform):
+    pytester.makepyfile(test_leaks=LEAKY_TEST)
+    pytester.makefile(".sh", operator=LEAKY_OPERATOR).chmod(0o755)
+    secret = {
+        "apiVersion": "v1",
+        "kind": "Secret",
+        "metadata": {"name": "db"},
+        "stringData": {"a": "of-the-vendor"},
+    }
+    pytester.makefile(".yaml", secret=json.dumps(secret))
+    operator = {
+        "command": [str(pytester.path / "operator.sh")],
+        "manifests": [
+            *(str(MANIFESTS / f"reference/spur/{name}.yaml") for name in ("rbac", "operator")),
+            "secret.yaml",
+        ],
+        "env": {"FROM_SECRET": "of-the-vendor", "FROM_VARIABLE": "${apiKey}"},
+    }
+    target = {"extends": "reference", "variables": {"apiKey": None}}
+    pytester.makefile(
+        ".yaml", target=json.dumps(target | {"profiles": {"spur": {"components": {"operator": operator}}}})
+    )
+
+    result = conform(
+        "test_leaks.py", "-n1", "--spur-target=target.yaml", "--spur-var=apiKey=of-the-user", "--showlocals",
+        "--junitxml=out/pytest.xml", "--alluredir=out/plain",
+    )  # fmt: skip
+
+    assert result.outcomes["SPUR-99"] == "failed"
+    outputs = {file: file.read_text() for file in Path("out").rglob("*") if file.is_file()}
+    assert f"leaked {HIDDEN} {HIDDEN} {HIDDEN}" in outputs[Path("out/report.html")]
+    assert f"--spur-var=apiKey={HIDDEN}" in result.text
+    terminal = result.text.partition("test session starts")[2]
+    leaks = ("of-the-", "eyJhbGci", base64.b64encode(b"of-the-test").decode())
+    assert not [
+        (where, leak)
+        for where, text in (outputs | {"terminal": terminal}).items()
+        for leak in leaks
+        if leak in text
+    ]

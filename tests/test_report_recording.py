@@ -1,0 +1,63 @@
+"""What is written when a run does not go to plan. These requirements need no cluster."""
+
+from pathlib import Path
+from xml.etree import ElementTree
+
+import pytest
+from reports import report, result
+
+from pytest_spurconform.report import files
+
+CASES = '''
+import os, pytest
+from pytest_spurconform import requirement
+
+@requirement("SPUR-98", source="here")
+def test_first():
+    """Passes."""
+
+@requirement("SPUR-99", source="here")
+@pytest.mark.parametrize("case", [1, 2])
+def test_second(case):
+    """Ends badly in its second case."""
+    if case == 2:
+        {ending}
+'''
+
+
+@pytest.mark.parametrize(
+    ("ending", "option", "outcome"),
+    [
+        ("assert False", "-n2", "failed"),
+        ("raise KeyboardInterrupt", "-n0", "skipped"),
+        ("raise KeyboardInterrupt", "-n1", "skipped"),
+    ],
+)
+def test_every_format_has_one_entry_for_each_requirement(pytester, conform, ending, option, outcome):
+    pytester.makepyfile(test_cases=CASES.format(ending=ending))
+
+    run = conform("test_cases.py", option)
+
+    assert run.outcomes["SPUR-98"] == "passed"
+    assert run.outcomes["SPUR-99"] == outcome
+    entries = len(run.report["results"])
+    assert entries == len(run.outcomes) == len(list(Path("out/allure-results").glob("*-result.json")))
+    assert entries == len(ElementTree.parse("out/junit.xml").findall(".//testcase"))
+    assert entries == Path("out/report.html").read_text().count('<th scope="row">')
+
+
+def test_worker_that_dies_gives_an_error(pytester, conform):
+    pytester.makepyfile(test_cases=CASES.format(ending="os._exit(1)"))
+
+    run = conform("test_cases.py", "-n1", "--max-worker-restart=0")
+
+    assert (run.outcomes["SPUR-99"], run.report["verdict"]) == ("error", "inconclusive")
+
+
+def test_killed_run_leaves_no_earlier_verdict(pytester, conform):
+    files.write(report(result("SPUR-1", "passed")), Path("out"))
+    pytester.makeconftest("import os\ndef pytest_collection(): os._exit(1)")
+
+    conform("--spur-only=SPUR-1")
+
+    assert not list(Path("out").iterdir())

@@ -1,0 +1,90 @@
+"""The scripts behind the workflow and the action, with a stand-in for the command that they call."""
+
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+import yaml
+
+ROOT = Path(__file__).parents[1]
+ACTION = yaml.safe_load((ROOT / "action.yml").read_text())
+WORKFLOW = yaml.safe_load((ROOT / ".github/workflows/ci.yml").read_text())
+STAND_IN = f"""#!{sys.executable}
+import json, sys
+print(json.dumps(sys.argv[1:]), file=open("calls", "a"))
+print("the table")
+sys.exit("--spur-k8s=1.32" in sys.argv)
+"""
+
+
+@pytest.fixture
+def action(tmp_path):
+    """Runs the action's own step as a runner would. Returns the process and the commands that it ran."""
+    (tmp_path / "stand-in").write_text(STAND_IN)
+    (tmp_path / "stand-in").chmod(0o755)
+    (tmp_path / "calls").touch()
+    (step,) = (step for step in ACTION["runs"]["steps"] if "run" in step)
+
+    def run(**given):
+        inputs = {name: given.get(name, spec.get("default")) for name, spec in ACTION["inputs"].items()}
+        values = {f"${{{{ inputs.{name} }}}}": value for name, value in inputs.items()}
+        env = os.environ | {name: values.get(expression, "") for name, expression in step["env"].items()}
+        env |= {
+            "GITHUB_ACTION_PATH": str(ROOT),
+            "GITHUB_STEP_SUMMARY": "summary",
+            "SPURCONFORM": "./stand-in",
+        }
+        done = subprocess.run(
+            ["bash", "-ec", step["run"]], cwd=tmp_path, env=env, capture_output=True, text=True
+        )
+        return done, [json.loads(line) for line in (tmp_path / "calls").read_text().splitlines()]
+
+    return run
+
+
+def test_inputs_arrive_as_data(action, tmp_path):
+    odd = "a b; $(touch ran) `touch ran` * '"
+
+    done, (run, _) = action(
+        target=odd, variables=f"one={odd}\r\n\n two=2\n", arguments="-x\n", kubernetes="1.35"
+    )
+
+    assert done.returncode == 0
+    assert run[:5] == ["run", f"--spur-target={odd}", f"--spur-var=one={odd}", "--spur-var=two=2", "-x"]
+    assert run[5:7] == ["--spur-cluster=kind", "--spur-k8s=1.35"]
+    assert not (tmp_path / "ran").exists()
+
+
+def test_failed_version_stops_neither_the_others_nor_the_summary(action, tmp_path):
+    done, calls = action(target="reference", cluster="local")
+
+    assert [call[0] for call in calls] == ["run"] * 4 + ["report"]
+    assert (done.returncode, done.stderr) == (1, "failed on local: 1.32\n")
+    assert (tmp_path / "summary").read_text() == "the table\n"
+
+
+@pytest.mark.parametrize("bad", [{"kubernetes": "1.34 latest"}, {"cluster": "minikube"}, {"target": ""}])
+def test_bad_input_runs_nothing(action, bad):
+    done, calls = action(**{"target": "reference"} | bad)
+
+    assert done.returncode != 0
+    assert not calls
+
+
+def test_every_kind_cell_has_a_pinned_node_image():
+    cells = json.loads(subprocess.check_output([ROOT / "ci/matrix", "list"]))
+    pinned = yaml.safe_load((ROOT / "manifests/kind/node-images.yaml").read_text())
+
+    assert {cell["cluster"] for cell in cells} == {"local", "kind"}
+    assert {cell["kubernetes"] for cell in cells if cell["cluster"] == "kind"} <= pinned.keys()
+
+
+def test_no_expression_is_pasted_into_a_script_and_nothing_may_write():
+    jobs = [*WORKFLOW["jobs"].values(), ACTION["runs"]]
+
+    assert not [step for job in jobs for step in job["steps"] if "${{" in step.get("run", "")]
+    assert WORKFLOW["permissions"] == {"contents": "read"}
+    assert not any("permissions" in job for job in jobs)
