@@ -129,6 +129,9 @@ class Judge:
 
     @contextlib.contextmanager
     def _step(self, what: str) -> Iterator[None]:
+        if self.waiting_for:  # a probe's own wait, made at every poll, would flood the timeline
+            yield
+            return
         self.note("test", "step", what)
         self.waiting_for = Moment(time.monotonic(), "test", "step", what)
         try:
