@@ -100,7 +100,8 @@ from pytest_spurconform import requirement
 def test_leaks(spur, components, objects, judge, kube):
     """Shows secrets in every way that it can."""
     value = "-".join(["of", "the", "test"])
-    kube.delete(objects.create({"apiVersion": "v1", "kind": "Secret", "metadata": {"name": "gone"}, "stringData": {"a": value}}))
+    secret = {"apiVersion": "v1", "kind": "Secret", "metadata": {"name": "gone"}, "stringData": {"a": value}}
+    kube.delete(objects.create(secret))
     objects.create({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "copy"}, "data": {"a": value}})
     print(value, components["operator"].log())
     judge.expect_that(f"no {value}", False, components["operator"].log())

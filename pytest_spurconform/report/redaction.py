@@ -20,7 +20,7 @@ _SECRET_NAME = re.compile(rf"(?i){_NAME}|(?:^|[-_.])(?:key|pass|pwd|auth)$|(?-i:
 _SECRET_FIELD = re.compile(rf"(?i){_NAME}$")
 # Each pattern's group is what stays; the rest of its match is hidden.
 _ASSIGNMENT = re.compile(
-    rf"""(?i)({_NAME}\\?["']?[ \t]*(?:=|:(?!:))[ \t]*(?:Some\()?\\?["']?)(?!\[redacted])"""
+    rf"""(?i)({_NAME}\\?["']?[ \t]*(?:=|:(?!:))[ \t]*+(?:Some\()?+\\?["']?)(?!\[redacted])"""
     r"""(?:(?<=")[^"\n]*[^"\n\\]|(?<=')[^'\n]+|[^\s"'\\,;&{\[][^\s"',;&]*)"""
 )
 _SHAPES = (

@@ -10,7 +10,7 @@ from pytest_spurconform.report.model import Moment
 from pytest_spurconform.report.text import printable
 
 WIDTH, _LEFT, _RIGHT = 1040, 104, 1020
-_AXIS, _TRACK, _ROW, _ROWS = 26, 24, 16, 7
+_AXIS, _TRACK, _ROW, _ROWS = 26, 24, 16, 6
 _CHARACTER, _LABEL_CHARACTERS = 6.7, 64  # of an 11px monospace font
 
 _TICK, _DIAMOND = "m-1 -6h2v12h-2z", "m0 -5l5 5l-5 5l-5 -5z"
@@ -81,7 +81,10 @@ def draw(moments: Sequence[Moment], lanes: Sequence[str] = ()) -> str:
 def _draw_lane(lane: Element, name: str, moments: list[Moment], scale: _Scale) -> int:
     _add(lane, "text", _cut(name, 13), x=8, y=18, font_weight="bold", fill="currentColor")
     stems = _add(lane, "g", opacity=0.35)
-    by_claim = sorted(moments, key=lambda moment: list(_KINDS).index(moment.kind))
+    # Of a test's own doings the last matter most; a repeated call is labelled where it first came.
+    by_claim = sorted(
+        moments, key=lambda at: (list(_KINDS).index(at.kind), 0 if at.kind in _CALLS else -at.seconds)
+    )
     for moment in reversed(by_claim):
         _, colour, outline = _KINDS[moment.kind]
         mark = _add(
@@ -119,7 +122,8 @@ def _label(moment: Moment) -> str:
     """A call is labelled by its method or resource and its answer, so that repeats share one label."""
     asked, arrow, answer = moment.text.partition(" -> ")
     if arrow and moment.kind in (*_CALLS, "fault"):
-        return _cut(f"{re.split('[(/]', asked)[0] or asked} → {answer.partition(':')[0]}", _LABEL_CHARACTERS)
+        subject = re.split(r"\(|(?<! )/", asked)[0]
+        return _cut(f"{subject} → {answer.partition(':')[0]}", _LABEL_CHARACTERS)
     return _cut(moment.text, _LABEL_CHARACTERS)
 
 

@@ -14,7 +14,7 @@ from pytest_spurconform.session.plan import Plan
 from pytest_spurconform.session.progress import Progress
 from pytest_spurconform.session.recorder import Recorder
 from pytest_spurconform.session.run import Run
-from pytest_spurconform.session.secrecy import Secrecy
+from pytest_spurconform.session.secrecy import SECRECY, Secrecy
 
 _MOST_WORKERS = 3  # each costs memory, and more do not shorten the longest profile
 
@@ -35,7 +35,8 @@ def activate(config: pytest.Config, options: Options, *, add_suites: bool, names
 
     with_suites = (add_suites or names_suites) and run.plan.profiles != [CUSTOM]
     register(Hooks(run), "spurconform-hooks")
-    register(secrecy := Secrecy(run.plan), "spurconform-secrecy")
+    secrecy = config.stash[SECRECY] = Secrecy(run.plan)
+    register(secrecy, "spurconform-secrecy")
     for module in pkgutil.iter_modules([str(ROOT / "fixtures")]):
         register(import_module(f"pytest_spurconform.fixtures.{module.name}"))
     if options.sweep or options.plan or options.resume or options.budget:

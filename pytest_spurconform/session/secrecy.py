@@ -2,11 +2,11 @@
 
 import contextlib
 from collections.abc import Generator
-from typing import Any
 
 import pytest
 
 from pytest_spurconform.errors import HarnessError
+from pytest_spurconform.report.model import Result
 from pytest_spurconform.report.redaction import Redactor, is_secret_name
 from pytest_spurconform.session.hooks import DEPLOYMENT, OBJECTS
 from pytest_spurconform.session.outcomes import namespaces_of
@@ -43,8 +43,22 @@ class Secrecy:
         if reason := getattr(report, "wasxfail", None):
             report.wasxfail = hide(reason)
         if carried := getattr(report, "spurconform", None):
-            self._redact(carried["result"])
+            carried["result"] = self.redacted(Result.model_validate(carried["result"])).model_dump()
         return report
+
+    def redacted(self, result: Result) -> Result:
+        """Only free text: a Secret that holds the word `operator` or `failed` must not rename anything."""
+        data = result.model_dump()
+        evidence = data["evidence"]
+        for holder, keys in (
+            (data, ("reason", "faults", "expected", "observed", "rerun")),
+            (evidence, ("objects",)),
+            (evidence["logs"], tuple(evidence["logs"])),
+            *((moment, ("text",)) for moment in evidence["timeline"]),
+        ):
+            for key in keys:
+                holder[key] = self.redactor.data(holder[key])
+        return Result.model_validate(data)
 
     def _learn_secrets(self, item: pytest.Item) -> None:
         if not (deployment := item.stash.get(DEPLOYMENT, None)):
@@ -58,14 +72,5 @@ class Secrecy:
         for secret in found:
             self.redactor.learn_secret(secret)
 
-    def _redact(self, result: dict[str, Any]) -> None:
-        """Only free text: a Secret that holds the word `operator` or `failed` must not rename anything."""
-        evidence = result["evidence"]
-        for holder, keys in (
-            (result, ("reason", "faults", "expected", "observed", "rerun")),
-            (evidence, ("objects",)),
-            (evidence["logs"], tuple(evidence["logs"])),
-            *((moment, ("text",)) for moment in evidence["timeline"]),
-        ):
-            for key in keys:
-                holder[key] = self.redactor.data(holder[key])
+
+SECRECY = pytest.StashKey[Secrecy]()

@@ -14,6 +14,7 @@ from pytest_spurconform.observe.deadlines import poll
 from pytest_spurconform.report.model import Evidence, Model, Result
 from pytest_spurconform.session import outcomes
 from pytest_spurconform.session.hooks import DEPLOYMENT, OBJECTS, RUN
+from pytest_spurconform.session.secrecy import SECRECY
 from pytest_spurconform.sweep import end_state
 from pytest_spurconform.sweep.end_state import State
 from pytest_spurconform.sweep.injection import Injection, Steps
@@ -123,13 +124,15 @@ class Trial:
             return
         blank = Result(id=item.name, profile="", level="core", outcome="skipped")
         result = outcomes.judged(blank, error, may_fail=call.when == "call")
-        proof = self._injection and self._injection.proof
+        secrecy = item.config.stash[SECRECY]
+        proof = self._injection and secrecy.redactor.text(self._injection.proof or "")
         if result.outcome not in ("passed", "failed"):
-            self.outcome = Outcome(verdict="no verdict", observed=result.reason or "")
+            self.outcome = Outcome(verdict="no verdict", observed=secrecy.redacted(result).reason or "")
         elif self._plan and not proof:
             self.outcome = Outcome(verdict="not fired")
         elif result.outcome == "failed":
             outcomes.add_evidence(result, item.stash[DEPLOYMENT], item.stash.get(OBJECTS, None))
+            result = secrecy.redacted(result)
             self.outcome = Outcome(
                 verdict="suspect",
                 proof=proof or "",
