@@ -26,7 +26,7 @@ def simulated_kubelet(kube: Kube, phase_of: Callable[[Json], str]) -> Kubelet:
         if pod["metadata"].get("deletionTimestamp"):
             kube.delete(pod, grace=0)
             return
-        wanted = pod["metadata"].get("annotations", {}).get(PHASE) or phase_of(pod)
+        wanted = phase_of(pod)
         if pod["status"].get("phase") not in (wanted, "Succeeded", "Failed"):
             pod_status.simulate(kube, pod, wanted)
 

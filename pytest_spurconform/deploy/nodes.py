@@ -33,7 +33,7 @@ class Nodes:
     ) -> str:
         """Adds a Ready Node and returns its name."""
         name = name or names.fresh("node")
-        kubelet = simulated_kubelet(self._kube, lambda pod: self.phase_of(pod))
+        kubelet = simulated_kubelet(self._kube, self.wanted_phase)
         allocatable = {"cpu": str(cpus), "memory": memory, "pods": "110"}
         agent, labels = self._deployment.agent, self.labels if labels is None else labels
         self._made[name] = self._objects.adopt(agent.add(name, kubelet, allocatable, labels, tainted=tainted))
@@ -60,6 +60,10 @@ class Nodes:
     @staticmethod
     def in_phase(phase: str) -> dict[str, str]:
         return {PHASE: phase}
+
+    def wanted_phase(self, pod: Json) -> str:
+        """The phase that a pod on a simulated Node is in, or is on its way to."""
+        return pod["metadata"].get("annotations", {}).get(PHASE) or self.phase_of(pod)
 
     def borrow_worker(self) -> str:
         """Lends `labels` to a Node on which pods really run, until the test ends."""

@@ -1,0 +1,45 @@
+"""Clears a cordoned Node of its pods."""
+
+from datetime import UTC, datetime
+
+from pytest_spurconform.reference.common.kube import PODS, ApiError, Json, Kube, key_of
+from pytest_spurconform.reference.operator.nodewright.model import GROUP, Host, seconds
+
+
+def evictable(host: Host) -> list[Json]:
+    """The pods that must have left before the Node is interrupted."""
+
+    def stays(pod: Json) -> bool:
+        metadata = pod["metadata"]
+        return (
+            pod["status"].get("phase") in ("Succeeded", "Failed")
+            or "kubernetes.io/config.mirror" in metadata.get("annotations", {})
+            or any(owner["kind"] in ("DaemonSet", "Node") for owner in metadata.get("ownerReferences", []))
+            or f"{GROUP}/stage" in metadata.get("labels", {})
+        )
+
+    return [pod for pod in host.pods if not stays(pod)]
+
+
+def has_timed_out(host: Host) -> bool:
+    began = host.annotation("drainStart")
+    timeout = seconds(host.rollout.spec.get("drainConfig", {}).get("timeout", ""))
+    if not (began and timeout):
+        return False
+    return (datetime.now(UTC) - datetime.fromisoformat(began)).total_seconds() > timeout
+
+
+async def evict(kube: Kube, pods: list[Json]) -> None:
+    for pod in (pod for pod in pods if "deletionTimestamp" not in pod["metadata"]):
+        namespace, name = key_of(pod)
+        eviction = {
+            "apiVersion": "policy/v1",
+            "kind": "Eviction",
+            "metadata": {"namespace": namespace, "name": name},
+            "deleteOptions": {"preconditions": {"uid": pod["metadata"]["uid"]}},
+        }
+        try:
+            await kube.request("POST", PODS.path(namespace, name, "eviction"), eviction)
+        except ApiError as error:
+            if error.code not in (404, 409, 429):  # gone, replaced, or its disruption budget says "not yet"
+                raise

@@ -1,0 +1,98 @@
+"""The resource's status, worked out afresh from all its Nodes on every pass."""
+
+from datetime import UTC, datetime
+
+from pytest_spurconform.reference.common.kube import Json
+from pytest_spurconform.reference.operator.nodewright import barrier, drain
+from pytest_spurconform.reference.operator.nodewright.model import Host, Rollout
+
+Cause = tuple[str, str]  # a reason and a message
+# The resource takes the first of these that one of its Nodes has.
+_READY_REASONS = {
+    "erroring": "Erroring",
+    "in_progress": "Progressing",
+    "waiting": "Waiting",
+    "blocked": "Blocked",
+    "complete": "NodesConverged",
+}
+
+
+def of_node(host: Host) -> str:
+    if host.is_complete:
+        return "complete"
+    if drain.has_timed_out(host) or any(entry["state"] == "erroring" for entry in host.state.values()):
+        return "erroring"
+    if host.stage or host.annotation("drainStart") or host.has_every_package:
+        return "in_progress"
+    return "waiting" if host.package else "blocked"
+
+
+def slots(rollout: Rollout, hosts: list[Host]) -> dict[str, str]:
+    """The Nodes that the interruption budget admits, and since when. A Node keeps its slot until complete."""
+    budget, before = rollout.spec.get("interruptionBudget", {}), rollout.status.get("nodePriority", {})
+    size = budget.get("count") or max(len(hosts) * budget.get("percent", 100) // 100, 1)
+    unfinished = [host.name for host in hosts if not host.is_complete]
+    kept = {name: before[name] for name in unfinished if name in before}
+    room = 0 if rollout.is_paused() else max(size - len(kept), 0)
+    return kept | dict.fromkeys([name for name in unfinished if name not in kept][:room], _now())
+
+
+def dependency_cause(rollout: Rollout, hosts: list[Host]) -> Cause | None:
+    stuck = [
+        f"{package.name} needs {name}, which is to be uninstalled"
+        for package in rollout.packages.values()
+        if not package.is_unwanted and not all(host.is_done_with(package) for host in hosts)
+        for name in sorted(package.spec.get("dependsOn", {}))
+        if name in rollout.packages and rollout.packages[name].is_unwanted
+    ]
+    return ("DependencyUninstalled", "; ".join(stuck)) if stuck else None
+
+
+def barrier_cause(rollout: Rollout, hosts: list[Host]) -> Cause | None:
+    held = [host.name for host in hosts if barrier.holders(host)]
+    return (barrier.REASON, barrier.summary(held)) if held else None
+
+
+def blocked_cause(rollout: Rollout, hosts: list[Host]) -> Cause | None:
+    """There is one Blocked condition. A missing dependency needs a person, so it comes first."""
+    return dependency_cause(rollout, hosts) or barrier_cause(rollout, hosts)
+
+
+def begins_hold(rollout: Rollout, hosts: list[Host], cause: Cause | None) -> bool:
+    was_reported = (rollout.condition("Blocked") or {}).get("reason") == barrier.REASON
+    return cause is not None and cause[0] == barrier.REASON and not was_reported
+
+
+def compute(rollout: Rollout, hosts: list[Host]) -> Json:
+    nodes = {host.name: of_node(host) for host in hosts}
+    overall = next((one for one in _READY_REASONS if one in nodes.values()), "complete")
+    progress = f"{sum(host.is_complete for host in hosts)}/{len(hosts)}"
+    reason = "Paused" if rollout.is_paused() else _READY_REASONS[overall]
+    conditions = [_condition(rollout, "Ready", overall == "complete", (reason, f"{progress} nodes complete"))]
+    if cause := blocked_cause(rollout, hosts):
+        conditions.append(_condition(rollout, "Blocked", True, cause))
+    return {
+        "observedGeneration": rollout.resource["metadata"]["generation"],
+        "status": "paused" if rollout.is_paused() else overall,
+        "completeNodes": progress,
+        "nodeStatus": nodes,
+        "nodePriority": slots(rollout, hosts),
+        "conditions": conditions,
+        "holds": rollout.status.get("holds", 0) + begins_hold(rollout, hosts, cause),
+    }
+
+
+def _condition(rollout: Rollout, type: str, holds: bool, cause: Cause) -> Json:
+    before = rollout.condition(type) or {}
+    return {
+        "type": type,
+        "status": str(holds),
+        "reason": cause[0],
+        "message": cause[1],
+        "observedGeneration": rollout.resource["metadata"]["generation"],
+        "lastTransitionTime": before["lastTransitionTime"] if before.get("status") == str(holds) else _now(),
+    }
+
+
+def _now() -> str:
+    return datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")

@@ -1,0 +1,1 @@
+SILENT_BARRIER = "NVIDIA/nodewright#582"
