@@ -1,7 +1,7 @@
 """A kopf operator that keeps a ConfigMap with the text of each Note."""
 
 import kopf
-from kubernetes import client
+from kubernetes.client import CoreV1Api  # slow to load, so not left to the first handler
 from kubernetes.client.exceptions import ApiException
 
 NOTES = ("example.spurconform.io", "v1", "notes")
@@ -25,7 +25,7 @@ def login(**arguments):
 @kopf.on.update(*NOTES)
 def publish(name, namespace, spec, patch, **_):
     """Safe to repeat: a lost reply or a crash may hide that an earlier attempt worked."""
-    api = client.CoreV1Api()
+    api = CoreV1Api()
     data = {"text": spec["text"]}
     try:
         config_map = api.read_namespaced_config_map(name, namespace)
