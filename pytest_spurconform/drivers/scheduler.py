@@ -108,6 +108,7 @@ class Scheduler:
 
     def refuse_one_binding(self, node: str, *, kind: str) -> Rule:
         """Answers the next binding with a NotFound that names `node`."""
+        self._withhold_updates(node)
         return self._api.fail(
             404,
             f'{kind} "{node}" not found',
@@ -135,7 +136,7 @@ class Scheduler:
         """An update of `node`, a relist or a restart would mend the cache, and so hide what is judged."""
         replica, began = self._component.replica, time.monotonic()
         restarts = replica.restarts
-        with self._api.drop_events(resource="nodes", name=node, event="MODIFIED", must_fire=False):
+        with self._withhold_updates(node):
             yield
         if replica.restarts > restarts or not replica.is_running:
             raise Nonconformance("recovery with no restart", "the scheduler exited and started again")
@@ -146,6 +147,10 @@ class Scheduler:
             raise HarnessError(
                 "the scheduler happened to list Nodes again, which hides whether it can recover"
             )
+
+    def _withhold_updates(self, node: str) -> Rule:
+        """The cluster's controllers update new Nodes, and any update would put an evicted one back."""
+        return self._api.drop_events(resource="nodes", name=node, event="MODIFIED", must_fire=False)
 
     def _create_pod(self, prefix: str, selector: dict[str, str], prefers: str | None = None) -> str:
         requests = {"cpu": "10m", "memory": "16Mi"}
