@@ -37,6 +37,7 @@ def test_object_s_url_is_read_back(method, group, namespace, resource, name, sub
     assert facts == {
         **{"verb": OF_ONE[method], "group": group, "namespace": namespace, "resource": resource},
         **{"name": name, "subresource": subresource, "selector": "", "relist": False},
+        "conditional": method == "PUT",
     }
 
 
