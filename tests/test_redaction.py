@@ -137,7 +137,7 @@ def test_no_secret_reaches_any_output_of_a_run(pytester, conform):
     )
 
     result = conform(
-        "test_leaks.py", "-n1", "--spur-target=target.yaml", "--spur-var=apiKey=of-the-user", "--showlocals",
+        "test_leaks.py", "--spur-target=target.yaml", "--spur-var=apiKey=of-the-user", "--showlocals",
         "--junitxml=out/pytest.xml", "--alluredir=out/plain",
     )  # fmt: skip
 

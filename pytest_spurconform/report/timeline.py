@@ -19,8 +19,8 @@ _KINDS = {
     "verdict": ("verdict", "#d1242f", "m-5 -5h10v10h-10z"),
     "fault": ("fault", "#a347d1", "m3 -8l-8 9h4l-2 7l8 -9h-4z"),
     "refusal": ("call refused", "#c26a00", _TICK),
-    "step": ("test step", "#2f74d0", "m-4 0a4 4 0 1 0 8 0a4 4 0 1 0 -8 0z"),
-    "change": ("object or condition change", "#12866f", _DIAMOND),
+    "step": ("the test waits or checks", "#2f74d0", "m-4 0a4 4 0 1 0 8 0a4 4 0 1 0 -8 0z"),
+    "change": ("change", "#12866f", _DIAMOND),
     "event": ("event", "#9a7d0a", "m0 -5l5 9h-10z"),
     "call": ("call", "#77828f", _TICK),
 }

@@ -34,9 +34,9 @@ def activate(config: pytest.Config, options: Options, *, add_suites: bool, names
         ) from None
 
     with_suites = (add_suites or names_suites) and run.plan.profiles != [CUSTOM]
-    register(Hooks(run), "spurconform-hooks")
     secrecy = config.stash[SECRECY] = Secrecy(run.plan)
-    register(secrecy, "spurconform-secrecy")
+    register(secrecy, "spurconform-secrecy")  # before Hooks, so that it wraps them
+    register(Hooks(run), "spurconform-hooks")
     for module in pkgutil.iter_modules([str(ROOT / "fixtures")]):
         register(import_module(f"pytest_spurconform.fixtures.{module.name}"))
     if options.sweep or options.plan or options.resume or options.budget:

@@ -111,7 +111,7 @@ class Hooks:
         if deployment and (doubt := outcomes.doubt(deployment, has_failed=False)):
             raise doubt
 
-    @pytest.hookimpl(wrapper=True)
+    @pytest.hookimpl(wrapper=True, trylast=True)  # innermost, so that Secrecy comes next
     def pytest_runtest_makereport(
         self, item: pytest.Item, call: pytest.CallInfo[None]
     ) -> Generator[None, pytest.TestReport, pytest.TestReport]:

@@ -24,7 +24,7 @@ class Secrecy:
             if value and is_secret_name(name):
                 self.redactor.learn(value)
 
-    @pytest.hookimpl(wrapper=True, tryfirst=True)  # around every other plugin's
+    @pytest.hookimpl(wrapper=True, trylast=True)  # just outside Hooks, and inside every other plugin's
     def pytest_runtest_makereport(
         self, item: pytest.Item, call: pytest.CallInfo[None]
     ) -> Generator[None, pytest.TestReport, pytest.TestReport]:
@@ -40,8 +40,6 @@ class Secrecy:
             report.longrepr = (*report.longrepr[:2], hide(report.longrepr[2]))
         elif report.longrepr and (hidden := hide(str(report.longrepr))) != str(report.longrepr):
             report.longrepr = hidden
-        if reason := getattr(report, "wasxfail", None):
-            report.wasxfail = hide(reason)
         if carried := getattr(report, "spurconform", None):
             carried["result"] = self.redacted(Result.model_validate(carried["result"])).model_dump()
         return report
