@@ -23,18 +23,25 @@ def test_second(case):
     if case == 2:
         {ending}
 '''
+CTRL_C = """
+import os
+
+def pytest_runtest_logfinish(nodeid):
+    if nodeid.endswith("[1]") and "PYTEST_XDIST_WORKER" not in os.environ:
+        raise KeyboardInterrupt
+"""
 
 
 @pytest.mark.parametrize(
-    ("ending", "option", "outcome"),
-    [
-        ("assert False", "-n2", "failed"),
-        ("raise KeyboardInterrupt", "-n0", "skipped"),
-        ("raise KeyboardInterrupt", "-n1", "skipped"),
-    ],
+    ("conftest", "option", "outcome"),
+    [("", "-n2", "failed"), (CTRL_C, "-n0", "skipped"), (CTRL_C, "-n1", "skipped")],
+    ids=["xdist", "ctrl-c", "both"],
 )
-def test_every_format_has_one_entry_for_each_requirement(pytester, conform, ending, option, outcome):
-    pytester.makepyfile(test_cases=CASES.format(ending=ending))
+def test_every_format_has_one_entry_for_each_requirement(
+    pytester, conform, monkeypatch, conftest, option, outcome
+):
+    monkeypatch.delenv("PYTEST_XDIST_WORKER", raising=False)
+    pytester.makepyfile(test_cases=CASES.format(ending="assert False"), conftest=conftest)
 
     run = conform("test_cases.py", option)
 
