@@ -17,5 +17,5 @@ def test_example_passes_and_a_fault_that_never_fires_is_an_error(pytester):
 
     result = pytester.runpytest_subprocess()
 
-    result.assert_outcomes(passed=6, errors=1)
+    result.assert_outcomes(passed=7, errors=1)
     result.stdout.fnmatch_lines(["*a fault never fired*answers 500 to requests with resource=secrets*"])

@@ -94,3 +94,13 @@ def test_crash_between_two_writes_is_made_good(operator, write, published):
         operator.wait("a new watch of Notes", lambda: operator.api.watches(resource="notes"))
 
     published(note, "hello")
+
+
+@pytest.mark.spur_scenario
+def test_note_is_published_and_edited(operator, write, published, kube):
+    """It names no fault: `spurconform sweep` works them out from what the operator does."""
+    note = write("draft")
+    published(note, "draft")
+
+    kube.patch(note, {"spec": {"text": "final"}})
+    published(note, "final")

@@ -6,4 +6,4 @@ profiles:
         reference: operator
         manifests: [rbac.yaml, operator.yaml]
         crds: [crds.yaml]
-        timings: {follow: 200ms, reaction: 8s}
+        timings: {follow: 200ms, reaction: 8s, recovery: 3s}

@@ -8,4 +8,4 @@ profiles:
       worker:
         reference: worker
         manifests: [worker.yaml]
-        timings: {notice: 150ms, retry: 200ms}
+        timings: {notice: 150ms, retry: 200ms, recovery: 3s}

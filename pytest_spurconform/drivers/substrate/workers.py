@@ -221,6 +221,15 @@ class Substrate:
         found = (seen.is_usable, seen.record.epoch, seen.record.classes, seen.crashes)
         self.judge.expect_that(what, found == (True, epoch, self._classes("first"), 0), seen)
 
+    def expect_offered(self, worker: Replica, bundle: str) -> None:
+        """In the end, at whichever epoch, it is usable and that bundle is on record."""
+        self.judge.expect(
+            f"{worker} is usable with its {bundle} runtime on record",
+            lambda: (seen := self.look(worker)).is_usable and seen.record.classes == self._classes(bundle),
+            self._next_call + self.two_probes,
+            lambda: self.look(worker),
+        )
+
     def expect_workload(self, worker: Replica, code: str) -> None:
         """A workload sent straight to the worker gets that answer, and starts only if it is OK."""
         name = names.fresh("workload")

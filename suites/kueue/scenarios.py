@@ -1,0 +1,15 @@
+import pytest
+
+pytestmark = [pytest.mark.spur_scenario, pytest.mark.spur_profile("kueue")]
+
+
+@pytest.fixture
+def two_replicas(kueue):
+    kueue.election.add_follower()
+
+
+def test_topology_aware_workloads_are_admitted(kueue, two_replicas):
+    queue = kueue.create_queue()
+
+    kueue.expect_admitted(kueue.submit(queue))
+    kueue.expect_admitted(kueue.submit(queue))
