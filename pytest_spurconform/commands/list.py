@@ -21,7 +21,7 @@ def _plain() -> list[str]:
         *(f"  {one.id:<8} {one.level:<9}{one.title}" for one in requirements.catalogue().values()),
         "\nMutants",
         *(
-            f"  {one.name:<30} {one.summary} ({', '.join(one.caught_by)})"
+            f"  {one.name:<30} {one.summary} ({', '.join(one.caught_by) or 'for the sweep alone'})"
             for one in mutants.catalogue().values()
         ),
     ]
@@ -63,7 +63,10 @@ def _markdown() -> list[str]:
             ("Setting", "Default"), [(f"`{key}`", f"`{text}`") for key, text in profile.settings.items()]
         )
         lines += _table(("Timing", "Default", "Meaning"), timings)
-        lines += _table(("Mutant", "Fault"), [(f"`{mutant.name}`", mutant.summary) for mutant in seeded])
+        faults = [
+            (f"`{one.name}`", one.summary + " For the sweep alone." * (not one.caught_by)) for one in seeded
+        ]
+        lines += _table(("Mutant", "Fault"), faults)
     return lines
 
 

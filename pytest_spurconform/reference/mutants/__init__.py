@@ -10,7 +10,10 @@ Policy = TypeVar("Policy", bound=Callable[..., Any])
 
 
 class Mutant:
-    """`caught_by` maps each requirement that must fail to a pattern that its `observed` must show."""
+    """`caught_by` maps each requirement that must fail to a pattern that its `observed` must show.
+
+    It is empty for a mutant that only the sweep finds.
+    """
 
     def __init__(self, name: str, summary: str, caught_by: dict[str, str]) -> None:
         self.name, self.summary, self.caught_by = name, summary, caught_by

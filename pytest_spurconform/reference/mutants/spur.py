@@ -1,10 +1,13 @@
+from typing import Any
+
 from pytest_spurconform.reference.common.kube import Json
 from pytest_spurconform.reference.common.rpc import Refusal
 from pytest_spurconform.reference.controller.spur import dispatch
 from pytest_spurconform.reference.controller.spur.state import Job, Node
 from pytest_spurconform.reference.mutants import Mutant
 from pytest_spurconform.reference.operator.spur import agent, nodes
-from pytest_spurconform.reference.operator.spur.jobs import Jobs
+from pytest_spurconform.reference.operator.spur.jobs import Jobs, job_spec
+from pytest_spurconform.reference.operator.spur.names import JOB_ID, SPURJOBS
 from pytest_spurconform.reference.operator.spur.nodes import Registrar
 
 _resources_of, _register, _category = nodes.resources_of, Registrar.register, dispatch.category
@@ -140,3 +143,26 @@ leaves_pods = Mutant(
 @leaves_pods.replaces(Jobs, "delete_pods")
 async def _leave_them(self: Jobs, namespace: str, job_id: int) -> None:
     pass
+
+
+# No requirement names the faults below. They are there for the sweep to find.
+status_before_label = Mutant(
+    "status-before-label", "Writes a job's id to the status first, so a crash leaves it with no label.", {}
+)
+
+
+@status_before_label.replaces(Jobs, "record_id")
+async def _status_first(self: Jobs, spurjob: Json, job_id: int) -> None:
+    await self._kube.patch(SPURJOBS, spurjob, {"status": {"spurJobId": job_id}}, "status")
+    await self._kube.patch(SPURJOBS, spurjob, {"metadata": {"labels": {JOB_ID: str(job_id)}}})
+
+
+submits_twice = Mutant("submits-twice", "Submits a job again when it has no answer to its first try.", {})
+_answers: dict[str, Any] = {}
+
+
+@submits_twice.replaces(Jobs, "submit_once")
+async def _trust_memory(self: Jobs, spurjob: Json) -> Any:
+    if (uid := spurjob["metadata"]["uid"]) not in _answers:
+        _answers[uid] = await self._controller.SubmitJob(spec=job_spec(spurjob))
+    return _answers[uid]

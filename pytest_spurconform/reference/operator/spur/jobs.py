@@ -51,7 +51,7 @@ class Jobs:
         if status.get("state", "Pending") not in _UNDER_WAY:
             return None
         if "spurJobId" not in status:
-            await self._submit(spurjob)
+            await self.record_id(spurjob, (await self.submit_once(spurjob)).job_id)
         else:
             await self._follow(spurjob, status["spurJobId"])
         return self._poll_seconds
@@ -64,10 +64,13 @@ class Jobs:
         jobs = (await self._controller.GetJobs(name=spurjob["spec"]["name"])).jobs
         return next((job for job in jobs if job.comment == spurjob["metadata"]["uid"]), None)
 
-    async def _submit(self, spurjob: Json) -> None:
-        job = await self._submitted(spurjob) or await self._controller.SubmitJob(spec=_job_spec(spurjob))
-        await self._kube.patch(SPURJOBS, spurjob, {"metadata": {"labels": {JOB_ID: str(job.job_id)}}})
-        await self._kube.patch(SPURJOBS, spurjob, {"status": {"spurJobId": job.job_id}}, "status")
+    async def submit_once(self, spurjob: Json) -> Any:
+        return await self._submitted(spurjob) or await self._controller.SubmitJob(spec=job_spec(spurjob))
+
+    async def record_id(self, spurjob: Json, job_id: int) -> None:
+        """The status goes last: it is what says that there is no more to do."""
+        await self._kube.patch(SPURJOBS, spurjob, {"metadata": {"labels": {JOB_ID: str(job_id)}}})
+        await self._kube.patch(SPURJOBS, spurjob, {"status": {"spurJobId": job_id}}, "status")
 
     async def _job(self, spurjob: Json, job_id: int) -> Any:
         try:
@@ -126,7 +129,7 @@ def _exit_code(pod: Json) -> int | None:
     return 0 if pod["status"]["phase"] == "Succeeded" else None
 
 
-def _job_spec(spurjob: Json) -> Json:
+def job_spec(spurjob: Json) -> Json:
     spec = spurjob["spec"]
     nodes, tasks = spec.get("numNodes", 1), spec.get("tasksPerNode", 1)
     return {
