@@ -60,11 +60,14 @@ class Plan:
             {name: value * self.scale for name, value in (defaults | self.timing_overrides(profile)).items()}
         )
 
-    def rerun_command(self, requirement: Requirement) -> str:
+    def shown_arguments(self) -> list[str]:
+        """The options that set up the same run again, fit to be printed."""
         shown = [(name, HIDDEN if is_secret_name(name) else value) for name, value in self.options.var]
-        options = replace(self.options, target=self.options.target or "reference", var=shown)
+        return replace(self.options, target=self.options.target or "reference", var=shown).arguments()
+
+    def rerun_command(self, requirement: Requirement) -> str:
         selection = f"--spur-only={requirement.id}" if requirement.id in self.catalogue else "--lf"
-        return shlex.join(["pytest", "-m", "conformance", *options.arguments(), selection])
+        return shlex.join(["pytest", "-m", "conformance", *self.shown_arguments(), selection])
 
     def _requirement_id(self, text: str) -> str:
         if (id := text.strip().upper()) not in self.catalogue:

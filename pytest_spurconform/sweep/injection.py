@@ -9,6 +9,7 @@ from typing import Any
 
 from pytest_spurconform import names
 from pytest_spurconform.deploy.deployment import Deployment
+from pytest_spurconform.deploy.leadership import Leadership
 from pytest_spurconform.deploy.replica import Replica
 from pytest_spurconform.errors import HarnessError, Nonconformance, NotStarted
 from pytest_spurconform.faults.rules import Rule
@@ -17,7 +18,6 @@ from pytest_spurconform.observe.deadlines import Deadline, poll
 from pytest_spurconform.sweep.end_state import resource_named
 from pytest_spurconform.sweep.model import SweepPlan
 from pytest_spurconform.sweep.noise import without_names
-from pytest_spurconform.sweep.plans import lease_writers
 
 _OUTAGE_SECONDS = 1  # of a gap or a cut: long enough for the scenario's next change to fall into it
 
@@ -132,9 +132,7 @@ class Injection:
     def _crash(self, held: Rule, call: Call) -> None:
         with self._judge.probing:  # so that the scenario does not take our restart for the build's absence
             self.proof = f"{call.replica} was killed before it could read {call}"
-            self._replica(call.replica).restart()
-            held.drop()
-            self._component.wait_until_ready()
+            self._revive(self._replica(call.replica), held.drop)
 
     def _conflict(self, held: Rule, call: Call) -> None:
         kube, facts = self._deployment.kube, call.facts
@@ -167,33 +165,30 @@ class Injection:
 
     def _restart(self) -> None:
         self.proof = f"SIGKILL was sent to {', '.join(map(str, self._component.replicas))}"
-        self._component.restart()
+        for replica in self._component.replicas:
+            self._revive(replica)
 
     def _wipe(self) -> None:
         self.proof = f"new pods replaced {', '.join(map(str, self._component.replicas))}"
         self._component.wipe()
         self._deployment.update_routes()
 
-    def _handover(self) -> None:
-        self._depose(Replica.stop)
+    def _handover(self, *, kill: bool = False) -> None:
+        """No pod replaces the leader, so the Lease goes to a replica that has been following."""
+        if len(self._component.replicas) > 1:
+            election = Leadership(self._component)
+            self.proof = f"{election.depose(kill=kill)} held {election}, and its pod is gone"
+            election.expect_leader()
 
     def _failover(self) -> None:
-        self._depose(Replica.kill)
+        self._handover(kill=True)
 
-    def _depose(self, end: Callable[[Replica], None]) -> None:
-        """No pod replaces the leader, so the Lease goes to a replica that has been following."""
-        api = self._component.api
-        if len(self._component.replicas) < 2 or not (writers := lease_writers(api.calls(since=0))):
-            return
-        leader, began = self._replica(writers[-1]), monotonic()
-        self._deployment.is_spoiled = True
-        end(leader)
-        self.proof = f"{leader} held the Lease and is gone"
-        self._judge.expect(
-            "another replica takes the Lease",
-            lambda: set(lease_writers(api.calls(since=began))) - {leader.name},
-            self._judge.timings["startup"],
-        )
+    def _revive(self, replica: Replica, meanwhile: Callable[[], None] = lambda: None) -> None:
+        """Kills the process, and returns once the next one is as ready as it was."""
+        was_ready = replica.is_ready
+        replica.restart()
+        meanwhile()
+        self._component.wait(f"{replica} to be ready again", lambda: replica.is_ready or not was_ready)
 
     def _replica(self, name: str) -> Replica:
         for replica in self._component.replicas:

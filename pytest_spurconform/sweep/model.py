@@ -115,6 +115,13 @@ class Tally(Model):
     not_fired: list[str] = Field(default_factory=list)
     no_verdict: list[str] = Field(default_factory=list)
 
+    def __str__(self) -> str:
+        return self.error or (
+            f"{self.run} of {self.planned} plans run, {self.left_out} left out; {self.passed} passed, "
+            f"{self.in_findings} in findings, {len(self.unconfirmed)} unconfirmed, "
+            f"{len(self.not_fired)} not fired, {len(self.no_verdict)} with no verdict"
+        )
+
 
 class SweepReport(Document):
     kind: Literal["SweepReport"]
@@ -126,6 +133,15 @@ class SweepReport(Document):
     seconds: float
     scenarios: list[Tally]
     findings: list[Finding]
+    is_replay: bool = False
+
+    @property
+    def is_conclusive(self) -> bool:
+        """A scenario with no plan that passed shows nothing, nor does a saved plan that did not plainly pass."""
+        return bool(self.scenarios) and all(
+            not tally.error and tally.passed >= (tally.planned if self.is_replay else 1)
+            for tally in self.scenarios
+        )
 
 
 D = TypeVar("D", bound=Document)

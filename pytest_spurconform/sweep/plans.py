@@ -68,19 +68,10 @@ def trace_of(deployment: Deployment, began: float, steps: list[tuple[float, str]
             roles.append("cut")
         if name in peers:
             roles.append("wipe")
-        if len(component.replicas) > 1 and lease_writers(component.api.calls(since=0)):
+        if len(component.replicas) > 1 and component.api.calls(resource="leases", verb=WRITES, since=0):
             roles += ["handover", "failover"]
     trace.sites += step_sites(began, steps, changes)
     return trace
-
-
-def lease_writers(calls: list[Call]) -> list[str]:
-    """The replica behind each write of a Lease that took effect, oldest first."""
-    return [
-        call.replica
-        for call in calls
-        if call.facts.get("resource") == "leases" and call.facts["verb"] in WRITES and is_success(call)
-    ]
 
 
 def call_sites(component: str, calls: list[Call]) -> Iterator[Site]:

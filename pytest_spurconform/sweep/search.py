@@ -61,14 +61,13 @@ class Search:
                         self._say(f"{'':<8}{verdict:<12}{entry.plan}")
 
     def _doubt(self, entry: Entry, baseline: Baseline) -> str | None:
-        """Each run has new pods, so that nothing an earlier plan did can be the cause."""
         for replay in range(1, REPLAYS + 1):
-            again = Trial(self._item, entry.plan, baseline.ends).run(on_new_pods=True)
+            again = Trial(self._item, entry.plan, baseline.ends).run()
             if again.verdict != "suspect":
                 return f"replay {replay}: {again.verdict}"
             if masked(again.expected) != masked(entry.outcome.expected):
                 return f"replay {replay} went wrong in another way"
-        control = Trial(self._item, None, baseline.ends).run(on_new_pods=True)
+        control = Trial(self._item, None, baseline.ends).run()
         return (
             None if control.verdict == "passed" else f"the control, with no fault, went wrong too ({control})"
         )

@@ -6,7 +6,6 @@ import shutil
 import time
 from collections import Counter
 from collections.abc import Generator
-from dataclasses import replace
 from datetime import UTC, datetime
 from importlib.metadata import version
 from pathlib import Path
@@ -39,7 +38,8 @@ def take_over(config: pytest.Config, run: Run, folder: Path) -> None:
             raise HarnessError("--spur-only selects requirements; select scenarios with --spur-profile or -k")
         if has_workers and (options.keep or run.cluster_kind == "existing"):
             raise HarnessError("each worker of a sweep needs a new cluster of its own; leave out -n")
-        saved = _saved_plans(options.plan)
+        if (saved := _saved_plans(options.plan)) and not options.report:
+            folder /= "replay"  # the sweep that saved the plan keeps its report
         config.pluginmanager.register(Sweeper(run, folder, saved))
         if not (hasattr(config, "workerinput") or config.option.collectonly):
             config.pluginmanager.register(Reporter(config, run, folder, saved))
@@ -126,13 +126,14 @@ class Reporter:
         self._config, self._run, self._folder, self._is_replay = config, run, folder, bool(saved)
         self._began = time.monotonic()
         self._report: SweepReport | None = None
-        options = run.plan.options
-        self._options = replace(options, target=options.target or "reference", keep=False).arguments()
+        self._options = [word for word in run.plan.shown_arguments() if word != "--spur-keep"]
         try:
             folder.mkdir(parents=True, exist_ok=True)
             (lock := FileLock(folder / f"{_JOURNALS}.lock", blocking=False)).acquire()
             config.add_cleanup(lock.release)
-            self._open_journals([*self._options, *(plan.id for plan in saved)], resume=options.resume)
+            self._open_journals(
+                [*self._options, *(plan.id for plan in saved)], resume=run.plan.options.resume
+            )
         except Timeout:
             raise HarnessError(
                 f"another sweep is writing {folder}; give this one its own --spur-report"
@@ -189,15 +190,12 @@ class Reporter:
             seconds=round(time.monotonic() - self._began, 1),
             scenarios=[tally for tally, _ in gathered],
             findings=[finding for _, findings in gathered for finding in findings],
+            is_replay=self._is_replay,
         )
-        model.write(report, self._folder / "sweep.yaml")
+        summary.write(report, self._folder)
         if session.exitstatus in (pytest.ExitCode.OK, pytest.ExitCode.TESTS_FAILED):
-            # A sweep that judged nothing is not green, nor is a saved plan that did not plainly pass.
-            is_open = any(
-                tally.error or tally.passed < (tally.planned if self._is_replay else 1)
-                for tally in report.scenarios
-            )
-            session.exitstatus = 1 if report.findings else 2 if is_open or session.testsfailed else 0
+            is_green = report.is_conclusive and not session.testsfailed
+            session.exitstatus = 1 if report.findings else 0 if is_green else 2
 
     def pytest_terminal_summary(self, terminalreporter: pytest.TerminalReporter) -> None:
         if self._report:

@@ -6,6 +6,8 @@ import shutil
 from collections.abc import Iterator
 from pathlib import Path
 
+from pytest_spurconform.report import html
+from pytest_spurconform.report.model import safe_name
 from pytest_spurconform.sweep import model
 from pytest_spurconform.sweep.journal import Baseline, Entry, Journal
 from pytest_spurconform.sweep.model import Finding, SweepReport, Tally
@@ -54,7 +56,7 @@ def _finding(entry: Entry, others: list[Entry], replay: str) -> Finding:
     owed = re.sub(r", within [^,]*$", "", outcome.expected)
     seen = outcome.observed.partition("\n")[0]
     return Finding(
-        summary=without_names(f'When {plan}, the scenario misses "{owed}": {seen}.'),
+        summary=without_names(f'When {plan}, the step "{owed}" fails: {seen}.'),
         scenario=plan.scenario,
         fault=plan.fault,
         expected=outcome.expected,
@@ -71,15 +73,18 @@ def _save_logs(entry: Entry, folder: Path) -> None:
     shutil.rmtree(home := folder / "evidence" / entry.plan.id, ignore_errors=True)
     home.mkdir(parents=True)
     for component, log in entry.outcome.evidence.logs.items() if entry.outcome.evidence else []:
-        (home / f"{component}.log").write_text(log, encoding="utf-8")
+        (home / f"{safe_name(component)}.log").write_text(log, encoding="utf-8")
 
 
-def counts(tally: Tally) -> str:
-    return tally.error or (
-        f"{tally.run} of {tally.planned} plans run, {tally.left_out} left out; {tally.passed} passed, "
-        f"{tally.in_findings} in findings, {len(tally.unconfirmed)} unconfirmed, "
-        f"{len(tally.not_fired)} not fired, {len(tally.no_verdict)} with no verdict"
-    )
+def write(report: SweepReport, folder: Path) -> None:
+    model.write(report, folder / "sweep.yaml")
+    page = html.render("sweep.html", report=report, headline=_headline(report))
+    (folder / "sweep.html").write_text(page, encoding="utf-8")
+
+
+def _headline(report: SweepReport) -> str:
+    count = len(report.findings)
+    return f"{count} finding{'s' * (count != 1)}" if count or report.is_conclusive else "inconclusive"
 
 
 def lines(report: SweepReport) -> Iterator[str]:
@@ -90,5 +95,5 @@ def lines(report: SweepReport) -> Iterator[str]:
         yield from (f"   {label + ':':<11}{value}" for label, value in [*rows, ("replay", finding.replay)])
         yield ""
     for tally in report.scenarios:
-        yield f"{tally.name}: {counts(tally)}"
-    yield f"{len(report.findings)} finding{'s' * (len(report.findings) != 1)} in {report.seconds:.0f} s"
+        yield f"{tally.name}: {tally}"
+    yield f"{_headline(report)} in {report.seconds:.0f} s"

@@ -1,0 +1,112 @@
+"""`spurconform sweep`, as a user runs it."""
+
+import shlex
+import shutil
+import sys
+from pathlib import Path
+
+import pytest
+import yaml
+
+from pytest_spurconform import profiles
+
+EXAMPLE = Path(__file__).parents[1] / "examples" / "kopf"
+SAVED_PLAN = """
+apiVersion: spurconform/v1
+kind: SweepPlan
+scenario: scheduler/test_pods_go_to_the_nodes_that_exist
+component: scheduler
+fault: gap
+event: {resource: nodes, event: DELETED}
+"""
+
+
+@pytest.fixture
+def sweep(pytester):
+    def run(*arguments):
+        result = pytester.run(
+            sys.executable, "-m", "pytest_spurconform", "sweep", "--spur-report=out", *arguments
+        )
+        file = Path("out/sweep.yaml")
+        result.report = yaml.safe_load(file.read_text()) if file.exists() else None
+        result.text = "\n".join(result.outlines + result.errlines)
+        assert "Traceback" not in result.text
+        return result
+
+    return run
+
+
+def test_every_profile_has_a_scenario_and_no_conformance_run_collects_it(sweep, conform):
+    listed = sweep("--collect-only").text
+
+    assert listed.count("<SuiteModule scenarios.py>") == len(profiles.known())
+    assert "scenarios.py" not in conform("--spur-target=reference", "--collect-only").text
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["--spur-budget=soon"], "--spur-budget: 'soon' is not a duration"),
+        (["--spur-resume"], "holds no sweep to resume"),
+        (["--spur-plan=nothing.yaml"], "cannot read nothing.yaml"),
+        (["--spur-plan=plan.yaml", "--spur-profile=spur"], "unknown scenario 'scheduler/test_pods_go"),
+        (["--spur-only=SPUR-2"], "select scenarios with --spur-profile or -k"),
+        (["-n2", "--spur-keep"], "leave out -n"),
+    ],
+)
+def test_bad_input_is_refused_before_anything_starts(sweep, arguments, message):
+    Path("plan.yaml").write_text(SAVED_PLAN)
+
+    result = sweep(*arguments)
+
+    assert (result.ret, message in result.text) == (pytest.ExitCode.USAGE_ERROR, True), result.text
+
+
+def test_scenario_that_fails_with_no_fault_is_not_green_and_not_a_finding(sweep, pytester):
+    pytester.makepyfile(
+        test_own="""
+        import pytest
+
+        @pytest.mark.spur_scenario
+        @pytest.mark.spur_profile("spur")
+        def test_nothing():
+            pass
+        """
+    )
+
+    result = sweep("test_own.py")
+
+    assert (result.ret, result.report["findings"]) == (2, [])
+    assert "uses no component" in result.report["scenarios"][0]["error"]
+    assert "was set up as" in sweep("test_own.py", "--spur-resume", "--spur-timing-scale=2").text
+
+
+@pytest.mark.cluster
+def test_saved_plan_finds_its_mutant_and_passes_on_the_reference(sweep):
+    Path("plan.yaml").write_text(SAVED_PLAN)
+
+    found = sweep("--spur-plan=plan.yaml", "--spur-mutant=relist-never-removes")
+
+    [finding] = found.report["findings"]
+    assert found.ret == 1
+    assert "misses the 1st DELETED of nodes" in finding["summary"]
+    assert "bound to the deleted Node" in finding["summary"]
+    assert any(moment["kind"] == "fault" for moment in finding["timeline"])
+    assert "bound to the deleted Node" in Path("out/sweep.html").read_text()
+
+    mended = sweep(*(word for word in shlex.split(finding["replay"])[2:] if "mutant" not in word))
+
+    assert (mended.ret, mended.report["scenarios"][0]["passed"]) == (0, 1)
+
+
+@pytest.mark.cluster
+def test_kopf_example_is_swept_and_resumed_by_two_workers(sweep, pytester):
+    shutil.copytree(EXAMPLE, pytester.path, dirs_exist_ok=True)
+
+    first = sweep("--spur-budget=1s")
+    second = sweep("--spur-budget=1s", "--spur-resume", "-n2")
+
+    before, after = (result.report["scenarios"][0] for result in (first, second))
+    assert (first.ret, second.ret) == (0, 0)
+    assert 0 < before["run"] < after["run"] < after["planned"] == after["run"] + after["leftOut"]
+    assert "  1/" in first.text and "  1/" not in second.text
