@@ -126,7 +126,8 @@ class Hooks:
             if deployment and isinstance(error, NotStarted) and not deployment.has_reached_a_test:
                 self._run.failures[deployment.profile.name] = error
         if requirement:
-            report.spur_case = [requirement.id, self._cases[requirement.id]]  # type: ignore[attr-defined]
+            entry = blank_result(self._plan, requirement).model_dump()
+            report.spur_case = [entry, self._cases[requirement.id]]  # type: ignore[attr-defined]
         if requirement is None or (call.when != "call" and error is None):
             return report
 

@@ -45,7 +45,7 @@ class Recorder:
         self._client_version = "unknown"
         self._report: Report | None = None
         self._first_with_error: dict[str, str] = {}
-        self._requirement_of: dict[str, str] = {}  # by node id
+        self._begun: dict[str, Result] = {}  # by node id
         self._cases: dict[str, int] = {}
         self._finished: defaultdict[str, set[str]] = defaultdict(set)
         self._trouble: str | None = None
@@ -59,11 +59,12 @@ class Recorder:
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
         if case := getattr(report, "spur_case", None):
-            self._requirement_of[report.nodeid], self._cases[case[0]] = case
-        elif requirement := self._plan.catalogue.get(self._requirement_of.get(report.nodeid, "")):
-            # xdist reports by itself for a worker that died.
-            died = {"outcome": "error", "reason": str(report.longrepr)}
-            self._add(blank_result(self._plan, requirement).model_copy(update=died), report)
+            blank = self._begun[report.nodeid] = Result.model_validate(case[0])
+            self._cases[blank.id] = case[1]
+        elif report.failed and (
+            begun := self._begun.get(report.nodeid)
+        ):  # from xdist, for a worker that died
+            self._add(begun.model_copy(update={"outcome": "error", "reason": str(report.longrepr)}), report)
         if carried := getattr(report, "spurconform", None):
             self._add(result := Result.model_validate(carried["result"]), report)
             self._version = carried.get("version", self._version)
