@@ -12,7 +12,7 @@ spec:
       containers:
         - name: operator
           image: spurconform/operator
-          args: [kueue, "--health-addr=${listen}:18080", --lease-seconds=2, --retry-seconds=0.2]
+          args: [kueue, "--health-addr=${listen}:18080", --lease-seconds=3, --retry-seconds=0.2]
           ports: [{name: health, containerPort: 18080}]
           readinessProbe: {httpGet: {path: /readyz, port: health}, periodSeconds: 1}
           securityContext: {allowPrivilegeEscalation: false, readOnlyRootFilesystem: true, capabilities: {drop: [ALL]}}

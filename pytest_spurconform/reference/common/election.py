@@ -23,6 +23,9 @@ class Election:
         self._kube, self._name = kube, name
         self._seconds, self._retry = lease_seconds, retry_seconds
         self._term = lease_seconds * 0.75  # how long a renewal lets us act: less than others will wait
+        self._written: Json | None = (
+            None  # the Lease as our last claim left it, so that a renewal is one call
+        )
         self._version = ""
         self._looked_at = self._unchanged_for = 0.0
 
@@ -64,9 +67,11 @@ class Election:
     async def _claim(self) -> float | None:
         """Takes or renews the Lease if it may, and returns the loop time until which we then lead."""
         until = asyncio.get_running_loop().time() + self._term
+        known, self._written = self._written, None
         try:
             async with asyncio.timeout_at(until):
-                return until if await self._write(await self._read()) else None
+                self._written = await self._write(known or await self._read())
+                return until if self._written else None
         except (ApiError, TimeoutError) as error:
             log.warning("claiming the Lease: %r", error)
             return None
