@@ -1,4 +1,7 @@
-"""Conformance suites and fault injection for Kubernetes operators. `__all__` is the public surface."""
+"""Conformance suites and fault injection for Kubernetes operators. `__all__` is the public surface.
+
+PYTEST_DONT_REWRITE: `spurconform run` imports this before pytest starts.
+"""
 
 import os
 from importlib import import_module

@@ -67,7 +67,7 @@ class Control:
 
     async def _do_signal(self, number: int) -> None:
         """Signals the pod's other containers. The harness asks this only inside a real pod."""
-        if Path("/proc/1/comm").read_text().strip() != "pause":
+        if os.getppid() != 0 or os.getpid() == 1:  # a container's parent is outside its pod's namespace
             raise OSError("this is not a pod with a shared process namespace")
         for process in Path("/proc").glob("[0-9]*"):
             with contextlib.suppress(FileNotFoundError, ProcessLookupError):
