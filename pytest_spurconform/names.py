@@ -1,8 +1,15 @@
 """Names that no other test or run has used."""
 
+import re
 import secrets
+
+_LETTERS = "bcdfghjklmnpqrstvwxz"
 
 
 def fresh(prefix: str) -> str:
     # No digits: Spur folds names that end in one into ranges. No vowels: no accidental words.
-    return f"{prefix}-{''.join(secrets.choice('bcdfghjklmnpqrstvwxz') for _ in range(6))}"
+    return f"{prefix}-{''.join(secrets.choice(_LETTERS) for _ in range(6))}"
+
+
+def is_fresh(name: str) -> bool:
+    return bool(re.search(f"-[{_LETTERS}]{{6}}$", name))

@@ -3,15 +3,19 @@ from pathlib import Path
 
 import pytest
 import yaml
-from hypothesis import settings
 
 from pytest_spurconform.paths import cache_dir
 
-settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
-settings.load_profile("seeded")
-
 # pytester moves HOME, which must not cost a second download.
 os.environ.setdefault("SPURCONFORM_CACHE", str(cache_dir()))
+
+
+def pytest_pycollect_makemodule():
+    # Not at the top: a conformance run in a clone loads this file too, and hypothesis is slow to import.
+    from hypothesis import settings
+
+    settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
+    settings.load_profile("seeded")
 
 
 @pytest.fixture

@@ -1,6 +1,7 @@
 """All that a process needs to use a cluster that another may have started."""
 
 import json
+import time
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Self
@@ -18,17 +19,24 @@ class ClusterInfo:
     kubeconfig: str
     folder: str  # locks and logs, shared by the processes that use the cluster
     context: str | None = None
+    is_disposable: bool = False  # it ends with the run that started it
     name: str = ""  # kind: the cluster's name
     binaries: str = ""  # local: the folder of the control plane's programs
     pids: dict[str, tuple[int, str | None]] = field(default_factory=dict)  # local: id and birth by program
     images: dict[str, str] = field(default_factory=dict)  # elsewhere: the reference's images by role
 
+    def __post_init__(self) -> None:
+        self._alive_until = 0.0
+
     def check_processes(self) -> None:
+        if time.monotonic() < self._alive_until:  # every request and every poll asks
+            return
         for program, (pid, birth) in self.pids.items():
             if birth is None or processes.birth(pid) != birth:
                 log = Path(self.folder, f"{program}.log")
                 said = log.read_text(errors="replace") if log.exists() else ""
                 raise HarnessError(f"the cluster's {program} has died:\n{processes.last_lines(said, 8)}")
+        self._alive_until = time.monotonic() + 0.2
 
     def save(self) -> None:
         Path(self.folder, "cluster.json").write_text(self.dumps())

@@ -107,8 +107,7 @@ class Deployment:
     def _install(self, held: contextlib.ExitStack) -> None:
         # Operators watch the whole cluster, so it holds one deployment of a profile at a time.
         held.enter_context(FileLock(Path(self._cluster.folder, f"{self.profile.name}.lock")))
-        is_ours = self._cluster.kind != "existing"
-        self.installation = Installation(self.kube, self.judge, self.profile.name, is_our_cluster=is_ours)
+        self.installation = Installation(self.kube, self.judge, self.profile.name, self._cluster)
         self.installation.remove()
         held.callback(self._uninstall)
         self.agent = held.enter_context(contextlib.closing(NodeAgent(self.kube, self.installation.labels)))

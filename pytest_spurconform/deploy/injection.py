@@ -80,7 +80,8 @@ class Injector:
             "restartPolicy": "Always",  # a native sidecar: up before the component, and until after it
             "command": ["python", "-m", proxy.__name__],
             "args": [f"--{flag}={value}" for flag, value in settings.items()],
-            "env": [_pod_ip()],
+            # It trusts one authority, and loading the system's is a quarter of its start.
+            "env": [_pod_ip(), {"name": "SSL_CERT_FILE", "value": "/dev/null"}],
             "volumeMounts": [
                 _mount(SIDECAR, proxy.SECRETS),
                 *({"name": volume, "mountPath": path} for volume, path in shared.items()),

@@ -4,8 +4,9 @@ import contextlib
 import hashlib
 import json
 
+from pytest_spurconform import names
 from pytest_spurconform.cluster.api import ApiError, Json, Kube, Resource, is_true, name_of
-from pytest_spurconform.cluster.info import OWNER
+from pytest_spurconform.cluster.info import OWNER, ClusterInfo
 from pytest_spurconform.deploy.manifests import CRD
 from pytest_spurconform.errors import HarnessError
 from pytest_spurconform.observe.judge import Judge
@@ -18,16 +19,15 @@ _CLUSTER_WIDE = (
     ("rbac.authorization.k8s.io/v1", "ClusterRoleBinding"),
     ("rbac.authorization.k8s.io/v1", "RoleBinding"),
     ("rbac.authorization.k8s.io/v1", "ClusterRole"),
-    ("v1", "Namespace"),
     ("v1", "Node"),
 )
 
 
 class Installation:
-    def __init__(self, kube: Kube, judge: Judge, profile: str, *, is_our_cluster: bool) -> None:
+    def __init__(self, kube: Kube, judge: Judge, profile: str, cluster: ClusterInfo) -> None:
         self.labels = {OWNER: profile}
         self.custom_resources: list[Resource] = []
-        self._kube, self._judge, self._is_our_cluster = kube, judge, is_our_cluster
+        self._kube, self._judge, self._cluster = kube, judge, cluster
         self._selector = f"{OWNER}={profile}"
         self._crds = Resource(kube, "apiextensions.k8s.io/v1", CRD, "customresourcedefinitions", False)
         self._made: list[Json] = []
@@ -93,20 +93,33 @@ class Installation:
             for obj in self._kube.resource(api_version, kind).list(labels=self._selector):
                 if "deletionTimestamp" not in obj["metadata"]:
                     self._kube.delete(obj)
-                if kind == "Namespace":
-                    self.remove_pods(name_of(obj))
         while self._made:
             with contextlib.suppress(ApiError):
-                self._kube.delete(self._made.pop())
+                if (obj := self._made.pop())["kind"] != "Namespace":
+                    self._kube.delete(obj)
+        self._remove_namespaces()
         for crd in self._crds.list(labels=self._selector):
             self._empty(crd)
-            if not self._is_our_cluster:
+            if self._cluster.kind == "existing":
                 self._delete_and_wait(crd)
 
     def remove_pods(self, namespace: str, labels: str = "") -> None:
         # At once: their kubelet may be simulated and gone, and nothing would finish the deletion.
         for pod in self._kube.pods.list(namespace, labels):
             self._kube.delete(pod, force=True)
+
+    def _remove_namespaces(self) -> None:
+        ours = {
+            name_of(obj): obj for obj in self._kube.resource("v1", "Namespace").list(labels=self._selector)
+        }
+        for name, namespace in ours.items():
+            # Deleting one costs the control plane over a hundred requests, and a fresh name is in nobody's way.
+            can_stay = self._cluster.is_disposable and names.is_fresh(name)
+            if not (can_stay or "deletionTimestamp" in namespace["metadata"]):
+                self._kube.delete(namespace)
+        for pod in self._kube.pods.list() if ours else []:
+            if pod["metadata"]["namespace"] in ours:
+                self._kube.delete(pod, force=True)
 
     def _empty(self, crd: Json) -> None:
         with contextlib.suppress(ApiError):  # it may never have been established

@@ -7,6 +7,7 @@ from pytest_spurconform import names
 from pytest_spurconform.cluster.api import ApiError, Json, name_of
 from pytest_spurconform.deploy.deployment import Deployment
 from pytest_spurconform.observe.watch import Change, Watch
+from pytest_spurconform.profiles import CUSTOM
 
 
 class Objects:
@@ -88,7 +89,10 @@ class Objects:
             for obj in made:
                 if obj["kind"] == "Namespace":
                     self._deployment.installation.remove_pods(name_of(obj))
-                if obj["kind"] in ("Node", "Namespace"):
+                # A suite knows what it left in a namespace, which can wait for the deployment's end.
+                if obj["kind"] == "Node" or (
+                    obj["kind"] == "Namespace" and self._deployment.profile.name == CUSTOM
+                ):
                     self._kube.delete(obj)
 
     def _remove(self, objects: list[Json]) -> None:

@@ -16,7 +16,7 @@ from pytest_spurconform.session.recorder import Recorder
 from pytest_spurconform.session.run import Run
 from pytest_spurconform.session.secrecy import SECRECY, Secrecy
 
-_MOST_WORKERS = 3  # each costs memory, and more do not shorten the longest profile
+_MOST_WORKERS = 4  # each costs memory, and more do not shorten the longest profile
 
 
 def activate(config: pytest.Config, options: Options, *, add_suites: bool, names_suites: bool) -> None:

@@ -75,7 +75,13 @@ def running(options: Options, folder: Path) -> Iterator[ClusterInfo]:
     """A ready cluster named after `folder`. With --spur-keep, one that got ready stays up."""
     require_pytest_kind()
     (config, name), image = _config(options), images.node_image(options)
-    info = ClusterInfo("kind", str(folder / "kubeconfig"), str(folder), name=name or folder.name)
+    info = ClusterInfo(
+        "kind",
+        str(folder / "kubeconfig"),
+        str(folder),
+        name=name or folder.name,
+        is_disposable=not options.keep,
+    )
     if info.name in _kind("get", "clusters").split():
         raise HarnessError(
             f"a kind cluster named {info.name} exists and is not ours; delete it with `kind delete cluster "

@@ -47,7 +47,9 @@ def find_binaries(version: str, own: Path | None) -> Path:
 @contextlib.contextmanager
 def running(binaries: Path, folder: Path, *, keep: bool = False) -> Iterator[ClusterInfo]:
     """A ready control plane with its files in `folder`. With `keep`, one that got ready stays up."""
-    info = ClusterInfo("local", str(folder / "kubeconfig"), str(folder), binaries=str(binaries))
+    info = ClusterInfo(
+        "local", str(folder / "kubeconfig"), str(folder), is_disposable=not keep, binaries=str(binaries)
+    )
     with contextlib.ExitStack() as started:
 
         def launch(program: str, flags: dict[str, object]) -> None:
