@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import time
 from typing import Any
 
 import grpc
@@ -13,6 +14,7 @@ from pytest_spurconform.reference.worker.substrate.runtimes import Json, Runtime
 
 log = logging.getLogger(__name__)
 CAPACITY = {"cpu_millicores": 1000, "memory_bytes": 1 << 30, "actors": 8}
+_RETRIES_PER_REFRESH = 20
 
 
 class Worker:
@@ -22,7 +24,7 @@ class Worker:
         self.registry, self.uid, self.file = registry, uid, file
         self.epoch = 0  # set once the capacity is registered
         self.has_reported = False
-        self._ip, self._poll = ip, poll
+        self._ip, self._poll, self._refresh = ip, poll, retry * _RETRIES_PER_REFRESH
         self._backoff = Backoff(min(0.5, retry / 4), retry)
 
     def is_ready(self) -> bool:
@@ -33,7 +35,11 @@ class Worker:
         await after.wait()
         await self.register()
         settled = None  # what the controller last gave a final answer to
+        refreshed = time.monotonic()
         while True:
+            if self.has_reported and time.monotonic() - refreshed > self._refresh:
+                # Only a refused report can tell us that the controller has lost its record.
+                settled, refreshed = None, time.monotonic()
             pause = self._poll
             if (entry := self.file.read()) and entry != settled:
                 if await self.report(entry):
