@@ -10,7 +10,7 @@ from pytest_spurconform.sweep import plans
 from pytest_spurconform.sweep.journal import Baseline, Entry, Journal
 from pytest_spurconform.sweep.model import SweepPlan
 from pytest_spurconform.sweep.noise import masked
-from pytest_spurconform.sweep.trial import Trial
+from pytest_spurconform.sweep.trial import Outcome, Trial
 
 REPLAYS = 3
 
@@ -18,6 +18,7 @@ REPLAYS = 3
 class Search:
     def __init__(self, item: pytest.Item, journal: Journal, say: Callable[[str], None]) -> None:
         self._item, self._journal, self._say = item, journal, say
+        self._has_passed = False
 
     def run(self, blank: Baseline, saved: list[SweepPlan], budget: float) -> None:
         """Tries the `saved` plans if there are any, else those that the clean runs suggest."""
@@ -31,10 +32,21 @@ class Search:
                 break
             with self._journal.claim(plan.id) as is_ours:
                 if is_ours and not self._journal.entry(plan):
-                    outcome = Trial(self._item, plan, baseline.ends).run()
+                    outcome = self._try(plan, baseline)
                     self._journal.save(Entry(plan=plan, outcome=outcome))
                     self._say(f"{place:>3}/{len(baseline.plans):<4}{outcome.verdict:<12}{plan}")
         self._confirm_suspects(baseline)
+
+    def _try(self, plan: SweepPlan, baseline: Baseline) -> Outcome:
+        """Starting pods is most of a run's cost, so those that came through the last plan serve again.
+
+        That plan may have done harm that did not show, so only new pods can make a suspect.
+        """
+        outcome = Trial(self._item, plan, baseline.ends).run(on_new_pods=not self._has_passed)
+        if outcome.verdict == "suspect" and self._has_passed:
+            outcome = Trial(self._item, plan, baseline.ends).run()
+        self._has_passed = outcome.verdict in ("passed", "not fired")
+        return outcome
 
     def _record(self, baseline: Baseline, saved: list[SweepPlan]) -> Baseline:
         first, second = trials = [Trial(self._item, None, []) for _ in range(2)]

@@ -51,10 +51,10 @@ class Trial:
         self._item, self._plan, self._clean_ends = item, plan, clean_ends
         self._injection: Injection | None = None
 
-    def run(self) -> Outcome:
+    def run(self, *, on_new_pods: bool = True) -> Outcome:
         config = self._item.config
-        if deployment := config.stash[RUN].current:
-            deployment.is_spoiled = True  # new pods: an earlier fault may have done harm that did not show
+        if on_new_pods and (deployment := config.stash[RUN].current):
+            deployment.is_spoiled = True
         with contextlib.suppress(KeyError):  # those of the last run
             del self._item.stash[DEPLOYMENT], self._item.stash[OBJECTS]
         self._item._report_sections.clear()
