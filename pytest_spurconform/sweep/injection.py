@@ -7,7 +7,6 @@ from collections.abc import Callable, Iterator
 from time import monotonic
 from typing import Any
 
-from pytest_spurconform import names
 from pytest_spurconform.deploy.deployment import Deployment
 from pytest_spurconform.deploy.leadership import Leadership
 from pytest_spurconform.deploy.replica import Replica
@@ -138,7 +137,8 @@ class Injection:
         kube, facts = self._deployment.kube, call.facts
         resource = resource_named(kube, facts["group"], facts["resource"])
         if obj := resource.get(facts["name"], facts["namespace"]):
-            kube.patch(obj, {"metadata": {"annotations": {"spurconform.io/edited": names.fresh("by")}}})
+            for mark in ("true", None):  # only the version stays changed: a build may copy annotations
+                kube.patch(obj, {"metadata": {"annotations": {"spurconform.io/edited": mark}}})
         held.release()
         if poll(lambda: call.ended, self._judge.timings["reaction"].seconds) and call.code == 409:
             self.proof = f"another client changed the object first: {call}"
