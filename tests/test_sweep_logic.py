@@ -1,5 +1,7 @@
 """How a sweep derives plans, compares end states and groups suspects. None of it needs a cluster."""
 
+import threading
+import time
 from pathlib import Path
 
 import pytest
@@ -9,6 +11,8 @@ from hypothesis import strategies as st
 from pytest_spurconform import names
 from pytest_spurconform.errors import HarnessError
 from pytest_spurconform.faults.traffic import Call
+from pytest_spurconform.observe.deadlines import Timings
+from pytest_spurconform.observe.judge import Judge
 from pytest_spurconform.sweep import model, summary
 from pytest_spurconform.sweep.end_state import differences, state_of
 from pytest_spurconform.sweep.journal import Baseline, Entry, Journal
@@ -224,3 +228,16 @@ def test_bad_plan_is_refused_with_its_cause(tmp_path, text, problem):
 
     with pytest.raises(HarnessError, match=problem):
         model.read(SweepPlan, file)
+
+
+def test_time_spent_injecting_a_fault_is_not_held_against_the_build():
+    judge, answers = Judge(Timings({"reaction": 0.2})), iter([False, False, True])
+
+    def inject():
+        with judge.paused():
+            time.sleep(0.5)
+
+    injector = threading.Timer(0.01, inject)
+    injector.start()
+
+    assert judge.expect("it recovers", lambda: not injector.is_alive() and next(answers))

@@ -35,7 +35,8 @@ class Judge:
     def __init__(self, timings: Timings, check_harness: Callable[[], None] = lambda: None) -> None:
         self.timings = timings
         self.waiting_for: Moment | None = None
-        self.probing = threading.RLock()  # another thread takes it to act between two probes
+        self._probing = threading.RLock()
+        self._pauses = 0
         self._check_harness = check_harness
         self.begin()
 
@@ -115,17 +116,28 @@ class Judge:
         if until and not ending:
             raise GaveUp(awaited, within)
 
+    @contextlib.contextmanager
+    def paused(self) -> Iterator[None]:
+        """Lets another thread act between two probes of a wait, which then gets its time afresh."""
+        with self._probing:
+            try:
+                yield
+            finally:
+                self._pauses += 1
+
     def _allowed(self, within: Deadline) -> Deadline:
         return within + self.allowance if self.allowance else within
 
     def _poll(self, what: str, probe: Callable[[], T | None], within: Deadline) -> T | None:
         def checked() -> T | None:
-            with self.probing:
+            with self._probing:
                 self._check_harness()
                 return probe()
 
         with self.around_wait(what, within), self._step(what):
-            return poll(checked, within.seconds)
+            before = self._pauses
+            found = poll(checked, within.seconds)
+            return found if found or self._pauses == before else poll(checked, within.seconds)
 
     @contextlib.contextmanager
     def _step(self, what: str) -> Iterator[None]:

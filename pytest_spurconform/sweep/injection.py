@@ -129,7 +129,7 @@ class Injection:
         self.proof = f"it hit {str(call).partition(' -> ')[0]}"
 
     def _crash(self, held: Rule, call: Call) -> None:
-        with self._judge.probing:  # so that the scenario does not take our restart for the build's absence
+        with self._judge.paused():  # so that the scenario does not take our restart for the build's absence
             self.proof = f"{call.replica} was killed before it could read {call}"
             self._revive(self._replica(call.replica), held.drop)
 
@@ -185,10 +185,18 @@ class Injection:
 
     def _revive(self, replica: Replica, meanwhile: Callable[[], None] = lambda: None) -> None:
         """Kills the process, and returns once the next one is as ready as it was."""
-        was_ready = replica.is_ready
+        was_ready, was_watching = replica.is_ready, bool(replica.api.watches())
+        killed = monotonic()
         replica.restart()
         meanwhile()
-        self._component.wait(f"{replica} to be ready again", lambda: replica.is_ready or not was_ready)
+        self._component.wait(
+            f"{replica} to be back",
+            # With no readiness probe, a process is ready long before it has begun to work.
+            lambda: (
+                (replica.is_ready or not was_ready)
+                and (not was_watching or replica.api.calls(verb=["get", "list", "watch"], since=killed))
+            ),
+        )
 
     def _replica(self, name: str) -> Replica:
         for replica in self._component.replicas:
