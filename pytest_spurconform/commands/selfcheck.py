@@ -22,6 +22,7 @@ from pytest_spurconform.report.model import Result
 from pytest_spurconform.session.plan import Plan
 
 IDLE = "(does nothing)"
+_LONG_LIST = 15
 # Nothing will come of waiting for such a build, and a vacuous pass needs no time.
 _HURRY = ("--spur-timing-scale=0.02", "--spur-timing=startup=750")
 
@@ -67,26 +68,38 @@ def main(arguments: argparse.Namespace) -> int:
     for row in rows:
         print(row)
 
-    with provide.cluster(given) as cluster, processes.scratch_folder() as scratch:
-        checker = _Checker(plan, cluster, given.report or scratch)
+    def record(found: Iterable[Row]) -> None:
+        for row in found:
+            rows.append(row)
+            print(f"{row}\n", end="", flush=True)
 
-        def check_profile(profile: str) -> None:
-            for mutant in (mutant for mutant in chosen if mutant.profile == profile):
-                record(checker.seeded(mutant, [id for id in mutant.caught_by if id in ids]))
-            if not (given.mutant or given.only):
-                record([checker.idle(profile)])
+    def check(checker: "_Checker", profile: str, seeded: list[Mutant], with_idle: bool) -> None:
+        for mutant in seeded:
+            record(checker.seeded(mutant, [id for id in mutant.caught_by if id in ids]))
+        if with_idle and not (given.mutant or given.only):
+            record([checker.idle(profile)])
 
-        def record(found: Iterable[Row]) -> None:
-            for row in found:
-                rows.append(row)
-                print(f"{row}\n", end="", flush=True)
+    with contextlib.ExitStack() as held:
+        folder = given.report or held.enter_context(processes.scratch_folder())
+        pool = held.enter_context(ThreadPoolExecutor(2 * len(plan.profiles)))
 
-        pool = ThreadPoolExecutor(len(plan.profiles))
-        try:
-            list(pool.map(check_profile, plan.profiles))
-        finally:
-            checker.stop()
-            pool.shutdown()
+        def new_checker() -> "_Checker":
+            checker = _Checker(plan, held.enter_context(provide.cluster(given)), folder)
+            held.callback(checker.stop)
+            return checker
+
+        checkers, lanes = [new_checker()], []
+        for profile in plan.profiles:
+            seeded = [one for one in chosen if one.profile == profile and one.caught_by.keys() & ids]
+            # A cluster holds one deployment of a profile, so a long list is shared with a second cluster.
+            count = 2 if len(seeded) > _LONG_LIST and provide.kind_of(given) == "local" else 1
+            checkers += [new_checker() for _ in range(count - len(checkers))]
+            lanes += [
+                pool.submit(check, checkers[n], profile, seeded[n::count], n == count - 1)
+                for n in range(count)
+            ]
+        for lane in lanes:
+            lane.result()
     wrong = [row for row in rows if row.finding != "caught"]
     names = {row.mutant for row in rows} - {"-", IDLE}
     print(

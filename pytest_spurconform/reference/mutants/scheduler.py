@@ -80,7 +80,7 @@ evicts_on_refused_binding = Mutant(
 
 
 @evicts_on_refused_binding.replaces(Scheduler, "after_refused_binding")
-def _blame_the_node(self: Scheduler, node: Json, error: ApiError) -> None:
+def _blame_the_node(self: Scheduler, pod: Json, node: Json, error: ApiError) -> None:
     if error.code == 404:
         self.nodes.remove(node)
     raise error
@@ -94,8 +94,8 @@ forgets_refused_pods = Mutant(
 
 
 @forgets_refused_pods.replaces(Scheduler, "after_refused_binding")
-def _move_on(self: Scheduler, node: Json, error: ApiError) -> None:
-    pass
+def _move_on(self: Scheduler, pod: Json, node: Json, error: ApiError) -> None:
+    self.pods.objects.pop(key_of(pod), None)  # or any other pod's end would bring it up again
 
 
 evicts_on_first_not_found = Mutant(

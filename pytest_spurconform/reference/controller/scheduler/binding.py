@@ -32,7 +32,7 @@ class Scheduler:
     async def is_found(self, node: Json) -> bool:
         return await self.kube.get(NODES, *key_of(node)) is not None
 
-    def after_refused_binding(self, node: Json, error: ApiError) -> None:
+    def after_refused_binding(self, pod: Json, node: Json, error: ApiError) -> None:
         """The pod gets another turn, which asks about the Node anew."""
         raise error
 
@@ -94,7 +94,7 @@ class Scheduler:
         try:
             await self.kube.request("POST", PODS.path(namespace, name, "binding"), binding)
         except ApiError as error:
-            self.after_refused_binding(node, error)
+            self.after_refused_binding(pod, node, error)
         else:
             log.info("bound %s/%s to %s", namespace, name, home)
 
