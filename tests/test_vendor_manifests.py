@@ -56,13 +56,13 @@ def test_chart_is_rendered_with_its_values_and_namespace(tmp_path):
     (tmp_path / "templates").mkdir()
     (tmp_path / "Chart.yaml").write_text("{apiVersion: v2, name: c, version: 1.0.0}")
     (tmp_path / "templates/a.yaml").write_text(
-        'apiVersion: v1\nkind: Secret\nmetadata: {name: "{{.Values.x}}-{{.Release.Namespace}}"}'
+        'apiVersion: v1\nkind: Secret\nmetadata: {name: "{{.Release.Name}}-{{.Values.x}}-{{.Release.Namespace}}"}'
     )
     (values := tmp_path / "my values.yaml").write_text("x: mine")
 
-    (secret,) = manifests.of("operator", ComponentSpec(chart=tmp_path, chartValues=[values]), "here")
+    (secret,) = manifests.of(ComponentSpec(chart=tmp_path, chartValues=[values]), "here")
 
-    assert secret["metadata"]["name"] == "mine-here"
+    assert secret["metadata"]["name"] == "c-mine-here"
 
 
 @pytest.mark.parametrize("text", ["a: [", "just words", "kind: Pod", "items: 3"])

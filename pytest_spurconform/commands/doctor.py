@@ -91,7 +91,7 @@ def _cache() -> str:
 
 
 def _component(name: str, component: ComponentSpec, cluster: str, fetch: bool) -> str:
-    workload, _ = manifests.split(name, component, manifests.of(name, component, "default"))
+    workload, _ = manifests.split(name, component, manifests.of(component, "default"))
     container = manifests.container_of(name, component, workload["spec"]["template"]["spec"])
     if component.is_reference:
         runs = "the reference"

@@ -125,8 +125,7 @@ class Deployment:
         )
         specs = {name: _filled(spec, values) for name, spec in self._spec.components.items()}
         objects = {
-            name: variables.fill(manifests.of(name, spec, self.namespace), values)
-            for name, spec in specs.items()
+            name: variables.fill(manifests.of(spec, self.namespace), values) for name, spec in specs.items()
         }
         crds = [crd for name, spec in specs.items() for crd in manifests.crds_of(name, spec)]
         bundled = [obj for group in objects.values() for obj in group if obj["kind"] == manifests.CRD]

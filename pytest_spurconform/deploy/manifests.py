@@ -50,19 +50,17 @@ def read(paths: Iterable[Path]) -> list[Json]:
     return objects
 
 
-def of(name: str, component: ComponentSpec, namespace: str) -> list[Json]:
+def of(component: ComponentSpec, namespace: str) -> list[Json]:
     objects = read(component.manifests)
-    if component.chart:
-        argv: list[str | Path] = [
-            tools.find("helm"),
-            "template",
-            name,
-            component.chart,
-            "--include-crds",
-            "--no-hooks",
-        ]
-        argv += [f"--namespace={namespace}", *(f"--values={file}" for file in component.chart_values)]
-        objects += parse(processes.run(argv), component.chart)
+    if chart := component.chart:
+        helm = tools.find("helm")
+        release = (
+            component.chart_release or yaml.safe_load(processes.run([helm, "show", "chart", chart]))["name"]
+        )
+        flags = [f"--namespace={namespace}", *(f"--values={file}" for file in component.chart_values)]
+        objects += parse(
+            processes.run([helm, "template", release, chart, "--include-crds", "--no-hooks", *flags]), chart
+        )
     return objects
 
 

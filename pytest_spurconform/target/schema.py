@@ -60,6 +60,8 @@ class ComponentSpec(Model):
     """YAML files, folders or kustomizations. With no Deployment or StatefulSet among them, a Deployment is made."""
     chart: Path | None = None
     """A Helm chart, as a folder or an archive. What it renders is added to `manifests`."""
+    chart_release: str | None = None
+    """The release's name. By default the chart's own, which is what most charts expect."""
     chart_values: list[Path] = []
     """Values files for the chart."""
     crds: list[Path] = []
