@@ -18,7 +18,7 @@ conformance-kind: install
 	ci/with-kind $(BIN)/pytest -m conformance
 
 test: install
-	$(BIN)/pytest tests
+	$(BIN)/pytest tests -n2 --dist=loadfile
 
 bench: install
 	$(BIN)/python ci/bench $(RUNS)

@@ -94,7 +94,7 @@ def test_saved_plan_finds_its_mutant_and_passes_on_the_reference(sweep):
     assert any(moment["kind"] == "fault" for moment in finding["timeline"])
     assert "bound to the deleted Node" in Path("out/sweep.html").read_text()
 
-    mended = sweep(*(word for word in shlex.split(finding["replay"])[2:] if "mutant" not in word))
+    mended = sweep(*(word for word in shlex.split(finding["replay"])[2:] if "--spur-mutant" not in word))
 
     assert (mended.ret, mended.report["scenarios"][0]["passed"]) == (0, 1)
 
