@@ -163,6 +163,6 @@ _answers: dict[str, Any] = {}
 
 @submits_twice.replaces(Jobs, "submit_once")
 async def _trust_memory(self: Jobs, spurjob: Json) -> Any:
-    if (uid := spurjob["metadata"]["uid"]) not in _answers:
+    if (uid := spurjob["metadata"]["uid"]) not in _answers or not await self._submitted(spurjob):
         _answers[uid] = await self._controller.SubmitJob(spec=job_spec(spurjob))
     return _answers[uid]
