@@ -161,6 +161,7 @@ def test_masking_hides_names_ids_and_hashes():
     text = f"{names.fresh('node')} runs job 12 as worker-7f9c4d, 0b5ad7e2-aaaa-4bcd-8def-0123456789ab"
 
     assert masked(text) == "node-* runs job # as worker-#, #"
+    assert masked("worker-574d9f6d8f-tvtkq is ready") == "worker-* is ready"
 
 
 def test_suspects_with_one_symptom_make_one_finding_and_only_if_confirmed(tmp_path):

@@ -2,7 +2,9 @@
 
 import re
 
-_FRESH = re.compile(r"(?<=-)[bcdfghjklmnpqrstvwxz]{6}\b")  # as names.fresh makes them
+_LETTERS = "bcdfghjklmnpqrstvwxz"
+# As a Deployment names its pods, and as names.fresh does.
+_FRESH = re.compile(rf"(?<=-)([{_LETTERS}2-9]{{6,10}}-[{_LETTERS}2-9]{{5}}|[{_LETTERS}]{{6}})\b")
 _NUMBERED = re.compile(r"\b[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}\b|\w*\d\w*")
 
 

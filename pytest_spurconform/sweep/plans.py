@@ -59,6 +59,8 @@ def trace_of(deployment: Deployment, began: float, steps: list[tuple[float, str]
             if not CHATTER.fullmatch(event.resource)
         ]
         changes += [event.time for event in events]
+        rpcs = (call for call in calls if call.facts["wire"] == "grpc")
+        changes += [call.time for call in rpcs if not _READING_METHOD.fullmatch(call.facts["method"])]
         trace.sites += call_sites(name, calls)
         # The first of each sort. A later one would need a count, which batching makes unsteady.
         for resource, event in dict.fromkeys((event.resource, event.event) for event in events):
