@@ -68,6 +68,7 @@ class Recorder:
         if carried := getattr(report, "spurconform", None):
             self._add(result := Result.model_validate(carried["result"]), report)
             self._version = carried.get("version", self._version)
+            self._client_version = carried.get("client") or self._client_version
             seen = [ComponentOrigin(**origin) for origin in carried.get("origins", [])]
             self._origins[result.profile] = model.identified(self._origins.get(result.profile, []), seen)
 
