@@ -146,6 +146,7 @@ def on_kind(folder: Path) -> None:
     show("all profiles on kind", median(lambda: seconds(SUITES)), "s", 10 * base, "(10 x that)")
 
 
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # a warm cache includes byte code
 with processes.scratch_folder() as scratch:
     if "KIND_OPTIONS" in os.environ:
         on_kind(scratch)

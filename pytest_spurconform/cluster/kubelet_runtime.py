@@ -75,7 +75,9 @@ class KubeletRuntime(Runtime):
                 reply = self._kube.open("GET", path, container=container, previous=previous, **limits)
             except ApiError:  # not started yet, never restarted, or gone
                 return ""
-            return reply.data.decode(errors="replace")
+            text = reply.data.decode(errors="replace")
+            # For a container that it has removed, the kubelet answers 200 with this in place of the log.
+            return "" if text.startswith("unable to retrieve container logs for ") else text
 
         return read("true") + read("")
 
