@@ -117,6 +117,14 @@ def test_known_failure_keeps_ci_green_and_one_that_passes_is_flagged(pytester, c
 
 
 @pytest.mark.cluster
+def test_build_is_not_blamed_for_a_label_that_the_test_held_back_too_long(conform):
+    result = conform("--spur-only=SPUR-11", "--spur-timing=late-label=1m")
+
+    assert result.outcomes["SPUR-11"] == "error"
+    assert "the agent was free to refuse" in result.text
+
+
+@pytest.mark.cluster
 def test_vendor_gets_no_credit_for_the_references_parts(pytester, conform):
     own = [sys.executable, "-m", "pytest_spurconform.reference", "operator"]
 

@@ -8,6 +8,7 @@ from pytest_spurconform import names
 from pytest_spurconform.cluster.api import Json, name_of
 from pytest_spurconform.drivers.rpc import Answer
 from pytest_spurconform.drivers.spur.wire import SLURM, SpurWire
+from pytest_spurconform.errors import HarnessError
 from pytest_spurconform.faults.rules import Rule
 from pytest_spurconform.faults.traffic import Call
 from pytest_spurconform.observe.watch import Watch
@@ -116,14 +117,36 @@ class SpurJobs(SpurWire):
         """Keeps the job's id from the operator until the launch has been waiting for `late-label`."""
         delay = self.timings["late-label"]
         with self.operator.grpc.hold("SubmitJob", reply=True) as held:
-            spurjob = self.apply_job()
-            launch = self._launch_of(held.wait_until_fired().reply.job_id, answered=False)
+            # The agent's `lookup` runs from the launch, so the test's own steps come before it.
+            with self.operator.grpc.hold("LaunchJob", must_fire=False):
+                spurjob = self.apply_job()
+                launch = self._launch_of(held.wait_until_fired().reply.job_id, answered=False)
+                began = time.monotonic()
             self.judge.wait_for(
                 f"the launch to have waited {delay}",
-                lambda: launch.ended or time.monotonic() - launch.time > delay.seconds,
+                lambda: launch.ended or time.monotonic() - began > delay.seconds,
                 delay + self.timings["reaction"],
             )
+        self._require_label_in_time(spurjob, launch, began)
         return spurjob, launch
+
+    def _require_label_in_time(self, spurjob: Json, launch: Call, began: float) -> None:
+        """An agent that has looked for the whole of `lookup` is right to refuse."""
+        lookup = self.timings["lookup"]
+
+        def is_labelled() -> bool:
+            current = self._spurjobs.get(name_of(spurjob), spurjob["metadata"]["namespace"]) or spurjob
+            return JOB_ID in current["metadata"].get("labels", {})
+
+        self.judge.wait_for("the job-id label, or the launch's end", lambda: launch.ended or is_labelled())
+        if (launch.ended or time.monotonic()) - began < lookup.seconds:
+            return
+        self.judge.wait_for("the launch's end", lambda: launch.ended, lookup + self.timings["reaction"])
+        if launch.code != "OK":
+            raise HarnessError(
+                f"the job-id label did not arrive within {lookup}, so the agent was free to refuse; "
+                "keep the timing late-label well under lookup, or use a less busy machine"
+            )
 
     def expect_launched(self, launch: Call) -> None:
         self.judge.expect(
