@@ -1,10 +1,16 @@
+import time
+
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from pytest_spurconform import HarnessError, Nonconformance
 from pytest_spurconform.commands import selfcheck
+from pytest_spurconform.faults.traffic import Call
 from pytest_spurconform.mutants import Mutant
 from pytest_spurconform.observe.deadlines import Timings
 from pytest_spurconform.observe.judge import Judge
+from pytest_spurconform.observe.stalls import stalled_seconds
 from pytest_spurconform.report.model import Result
 
 
@@ -34,6 +40,36 @@ def test_quiet_window_needs_its_rounds_to_be_seen(judge):
         judge.expect_never(
             "no rain", lambda: "a drop", judge.timings["forever"], until=("dusk", lambda: True)
         )
+
+
+def read(began, ended, *, faulted=False, **facts):
+    return Call("replica", began, {"verb": "get", "name": "lease", **facts}, ended=ended, faulted=faulted)
+
+
+@pytest.mark.parametrize(
+    ("how", "outcome"),
+    [
+        ({}, HarnessError),
+        ({"faulted": True}, Nonconformance),
+        ({"verb": "update"}, Nonconformance),
+        ({"subresource": "log"}, Nonconformance),
+    ],
+)
+def test_build_is_not_blamed_for_a_deadline_that_the_api_server_used_up(how, outcome):
+    judge = Judge(Timings({"reaction": 0.05}), calls=lambda: [read(time.monotonic() - 5, None, **how)])
+
+    with pytest.raises(outcome):
+        judge.expect("rain", lambda: None)
+    with pytest.raises(Nonconformance):
+        judge.expect("rain", lambda: None, give_up=lambda: True)
+
+
+@given(st.lists(st.tuples(st.integers(1, 40), st.integers(0, 9))))
+def test_stall_counts_each_second_under_a_slow_read_once(spans):
+    calls = [read(began, began + length) for began, length in spans]
+    seconds = {second for began, length in spans if length > 1 for second in range(began, began + length)}
+
+    assert stalled_seconds(calls, 10, 30) == len(seconds & set(range(10, 30)))
 
 
 MUTANT = Mutant("m", "spur", "", {"SPUR-1": "0 CPUs"})

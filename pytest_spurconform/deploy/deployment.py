@@ -21,6 +21,7 @@ from pytest_spurconform.deploy.site import Site
 from pytest_spurconform.deploy.wiring import Wiring
 from pytest_spurconform.errors import HarnessError, unknown
 from pytest_spurconform.faults.proxy import FIRST_ROUTE_PORT
+from pytest_spurconform.faults.traffic import Call
 from pytest_spurconform.observe.deadlines import Timings
 from pytest_spurconform.observe.judge import Judge
 from pytest_spurconform.observe.watch import Change, Watch
@@ -40,7 +41,7 @@ class Deployment:
         self.features = frozenset(spec.features)
         self.namespace = spec.namespace or names.fresh(f"spurconform-{profile.name}")
         self.components: dict[str, Component] = {}
-        self.judge = Judge(timings, self.check_harness)
+        self.judge = Judge(timings, self.check_harness, self._calls)
         self.is_spoiled = False  # the next test then gets new pods
         self.has_reached_a_test = False  # until then, one failed start stands for the whole profile
         self._cluster, self._spec = cluster, spec
@@ -103,6 +104,13 @@ class Deployment:
 
     def close(self) -> None:
         self._held.close()
+
+    def _calls(self) -> Iterator[Call]:
+        """All but those that a proxy took with it, which will never end."""
+        for component in self.components.values():
+            yield from (call for call in list(component.rules.recording.calls) if call.ended)
+            for link in list(component.rules.links.values()):
+                yield from link.open_calls if link.alive else []
 
     def _install(self, held: contextlib.ExitStack) -> None:
         # Operators watch the whole cluster, so it holds one deployment of a profile at a time.

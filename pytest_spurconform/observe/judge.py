@@ -4,12 +4,14 @@ import contextlib
 import threading
 import time
 from collections import deque
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from typing import TypeVar
 
-from pytest_spurconform.errors import GaveUp, Nonconformance
+from pytest_spurconform.errors import GaveUp, HarnessError, Nonconformance
+from pytest_spurconform.faults.traffic import Call
 from pytest_spurconform.observe.deadlines import Deadline, Timings, poll
+from pytest_spurconform.observe.stalls import stalled_seconds
 
 T = TypeVar("T")
 Describe = Callable[[], object]
@@ -32,8 +34,13 @@ class Fault:
 class Judge:
     """Keeps the record of one test: its faults, what it waited for, and what happened meanwhile."""
 
-    def __init__(self, timings: Timings, check_harness: Callable[[], None] = lambda: None) -> None:
-        self.timings = timings
+    def __init__(
+        self,
+        timings: Timings,
+        check_harness: Callable[[], None] = lambda: None,
+        calls: Callable[[], Iterable[Call]] = list,
+    ) -> None:
+        self.timings, self._calls = timings, calls
         self.waiting_for: Moment | None = None
         self._probing = threading.RLock()
         self._pauses = 0
@@ -86,6 +93,13 @@ class Judge:
         ending = self._poll(what, lambda: _either(give_up(), probe()), within)
         if ending and ending[0]:
             return ending[0]
+        now = time.monotonic()
+        stalled = 0 if ending else stalled_seconds(self._calls(), now - within.seconds, now)
+        if stalled > within.seconds / 2:
+            raise HarnessError(
+                f"the API server kept the build waiting for {stalled:.0f} of the {within} that it had for: "
+                f"{what}. Use a less busy machine, or raise --spur-timing-scale."
+            )
         raise Nonconformance(f"{what}, within {within}", str(observed()))
 
     def expect_that(self, what: str, holds: object, observed: object) -> None:
