@@ -26,6 +26,7 @@ def test_job_runs_once_and_leaves_nothing(spur, node):
     job = spur.apply_job()
     spur.expect_pod(job)
     spur.expect_completed(job)
-    spur.expect_no_job_under_way(job)  # first, since the deletion may cancel a second copy and so hide it
+    spur.expect_no_job_under_way(job)  # the deletion may cancel a second copy, and so hide it
 
     spur.expect_deletion_leaves_nothing(job)
+    spur.expect_no_job_under_way(job)
