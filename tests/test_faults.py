@@ -3,6 +3,7 @@
 import base64
 import contextlib
 import json
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -10,6 +11,7 @@ import pytest
 from pytest_spurconform import HarnessError
 from pytest_spurconform.cluster.api import ApiError, Kube, Resource, name_of
 from pytest_spurconform.deploy.objects import Objects
+from pytest_spurconform.faults.link import Link
 from pytest_spurconform.faults.proxy import API_PORT
 from pytest_spurconform.options import Options
 from pytest_spurconform.session import outcomes
@@ -252,6 +254,23 @@ def test_frozen_replica_goes_stale_alone_and_then_catches_up_in_order(sleeper, c
         assert not frozen.api.events()
 
     assert [next(stale) for _ in expected] == expected
+
+
+def test_traffic_that_is_reported_late_stays_with_its_own_test(installed, sleeper, client, monkeypatch):
+    def receive_late(link, message, receive=Link._receive):
+        time.sleep(0.1)
+        receive(link, message)
+
+    monkeypatch.setattr(Link, "_receive", receive_late)
+    events = client.watch()
+    client.create("earlier")
+    assert next(events) == "ADDED earlier"
+
+    installed.end_test()
+    installed.begin_test()
+
+    installed.flush()
+    assert (sleeper.api.calls(), sleeper.api.events()) == ([], [])
 
 
 def test_rule_binds_one_replica_or_counts_for_each(sleeper, client_of):

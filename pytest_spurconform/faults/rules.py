@@ -96,6 +96,7 @@ class Rulebook:
     def clear(self) -> None:
         for rule in list(self._in_force.values()):
             self.lift(rule, drop=False)
+        self.flush()  # traffic is dated on arrival, so what is still on its way would count for the next test
         self._of_this_test.clear()
 
     def _tell(self, replica: str | None, command: str, **arguments: Any) -> None:
