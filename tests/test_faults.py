@@ -139,19 +139,17 @@ def test_component_s_own_rbac_applies(installed, sleeper, client):
     with pytest.raises(ApiError, match=f"403.*system:serviceaccount:{installed.namespace}:sleeper"):
         client.kube.nodes.list()
 
-    installed.flush()
     assert [str(call) for call in sleeper.api.calls()] == [
         f"create configmaps/{client.namespace}/allowed -> 201",
         "list nodes -> 403",
     ]
 
 
-def test_fail_skips_and_counts(installed, sleeper, client, admin):
+def test_fail_skips_and_counts(sleeper, client, admin):
     rule = sleeper.api.fail(503, verb="create", resource="configmaps", skip=1, times=2)
 
     assert [status_of(client.create, name) for name in "abcd"] == ["ok", 503, 503, "ok"]
 
-    installed.flush()
     assert (rule.fired, [call.facts["name"] for call in rule.calls]) == (2, ["b", "c"])
     assert [name for name in "abcd" if admin.get(name)] == ["a", "d"]
 
@@ -250,18 +248,42 @@ def test_frozen_replica_goes_stale_alone_and_then_catches_up_in_order(sleeper, c
         freeze.wait_until_fired()
         assert [next(fresh) for _ in expected] == expected
         assert client_of(frozen).get("b")
-        sleeper.rules.flush()
         assert not frozen.api.events()
 
     assert [next(stale) for _ in expected] == expected
 
 
-def test_traffic_that_is_reported_late_stays_with_its_own_test(installed, sleeper, client, monkeypatch):
+@pytest.fixture
+def late_reports(client, monkeypatch):
+    """The harness hears of traffic only after the client has seen it, as on a busy machine."""
+
     def receive_late(link, message, receive=Link._receive):
         time.sleep(0.1)
         receive(link, message)
 
     monkeypatch.setattr(Link, "_receive", receive_late)
+
+
+def test_reads_include_traffic_that_is_reported_late(installed, sleeper, client, admin, late_reports):
+    rule = sleeper.api.fail(500, name="refused")
+    events = client.watch(admin.version())
+    assert len(sleeper.api.watches(namespace=client.namespace)) == 1
+
+    admin.create("seen")
+    next(events)
+    assert [seen.name for seen in sleeper.api.events()] == ["seen"]
+
+    client.get("seen")
+    assert [call.code for call in sleeper.api.calls(verb="get")] == [200]
+
+    status_of(client.create, "refused")
+    assert rule.fired == 1
+
+    client.create("earlier")
+    assert sleeper.api.calls(since=installed.now()) == []
+
+
+def test_traffic_that_is_reported_late_stays_with_its_own_test(installed, sleeper, client, late_reports):
     events = client.watch()
     client.create("earlier")
     assert next(events) == "ADDED earlier"
@@ -269,7 +291,6 @@ def test_traffic_that_is_reported_late_stays_with_its_own_test(installed, sleepe
     installed.end_test()
     installed.begin_test()
 
-    installed.flush()
     assert (sleeper.api.calls(), sleeper.api.events()) == ([], [])
 
 

@@ -230,7 +230,6 @@ def test_wrong_control_token_is_refused_and_disturbs_nothing(rig, api, token):
             assert stranger.recv(100) == b""
 
     assert rig.request("GET", "/api/v1/pods").status == 200
-    rig.book.flush()
     assert [call.code for call in api.calls()] == [200]
 
 

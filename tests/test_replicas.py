@@ -47,7 +47,6 @@ def test_killed_leader_says_no_goodbye(components, leadership):
     with election.keep_following(follower):
         old.kill()
         killed = time.monotonic()
-        components.flush()
         assert (election.leader, election.holder) == (None, holder)
 
     assert election.expect_leader() is follower

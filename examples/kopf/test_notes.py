@@ -61,21 +61,22 @@ def test_conflict_loses_nobody_s_edit(operator, write, published, kube):
 
     with operator.api.hold(verb="update", resource="configmaps", times=1) as hold:
         kube.patch(note, {"spec": {"text": "final"}})
-        update = hold.wait_until_fired()
+        hold.wait_until_fired()
         kube.patch(config_map, {"metadata": {"labels": {"edited-by": "someone-else"}}})
 
     assert published(note, "final")["metadata"]["labels"] == {"edited-by": "someone-else"}
-    assert update.code == 409
+    assert 409 in [call.code for call in operator.api.calls(verb="update", resource="configmaps")]
 
 
-def test_note_written_during_a_gap_is_found_by_a_relist(operator, write, published):
+def test_note_written_during_a_gap_is_found_by_a_relist(operator, write, published, deployment):
     with operator.api.gap(resource="notes") as gap:
         note = write("unseen")
         gap.wait_until_fired()
+        missed_at = deployment.now()
 
     published(note, "unseen")
 
-    assert operator.api.calls(resource="notes", relist=True, since=gap.calls[0].ended)
+    assert operator.api.calls(resource="notes", relist=True, since=missed_at)
 
 
 def test_note_written_during_an_outage_is_published(operator, write, published):

@@ -1,6 +1,7 @@
 """One profile of a target, installed in a cluster. It is the unit of isolation."""
 
 import contextlib
+import time
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
@@ -84,6 +85,11 @@ class Deployment:
         """Returns once all traffic so far has been recorded."""
         for component in self.components.values():
             component.rules.flush()
+
+    def now(self) -> float:
+        """A time for `since`. Traffic is dated on arrival, so what is on its way has to arrive first."""
+        self.flush()
+        return time.monotonic()
 
     @contextlib.contextmanager
     def cleaning(self) -> Iterator[None]:

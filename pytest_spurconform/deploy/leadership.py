@@ -58,7 +58,6 @@ class Leadership:
         holder, replicas = self.holder, self.component.replicas
         if not (holder and replicas) or holder.startswith(_OUTSIDER):
             return None
-        self.component.rules.flush()
         since = max(self._occupied_at, min(replica.since for replica in replicas))
         writes = self.component.api.calls(verb=_WRITES, since=since, **self._match)
         last = next((call for call in reversed(writes) if call.code in (200, 201)), None)

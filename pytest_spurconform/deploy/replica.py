@@ -100,7 +100,7 @@ class Replica:
         self.is_leaving = True
         if self.link:
             self.link.do("close")
-            self.link.close()  # or the next flush would open it again
+            self.link.close()  # nothing should wait for a proxy that is about to go
 
     def notice(self, pod: Json) -> None:
         before, self.pod = self.restarts, pod

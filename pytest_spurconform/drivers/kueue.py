@@ -213,7 +213,7 @@ class Kueue:
 
         what = f"{obj['kind']} {name_of(obj)} to be accepted"
         made = self._judge.wait_for(what, create, self._timings["startup"], lambda: refusals[-1])
-        self._made[name_of(made)] = made, time.monotonic()
+        self._made[name_of(made)] = made, self._deployment.now()
         return made
 
     def _describe(self, name: str) -> str:

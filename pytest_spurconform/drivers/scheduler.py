@@ -1,7 +1,6 @@
 """A pod scheduler, seen through the Nodes that it watches and the bindings that it writes."""
 
 import contextlib
-import time
 from collections.abc import Iterator
 
 from pytest_spurconform import names
@@ -65,7 +64,7 @@ class Scheduler:
     def delete_node_in_a_gap(self, node: str, *, then_change: str) -> None:
         """Withholds the deletion and expires the watch with 410. Returns once the scheduler has dealt with that."""
         gap = self.delete_node_unseen(node, then_change=then_change, gap=True)
-        expired_at = time.monotonic()
+        expired_at = self._deployment.now()
         gap.lift()
         self._judge.note("test", "fault", "the watch of Nodes expires with 410")
         self._judge.expect(
@@ -125,7 +124,6 @@ class Scheduler:
         try:
             yield
         finally:
-            self._deployment.flush()
             if rule.fired:
                 self._judge.fault(rule.description, rule.proof)
         if not rule.fired:
@@ -134,7 +132,7 @@ class Scheduler:
     @contextlib.contextmanager
     def no_help_from_the_watch(self, node: str) -> Iterator[None]:
         """An update of `node`, a relist or a restart would mend the cache, and so hide what is judged."""
-        replica, began = self._component.replica, time.monotonic()
+        replica, began = self._component.replica, self._deployment.now()
         restarts = replica.restarts
         with self._withhold_updates(node):
             yield

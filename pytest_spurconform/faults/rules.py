@@ -25,6 +25,7 @@ class Rule:
 
     @property
     def fired(self) -> int:
+        self._book.flush(self.replica)
         return len(self.calls)
 
     def record(self, call: Call, event: str) -> None:
@@ -32,9 +33,9 @@ class Rule:
         self.calls.append(call)
 
     def proof(self) -> str | None:
-        if not self.calls:
+        if not (fired := len(self.calls)):
             return None
-        return f"fired {self.fired} time{'s' * (self.fired > 1)}, first on {self._events[0] or self.calls[0]}"
+        return f"fired {fired} time{'s' * (fired > 1)}, first on {self._events[0] or self.calls[0]}"
 
     def wait_until_fired(self, times: int = 1, within: Deadline | None = None) -> Call:
         what = f"the fault to fire {times} time{'s' * (times > 1)}: {self.description}"
@@ -89,9 +90,9 @@ class Rulebook:
             if self._in_force.pop(rule.spec["id"], None):
                 self._tell(rule.replica, "lift", id=rule.spec["id"], drop=drop, expire=rule.expires_watches)
 
-    def flush(self) -> None:
+    def flush(self, replica: str | None = None) -> None:
         """Returns once all traffic so far is in the recording."""
-        self._tell(None, "open")
+        self._tell(replica, "flush")
 
     def clear(self) -> None:
         for rule in list(self._in_force.values()):

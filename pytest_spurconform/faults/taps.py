@@ -1,6 +1,6 @@
 """`component.api` and `component.grpc`: read a component's traffic, and inject faults into it."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from http import HTTPStatus
 from typing import Any
 
@@ -44,7 +44,7 @@ class _Tap:
         raise NotImplementedError
 
     def calls(self, *names: Any, since: float | None = None, **facts: Any) -> list[Call]:
-        """The matching calls of this test, or those from the monotonic time `since` on."""
+        """The matching calls of this test, or those from `since` on, as `deployment.now()` gave it."""
         match = self._match(*names, **facts)
         return [
             call
@@ -60,7 +60,9 @@ class _Tap:
         """Loses matching traffic; the caller sees a broken connection."""
         return self._add("loses", "drop", "reply" if reply else "request", {}, *names, **match)
 
-    def _own(self, recorded: Any, since: float | None) -> list[Any]:
+    def _own(self, recorded: Iterable[Any], since: float | None) -> list[Any]:
+        """`recorded` is read only once the proxies have reported all traffic so far."""
+        self._book.flush(self._replica)
         start = self._book.judge.started if since is None else since
         return [
             seen for seen in list(recorded) if seen.time >= start and self._replica in (None, seen.replica)
@@ -121,7 +123,7 @@ class ApiTap(_Tap):
     def watches(self, **facts: Any) -> list[Call]:
         """The matching watches that are open now."""
         match = self._match(verb="watch", **facts)
-        calls = [call for link in list(self._book.links.values()) if link.alive for call in link.open_calls]
+        calls = (call for link in list(self._book.links.values()) if link.alive for call in link.open_calls)
         return [call for call in self._own(calls, 0) if call.code == 200 and matches(match, call.facts)]
 
     def fail(

@@ -110,7 +110,7 @@ class Injection:
     def _when_fired(self, rule: Rule, act: Callable[[Rule, Call], None]) -> None:
         def follow() -> None:
             with rule:
-                while not (rule.fired or self._is_over.wait(0.01)):
+                while not (rule.calls or self._is_over.wait(0.01)):
                     pass
                 if rule.fired:
                     self._judge.note(self._plan.component, "fault", str(self._plan))

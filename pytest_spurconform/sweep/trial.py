@@ -69,7 +69,7 @@ class Trial:
     def pytest_runtest_call(self, item: pytest.Item) -> Generator[None, None, None]:
         if not (deployment := item.stash.get(DEPLOYMENT, None)):
             raise HarnessError("the scenario uses no component; ask for `components` or a profile's fixture")
-        judge, began = deployment.judge, time.monotonic()
+        judge, began = deployment.judge, deployment.now()
         injection = self._injection = Injection(self._plan, deployment) if self._plan else None
         steps = Steps(injection.after_step if injection else lambda step, occurrence: None)
         try:

@@ -164,7 +164,6 @@ class Scene:
                     self.kube.delete(pod, force=True)
 
     def _is_acting(self, seconds: float) -> bool:
-        self.deployment.flush()
         recently = time.monotonic() - seconds
         # Events and Leases may be written on every pass, and so say nothing of work in hand.
         return any(

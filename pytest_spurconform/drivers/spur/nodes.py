@@ -1,7 +1,6 @@
 """Nodes, as Spur's controller knows them."""
 
 import contextlib
-import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
@@ -94,14 +93,14 @@ class SpurNodes(SpurWire):
 
     def remove_node(self, node: str) -> None:
         """Does what `spur node remove` does."""
-        self._forgotten_at = time.monotonic()
+        self._forgotten_at = self.deployment.now()
         answer = self.ask("DeregisterNode", name=node, reason="conformance")
         answer.required()
         # A correct operator may be back before anyone could see the gap, so the answer is the proof.
         self.judge.fault(f"{node} is removed from the controller", str(answer))
 
     def wipe_controller(self) -> None:
-        before, self._forgotten_at = self.controller.replica, time.monotonic()
+        before, self._forgotten_at = self.controller.replica, self.deployment.now()
         self.controller.wipe()
         self.deployment.update_routes()
         self.wait_for_leader()
@@ -134,10 +133,9 @@ class SpurNodes(SpurWire):
     @contextlib.contextmanager
     def no_full_resync(self) -> Iterator[None]:
         """A restart or a relist registers every node again, and so would hide a missing recovery."""
-        replica, began = self.operator.replica, time.monotonic()
+        replica, began = self.operator.replica, self.deployment.now()
         restarts = replica.restarts
         yield
-        self.deployment.flush()
         if replica.restarts > restarts or self.operator.replica is not replica or not replica.is_running:
             raise Nonconformance(
                 "recovery with no operator restart", "the operator exited, and recovered by starting again"
@@ -165,7 +163,7 @@ class SpurNodes(SpurWire):
 
     def expect_no_registration(self, node: str, *, rounds: int, witness: str) -> None:
         """No RegisterAgent names `node` from now until `witness` has had that many heartbeats answered."""
-        began = time.monotonic()
+        began = self.deployment.now()
         self.judge.expect_never(
             f"the operator does not register {node}",
             lambda: next(
@@ -193,7 +191,6 @@ class SpurNodes(SpurWire):
         )
 
     def registrations(self, node: str) -> list[Call]:
-        self.deployment.flush()
         return self.operator.grpc.calls("RegisterAgent", hostname=node)
 
     def add_node_with_dead_agent(self) -> str:
