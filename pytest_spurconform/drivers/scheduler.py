@@ -78,11 +78,11 @@ class Scheduler:
         """A pod that needs a new label of `node` is bound, so every earlier change of a Node has been handled."""
         mark = {_MARK: names.fresh("mark")}
         self._nodes.label(node, mark)
-        self.expect_bound(self._create_pod("probe", mark), to=node)
+        self.expect_bound(self._create_pod(names.fresh("probe"), mark), to=node)
 
     def create_pod(self, *, prefers: str | None = None, fits_only: str | None = None) -> str:
         """A bare pod: no controller replaces it, so a wrong binding stays to be seen."""
-        return self._create_pod("pod", {_HOSTNAME: fits_only} if fits_only else {}, prefers)
+        return self._create_pod(names.fresh("pod"), {_HOSTNAME: fits_only} if fits_only else {}, prefers)
 
     def expect_bound(self, pod: str, *, to: str | None = None) -> str:
         return self._judge.expect(
@@ -105,17 +105,19 @@ class Scheduler:
         self.expect_caught_up(witness)
         self._judge.expect_that(f"{pod} stays unbound", not self._node_of(pod), self._describe(pod))
 
-    def refuse_one_binding(self, node: str, *, kind: str) -> Rule:
-        """Answers the next binding with a NotFound that names `node`."""
+    def create_pod_refused_once(self, node: str, *, kind: str) -> str:
+        """A pod that fits only `node`. Its first binding is answered with a NotFound that names the Node."""
+        pod = names.fresh("pod")
         self._withhold_updates(node)
-        return self._api.fail(
+        self._api.fail(
             404,
             f'{kind} "{node}" not found',
             details={"kind": kind, "name": node},
             subresource="binding",
-            namespace=self._objects.namespace,
+            name=pod,  # a scheduler whose cache lags may bind an earlier pod again, and so use up the fault
             times=1,
         )
+        return self._create_pod(pod, {_HOSTNAME: node})
 
     @contextlib.contextmanager
     def one_false_not_found(self, node: str) -> Iterator[None]:
@@ -150,7 +152,7 @@ class Scheduler:
         """The cluster's controllers update new Nodes, and any update would put an evicted one back."""
         return self._api.drop_events(resource="nodes", name=node, event="MODIFIED", must_fire=False)
 
-    def _create_pod(self, prefix: str, selector: dict[str, str], prefers: str | None = None) -> str:
+    def _create_pod(self, name: str, selector: dict[str, str], prefers: str | None = None) -> str:
         requests = {"cpu": "10m", "memory": "16Mi"}
         spec: Json = {
             "schedulerName": self._deployment.settings["schedulerName"],
@@ -164,7 +166,7 @@ class Scheduler:
             spec["affinity"] = {
                 "nodeAffinity": {"preferredDuringSchedulingIgnoredDuringExecution": preferred}
             }
-        pod = {"apiVersion": "v1", "kind": "Pod", "metadata": {"name": names.fresh(prefix)}, "spec": spec}
+        pod = {"apiVersion": "v1", "kind": "Pod", "metadata": {"name": name}, "spec": spec}
         return name_of(self._objects.create(pod))
 
     def _node_of(self, pod: str) -> str | None:

@@ -56,9 +56,9 @@ def test_one_refused_binding_loses_neither_node_nor_pod(scheduler, kind):
     node = scheduler.add_node()
     scheduler.expect_caught_up(node)
 
-    scheduler.refuse_one_binding(node, kind=kind)
+    refused = scheduler.create_pod_refused_once(node, kind=kind)
 
-    scheduler.expect_bound(scheduler.create_pod(fits_only=node), to=node)
+    scheduler.expect_bound(refused, to=node)
     scheduler.expect_bound(scheduler.create_pod(fits_only=node), to=node)
 
 
