@@ -138,7 +138,7 @@ class _Checker:
 
     def stop(self) -> None:
         self._is_stopped = True
-        for process in self._running:
+        for process in list(self._running):  # each lane removes its own as it dies
             process.kill()
 
     def _run(self, name: str, *selection: str) -> list[Result]:
