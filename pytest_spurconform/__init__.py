@@ -7,9 +7,13 @@ import os
 from importlib import import_module
 from typing import Any
 
-_HOMES = {"requirement": "requirements", "HarnessError": "errors", "Nonconformance": "errors"}
-_HOMES |= dict.fromkeys(["SubstrateAdapter", "WorkerRecord"], "drivers.substrate.adapter")
-_HOMES |= {"GrpcSubstrateAdapter": "drivers.substrate.wire"}
+_HOMES = {
+    "requirement": "testing.requirement",
+    "HarnessError": "_base.errors",
+    "Nonconformance": "_base.errors",
+}
+_HOMES |= dict.fromkeys(["SubstrateAdapter", "WorkerRecord"], "profiles.substrate.adapter")
+_HOMES |= {"GrpcSubstrateAdapter": "profiles.substrate.wire"}
 __all__ = list(_HOMES)
 
 # A clone keeps suites/ and fixtures/ beside the package; this gives them the names they have in a wheel.

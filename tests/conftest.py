@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 import yaml
 
-from pytest_spurconform.paths import cache_dir
+from pytest_spurconform._base.paths import cache_dir
 
 # pytester moves HOME, which must not cost a second download.
 os.environ.setdefault("SPURCONFORM_CACHE", str(cache_dir()))

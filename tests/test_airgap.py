@@ -10,9 +10,9 @@ from pathlib import Path
 
 import pytest
 
-from pytest_spurconform.airgap import build_node_image, build_python_base, image, rootfs
-from pytest_spurconform.airgap.node import FILES
-from pytest_spurconform.errors import HarnessError
+from pytest_spurconform._base.errors import HarnessError
+from pytest_spurconform.cluster.kind.airgap import build_node_image, build_python_base, image, rootfs
+from pytest_spurconform.cluster.kind.airgap.node import FILES
 
 
 def write_program(path: Path, body: str) -> None:

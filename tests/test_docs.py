@@ -11,9 +11,9 @@ from pathlib import Path
 import pytest
 
 from pytest_spurconform import cli
+from pytest_spurconform._base.options import Options
+from pytest_spurconform._base.paths import ROOT
 from pytest_spurconform.cluster import provide
-from pytest_spurconform.options import Options
-from pytest_spurconform.paths import ROOT
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 BIN = Path(sys.executable).parent

@@ -9,14 +9,14 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from pytest_spurconform import HarnessError
-from pytest_spurconform.cluster.api import ApiError, Kube, Resource, name_of
-from pytest_spurconform.deploy.objects import Objects
+from pytest_spurconform._base.options import Options
 from pytest_spurconform.faults.link import Link
-from pytest_spurconform.faults.proxy import API_PORT
-from pytest_spurconform.options import Options
-from pytest_spurconform.session import outcomes
-from pytest_spurconform.session.plan import Plan
-from pytest_spurconform.session.run import Run
+from pytest_spurconform.kube.client import ApiError, Kube, Resource, name_of
+from pytest_spurconform.plugin import outcomes
+from pytest_spurconform.proxy import API_PORT
+from pytest_spurconform.run.config import RunConfig
+from pytest_spurconform.run.session import Session
+from pytest_spurconform.testing.objects import Objects
 
 pytestmark = pytest.mark.cluster
 
@@ -78,7 +78,9 @@ def installed(tmp_path_factory):
     folder = tmp_path_factory.mktemp("faults")
     (folder / "target.yaml").write_text(TARGET)
     (folder / "rbac.yaml").write_text(RBAC)
-    with contextlib.closing(Run(Plan(Options(target=str(folder / "target.yaml"), cluster="local")))) as run:
+    with contextlib.closing(
+        Session(RunConfig(Options(target=str(folder / "target.yaml"), cluster="local")))
+    ) as run:
         yield run.deployment("custom")
 
 

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pytest_spurconform.faults.proxy.requests import describe, json_only, version_number
+from pytest_spurconform.proxy.request_facts import describe, json_only, version_number
 
 names = st.text("abcxyz019.-", min_size=1, max_size=253) | st.just("n" * 253)
 groups = st.sampled_from(["", "apps", "kueue.x-k8s.io"])

@@ -18,14 +18,15 @@ import pytest
 import trustme
 import urllib3
 
-from pytest_spurconform import HarnessError, processes, protocol
+from pytest_spurconform import HarnessError, protocol
+from pytest_spurconform import proxy as program
+from pytest_spurconform._base import processes
+from pytest_spurconform._base.timings import Timings, poll
 from pytest_spurconform.cluster import loopback, pki
-from pytest_spurconform.faults import proxy as program
 from pytest_spurconform.faults.link import Link
 from pytest_spurconform.faults.rules import Rulebook
 from pytest_spurconform.faults.taps import ApiTap, GrpcTap
-from pytest_spurconform.observe.deadlines import Timings, poll
-from pytest_spurconform.observe.judge import Judge
+from pytest_spurconform.testing.judge import Judge
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="uses 127.x addresses and /proc")
 

@@ -11,8 +11,8 @@ import pytest
 import yaml
 
 from pytest_spurconform import cli
-from pytest_spurconform.observe.deadlines import poll
-from pytest_spurconform.paths import cache_dir
+from pytest_spurconform._base.paths import cache_dir
+from pytest_spurconform._base.timings import poll
 
 pytestmark = pytest.mark.cluster
 
@@ -81,7 +81,7 @@ def test_signal_leaves_nothing_behind(waiting_run, tmp_path, number):
         assert report_in(tmp_path)["verdict"] == "inconclusive"
 
 
-@pytest.mark.parametrize("victim", ["bin/etcd", "bin/kube-apiserver", "faults.proxy"])
+@pytest.mark.parametrize("victim", ["bin/etcd", "bin/kube-apiserver", "spurconform.proxy"])
 def test_death_of_the_harness_is_never_blamed_on_the_build(waiting_run, tmp_path, victim):
     os.kill(
         next(pid for pid, argv in processes_in(tmp_path / "tmp").items() if victim in argv), signal.SIGKILL

@@ -5,13 +5,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from pytest_spurconform import HarnessError, Nonconformance
-from pytest_spurconform.commands import selfcheck
-from pytest_spurconform.faults.traffic import Call
-from pytest_spurconform.mutants import Mutant
-from pytest_spurconform.observe.deadlines import Timings
-from pytest_spurconform.observe.judge import Judge
-from pytest_spurconform.observe.stalls import stalled_seconds
+from pytest_spurconform._base.timings import Timings
+from pytest_spurconform.cli import selfcheck
+from pytest_spurconform.history.records import Call
+from pytest_spurconform.oracles.stalls import stalled_seconds
+from pytest_spurconform.profiles.shipped import Mutant
 from pytest_spurconform.report.model import Result
+from pytest_spurconform.testing.judge import Judge
 
 
 @pytest.fixture

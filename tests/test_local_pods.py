@@ -7,9 +7,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from pytest_spurconform._base.errors import HarnessError
 from pytest_spurconform.cluster.local import container
 from pytest_spurconform.cluster.local.pod_files import expand, refuse_unsupported, relocate
-from pytest_spurconform.errors import HarnessError
 
 words = st.text("abcXYZ_019", min_size=1, max_size=5)
 texts = st.text("$()/\\ab1 =", max_size=12)

@@ -2,8 +2,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from pytest_spurconform.drivers.nodewright.text import mentioned
-from pytest_spurconform.drivers.nodewright.warnings import occurrences
+from pytest_spurconform.profiles.nodewright.text import mentioned
+from pytest_spurconform.profiles.nodewright.warnings import occurrences
 from pytest_spurconform.reference.operator.nodewright import model, status
 
 NAMES = st.lists(st.text("ab-", max_size=3).map("n{}x".format), unique=True, max_size=6)

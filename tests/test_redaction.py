@@ -9,7 +9,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pytest_spurconform.paths import MANIFESTS
+from pytest_spurconform._base.paths import MANIFESTS
 from pytest_spurconform.report.redaction import HIDDEN, Redactor
 
 

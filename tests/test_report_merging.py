@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from reports import failure, report, result
 
 from pytest_spurconform import cli
-from pytest_spurconform.errors import HarnessError
+from pytest_spurconform._base.errors import HarnessError
 from pytest_spurconform.report import files, merge
 from pytest_spurconform.report.model import WORST_FIRST
 

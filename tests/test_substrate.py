@@ -8,9 +8,9 @@ import yaml
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pytest_spurconform.drivers.substrate import files
-from pytest_spurconform.drivers.substrate.rollout import floor_of
-from pytest_spurconform.paths import SUITES
+from pytest_spurconform._base.paths import SUITES
+from pytest_spurconform.profiles.substrate import files
+from pytest_spurconform.profiles.substrate.rollout import floor_of
 from pytest_spurconform.reference.worker.substrate.runtimes import RuntimesFile, parse
 
 TARGET = """
@@ -22,7 +22,9 @@ profiles:
       worker: {command: ["${python}", -m, pytest_spurconform.reference, worker]}
 """
 CONFTEST = """
-from pytest_spurconform import GrpcSubstrateAdapter, SubstrateAdapter, WorkerRecord
+from pytest_spurconform import GrpcSubstrateAdapter
+from pytest_spurconform import SubstrateAdapter
+from pytest_spurconform import WorkerRecord
 
 class Acme(SubstrateAdapter):
     def record(self, worker):

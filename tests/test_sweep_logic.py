@@ -8,11 +8,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pytest_spurconform import names
-from pytest_spurconform.errors import HarnessError
-from pytest_spurconform.faults.traffic import Call
-from pytest_spurconform.observe.deadlines import Timings
-from pytest_spurconform.observe.judge import Judge
+from pytest_spurconform._base import names
+from pytest_spurconform._base.errors import HarnessError
+from pytest_spurconform._base.timings import Timings
+from pytest_spurconform.history.records import Call
 from pytest_spurconform.sweep import model, summary
 from pytest_spurconform.sweep.end_state import differences, state_of
 from pytest_spurconform.sweep.journal import Baseline, Entry, Journal
@@ -20,6 +19,7 @@ from pytest_spurconform.sweep.model import SweepPlan, SweepReport
 from pytest_spurconform.sweep.noise import masked
 from pytest_spurconform.sweep.plans import Site, Trace, call_sites, derive, step_sites
 from pytest_spurconform.sweep.trial import Outcome
+from pytest_spurconform.testing.judge import Judge
 
 FIRST_RELEASE = Path(__file__).parent / "sweep-v1"
 

@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from pytest_spurconform import cli
-from pytest_spurconform.errors import HarnessError
+from pytest_spurconform._base.errors import HarnessError
 from pytest_spurconform.target import document, loading, schema, variables
 
 PLAIN = """\

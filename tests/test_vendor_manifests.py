@@ -2,10 +2,11 @@ import hashlib
 
 import pytest
 
-from pytest_spurconform import HarnessError, tools
+from pytest_spurconform import HarnessError
+from pytest_spurconform._base import tools
+from pytest_spurconform._base.options import Options
 from pytest_spurconform.cluster.kind import images
 from pytest_spurconform.deploy import guards, manifests
-from pytest_spurconform.options import Options
 from pytest_spurconform.target.schema import ComponentSpec
 
 OURS = {"key": "owner", "operator": "In", "values": ["kueue"]}

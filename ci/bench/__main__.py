@@ -11,12 +11,12 @@ from collections.abc import Callable
 from pathlib import Path
 from unittest import mock
 
-from pytest_spurconform import processes, tools
+from pytest_spurconform._base import processes, tools
+from pytest_spurconform._base.options import DEFAULT_VERSION, Options
+from pytest_spurconform._base.paths import ROOT, cache_dir
 from pytest_spurconform.cluster import kept
 from pytest_spurconform.cluster.kind import images
 from pytest_spurconform.cluster.local import control_plane
-from pytest_spurconform.options import DEFAULT_VERSION, Options
-from pytest_spurconform.paths import ROOT, cache_dir
 
 RUNS = int(sys.argv[1]) if sys.argv[1:] else 3
 PYTEST = [sys.executable, "-m", "pytest", "-q", "-p", "no:cacheprovider"]

@@ -9,9 +9,9 @@ from pathlib import Path
 import pytest
 import urllib3
 
-from pytest_spurconform.drivers.rpc import Client
-from pytest_spurconform.drivers.spur.wire import SLURM
-from pytest_spurconform.faults.proxy import API_PORT
+from pytest_spurconform.profiles.spur.wire import SLURM
+from pytest_spurconform.proxy import API_PORT
+from pytest_spurconform.testing.rpc import Client
 
 pytestmark = pytest.mark.spur_profile("spur")
 

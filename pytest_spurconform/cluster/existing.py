@@ -2,12 +2,12 @@
 
 import hashlib
 
-from pytest_spurconform.cluster.api import Kube
+from pytest_spurconform._base.errors import HarnessError
+from pytest_spurconform._base.options import Options
+from pytest_spurconform._base.paths import cache_dir
 from pytest_spurconform.cluster.info import ClusterInfo
 from pytest_spurconform.cluster.kind import images
-from pytest_spurconform.errors import HarnessError
-from pytest_spurconform.options import Options
-from pytest_spurconform.paths import cache_dir
+from pytest_spurconform.kube.client import Kube
 
 
 def connect(options: Options) -> ClusterInfo:

@@ -6,8 +6,8 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Self
 
-from pytest_spurconform import processes
-from pytest_spurconform.errors import HarnessError
+from pytest_spurconform._base import processes
+from pytest_spurconform._base.errors import HarnessError
 
 # Every object that we make carries this label, with its profile as the value.
 OWNER = "spurconform.io/owner"

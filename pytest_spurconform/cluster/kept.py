@@ -10,12 +10,12 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from pytest_spurconform import names, processes
-from pytest_spurconform.cluster.api import Kube
+from pytest_spurconform._base import names, processes
+from pytest_spurconform._base.errors import HarnessError
+from pytest_spurconform._base.paths import cache_dir
+from pytest_spurconform._base.timings import poll
 from pytest_spurconform.cluster.info import ClusterInfo
-from pytest_spurconform.errors import HarnessError
-from pytest_spurconform.observe.deadlines import poll
-from pytest_spurconform.paths import cache_dir
+from pytest_spurconform.kube.client import Kube
 
 Start = Callable[[Path], AbstractContextManager[ClusterInfo]]
 _ONE_RUN = "spurconform-run"

@@ -1,14 +1,14 @@
 """Pods on real kubelets, reached only through the API server."""
 
-from pytest_spurconform.cluster.api import ApiError, Json, Kube, is_true, name_of
+from pytest_spurconform._base.errors import HarnessError
+from pytest_spurconform._base.processes import LOG_LIMIT
 from pytest_spurconform.cluster.info import ClusterInfo
 from pytest_spurconform.cluster.kind import cluster as kind
 from pytest_spurconform.cluster.node_agent import SIMULATED
-from pytest_spurconform.cluster.port_forward import PortForward
 from pytest_spurconform.cluster.runtime import Runtime
-from pytest_spurconform.errors import HarnessError
 from pytest_spurconform.faults.link import Link
-from pytest_spurconform.processes import LOG_LIMIT
+from pytest_spurconform.kube.client import ApiError, Json, Kube, is_true, name_of
+from pytest_spurconform.kube.port_forward import PortForward
 from pytest_spurconform.target.schema import ComponentSpec
 
 

@@ -3,7 +3,7 @@
 import random
 import socket
 
-from pytest_spurconform.errors import HarnessError
+from pytest_spurconform._base.errors import HarnessError
 
 
 class Subnet:

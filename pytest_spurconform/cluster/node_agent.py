@@ -7,8 +7,8 @@ from collections.abc import Callable, Mapping
 from datetime import UTC, datetime
 
 from pytest_spurconform.cluster import pod_status
-from pytest_spurconform.cluster.api import ApiError, Json, Kube, name_of
-from pytest_spurconform.observe.watch import Change
+from pytest_spurconform.kube.client import ApiError, Json, Kube, name_of
+from pytest_spurconform.kube.watch import Change
 
 SIMULATED = "spurconform.io/simulated"  # both a label and a taint
 TOLERATION = {"key": SIMULATED, "operator": "Exists"}

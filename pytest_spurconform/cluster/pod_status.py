@@ -2,7 +2,7 @@
 
 from datetime import UTC, datetime
 
-from pytest_spurconform.cluster.api import ApiError, Json, Kube
+from pytest_spurconform.kube.client import ApiError, Json, Kube
 
 
 def now() -> str:

@@ -6,11 +6,11 @@ import hashlib
 import os
 from collections.abc import Iterator
 
-from pytest_spurconform import conda, processes
+from pytest_spurconform._base import conda, processes
+from pytest_spurconform._base.errors import HarnessError
+from pytest_spurconform._base.options import Options
 from pytest_spurconform.cluster import kept
 from pytest_spurconform.cluster.info import ClusterInfo
-from pytest_spurconform.errors import HarnessError
-from pytest_spurconform.options import Options
 
 # Names a cluster that a parent process started, such as selfcheck for all its runs.
 SHARED = "SPURCONFORM_SHARED_CLUSTER"

@@ -2,8 +2,8 @@
 
 from abc import ABC, abstractmethod
 
-from pytest_spurconform.cluster.api import Json
 from pytest_spurconform.faults.link import Link
+from pytest_spurconform.kube.client import Json
 from pytest_spurconform.target.schema import ComponentSpec
 
 

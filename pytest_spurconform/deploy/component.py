@@ -4,14 +4,14 @@ import copy
 from collections.abc import Callable, Mapping
 from typing import TypeVar
 
-from pytest_spurconform import names, processes
-from pytest_spurconform.cluster.api import Json, condition, name_of
+from pytest_spurconform._base import names, processes
+from pytest_spurconform._base.errors import HarnessError, NotStarted, unknown
+from pytest_spurconform.deploy.context import Site
 from pytest_spurconform.deploy.replica import Replica
-from pytest_spurconform.deploy.site import Site
-from pytest_spurconform.errors import HarnessError, NotStarted, unknown
 from pytest_spurconform.faults.rules import Rulebook
 from pytest_spurconform.faults.taps import ApiTap, GrpcTap
-from pytest_spurconform.observe.watch import Change
+from pytest_spurconform.kube.client import Json, condition, name_of
+from pytest_spurconform.kube.watch import Change
 
 T = TypeVar("T")
 # Each start labels its pods anew, so that no pod of an earlier one is ever attached.

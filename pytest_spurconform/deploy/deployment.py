@@ -7,8 +7,10 @@ from pathlib import Path
 
 from filelock import FileLock
 
-from pytest_spurconform import names, protocol
-from pytest_spurconform.cluster.api import Json, Kube, name_of
+from pytest_spurconform import protocol
+from pytest_spurconform._base import names
+from pytest_spurconform._base.errors import HarnessError, unknown
+from pytest_spurconform._base.timings import Timings
 from pytest_spurconform.cluster.info import ClusterInfo
 from pytest_spurconform.cluster.kubelet_runtime import KubeletRuntime
 from pytest_spurconform.cluster.local.pod_files import POD_IP
@@ -16,19 +18,18 @@ from pytest_spurconform.cluster.local.runtime import ProcessRuntime
 from pytest_spurconform.cluster.node_agent import NodeAgent
 from pytest_spurconform.deploy import guards, manifests
 from pytest_spurconform.deploy.component import INSTANCE, Component
-from pytest_spurconform.deploy.injection import Injector
+from pytest_spurconform.deploy.context import Site
 from pytest_spurconform.deploy.installation import Installation
-from pytest_spurconform.deploy.site import Site
-from pytest_spurconform.deploy.wiring import Wiring
-from pytest_spurconform.errors import HarnessError, unknown
-from pytest_spurconform.faults.proxy import FIRST_ROUTE_PORT
-from pytest_spurconform.faults.traffic import Call
-from pytest_spurconform.observe.deadlines import Timings
-from pytest_spurconform.observe.judge import Judge
-from pytest_spurconform.observe.watch import Change, Watch
+from pytest_spurconform.deploy.proxy_connector import ProxyConnector
+from pytest_spurconform.deploy.sidecar import SidecarInjector
+from pytest_spurconform.history.records import Call
+from pytest_spurconform.kube.client import Json, Kube, name_of
+from pytest_spurconform.kube.watch import Change, Watch
 from pytest_spurconform.profiles import Profile
+from pytest_spurconform.proxy import FIRST_ROUTE_PORT
 from pytest_spurconform.target import variables
 from pytest_spurconform.target.schema import ComponentSpec, ProfileSpec
+from pytest_spurconform.testing.judge import Judge
 
 
 class Deployment:
@@ -48,7 +49,7 @@ class Deployment:
         self._cluster, self._spec = cluster, spec
         self.routes = {**profile.routes, **spec.routes}
         self.route_ports = {name: FIRST_ROUTE_PORT + index for index, name in enumerate(self.routes)}
-        self._wiring: Wiring | None = None
+        self._wiring: ProxyConnector | None = None
         with contextlib.ExitStack() as held:
             self._install(held)
             self._held = held.pop_all()
@@ -147,17 +148,17 @@ class Deployment:
         self.installation.ensure_namespace(self.namespace)
 
         site = Site(self.kube, self.judge, self.runtime, self.installation, self._contract())
-        injector = Injector(self.runtime, site.contract)
+        injector = SidecarInjector(self.runtime, site.contract)
         self.components = {
             name: self._add_component(site, injector, name, spec, objects[name])
             for name, spec in specs.items()
         }
-        self._wiring = Wiring(self.components, self.routes, injector.token)
+        self._wiring = ProxyConnector(self.components, self.routes, injector.token)
         held.callback(self._wiring.close)
         held.callback(self._remove_components)
 
     def _add_component(
-        self, site: Site, injector: Injector, name: str, spec: ComponentSpec, objects: list[Json]
+        self, site: Site, injector: SidecarInjector, name: str, spec: ComponentSpec, objects: list[Json]
     ) -> Component:
         workload, others = manifests.split(name, spec, objects)
         namespace = workload["metadata"].setdefault("namespace", self.namespace)

@@ -3,8 +3,8 @@
 import re
 from collections.abc import Iterable, Mapping
 
-from pytest_spurconform.cluster.api import Json, name_of
-from pytest_spurconform.errors import HarnessError
+from pytest_spurconform._base.errors import HarnessError
+from pytest_spurconform.kube.client import Json, name_of
 
 WEBHOOKS = ("MutatingWebhookConfiguration", "ValidatingWebhookConfiguration")
 

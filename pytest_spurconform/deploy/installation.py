@@ -4,12 +4,12 @@ import contextlib
 import hashlib
 import json
 
-from pytest_spurconform import names
-from pytest_spurconform.cluster.api import ApiError, Json, Kube, Resource, is_true, name_of
+from pytest_spurconform._base import names
+from pytest_spurconform._base.errors import HarnessError
 from pytest_spurconform.cluster.info import OWNER, ClusterInfo
 from pytest_spurconform.deploy.manifests import CRD
-from pytest_spurconform.errors import HarnessError
-from pytest_spurconform.observe.judge import Judge
+from pytest_spurconform.kube.client import ApiError, Json, Kube, Resource, is_true, name_of
+from pytest_spurconform.testing.judge import Judge
 
 _CONTENT = "spurconform.io/content"
 _CLUSTER_WIDE = (

@@ -6,10 +6,10 @@ from pathlib import Path
 
 import yaml
 
-from pytest_spurconform import processes, tools
-from pytest_spurconform.cluster.api import Json, name_of
+from pytest_spurconform._base import processes, tools
+from pytest_spurconform._base.errors import HarnessError, unknown
 from pytest_spurconform.cluster.kind import engine
-from pytest_spurconform.errors import HarnessError, unknown
+from pytest_spurconform.kube.client import Json, name_of
 from pytest_spurconform.target.schema import ComponentSpec
 
 CRD = "CustomResourceDefinition"

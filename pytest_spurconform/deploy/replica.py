@@ -4,12 +4,12 @@ import signal
 import time
 from typing import TYPE_CHECKING
 
-from pytest_spurconform import processes
-from pytest_spurconform.cluster.api import Json, is_true, name_of
-from pytest_spurconform.deploy.injection import SIDECAR
-from pytest_spurconform.errors import HarnessError
+from pytest_spurconform._base import processes
+from pytest_spurconform._base.errors import HarnessError
+from pytest_spurconform.deploy.sidecar import SIDECAR
 from pytest_spurconform.faults.link import Link
 from pytest_spurconform.faults.taps import ApiTap, GrpcTap
+from pytest_spurconform.kube.client import Json, is_true, name_of
 
 if TYPE_CHECKING:
     from pytest_spurconform.deploy.component import Component

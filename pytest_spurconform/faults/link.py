@@ -11,10 +11,10 @@ from collections import deque
 from collections.abc import Callable
 from typing import Any
 
-from pytest_spurconform.errors import HarnessError
-from pytest_spurconform.faults.proxy.switchboard import scalar_fields
-from pytest_spurconform.faults.traffic import Call, WatchEvent
+from pytest_spurconform._base.errors import HarnessError
+from pytest_spurconform.history.records import Call, WatchEvent
 from pytest_spurconform.protocol import Protocol
+from pytest_spurconform.proxy.interceptor import scalar_fields
 
 _REPLY_SECONDS = 20
 _REMEMBER = 50_000

@@ -4,10 +4,10 @@ import itertools
 import threading
 from typing import Any, Self
 
+from pytest_spurconform._base.timings import Deadline
 from pytest_spurconform.faults.link import Link, Recording
-from pytest_spurconform.faults.traffic import Call
-from pytest_spurconform.observe.deadlines import Deadline
-from pytest_spurconform.observe.judge import Judge
+from pytest_spurconform.history.records import Call
+from pytest_spurconform.testing.judge import Judge
 
 _ids = itertools.count(1)
 

@@ -4,11 +4,11 @@ from collections.abc import Iterable, Mapping, Sequence
 from http import HTTPStatus
 from typing import Any
 
-from pytest_spurconform.errors import HarnessError, unknown
-from pytest_spurconform.faults.proxy.switchboard import matches
+from pytest_spurconform._base.errors import HarnessError, unknown
 from pytest_spurconform.faults.rules import Rule, Rulebook
-from pytest_spurconform.faults.traffic import Call, WatchEvent
+from pytest_spurconform.history.records import Call, WatchEvent
 from pytest_spurconform.protocol import Protocol
+from pytest_spurconform.proxy.interceptor import matches
 
 _API_FACTS = ("verb", "group", "resource", "subresource", "namespace", "name", "relist")
 _VERBS = ("get", "list", "watch", "create", "update", "patch", "delete", "deletecollection")

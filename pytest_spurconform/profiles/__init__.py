@@ -52,7 +52,7 @@ class Profile:
 
 @functools.cache
 def known() -> dict[str, Profile]:
-    found = [import_module(f"{__name__}.{module.name}").PROFILE for module in pkgutil.iter_modules(__path__)]
+    found = [import_module(f"{__name__}.{m.name}").PROFILE for m in pkgutil.iter_modules(__path__) if m.ispkg]
     return {profile.name: profile for profile in sorted(found, key=lambda profile: profile.rank)}
 
 

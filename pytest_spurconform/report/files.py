@@ -9,7 +9,7 @@ from pathlib import Path
 import yaml
 from pydantic import ValidationError
 
-from pytest_spurconform.errors import HarnessError
+from pytest_spurconform._base.errors import HarnessError
 from pytest_spurconform.report import allure, html, junit, text
 from pytest_spurconform.report.model import Evidence, Report, Result, safe_name
 

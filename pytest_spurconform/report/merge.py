@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping
 
 from pytest_spurconform import profiles
-from pytest_spurconform.errors import HarnessError
+from pytest_spurconform._base.errors import HarnessError
 from pytest_spurconform.report import model
 from pytest_spurconform.report.model import ProfileReport, Report, Result
 

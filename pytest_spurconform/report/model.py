@@ -49,6 +49,7 @@ class Result(Model):
     faults: list[FiredFault] = []
     expected: str | None = None
     observed: str | None = None
+    blocked_by: str | None = None  # the requirement whose failure kept this one from being judged
     rerun: str | None = None
     known_failure: str | None = None
     evidence: Evidence = Field(default_factory=Evidence)

@@ -5,10 +5,10 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import Any
 
-from pytest_spurconform.cluster.api import Json, Kube, Resource, name_of
+from pytest_spurconform._base.errors import HarnessError
 from pytest_spurconform.deploy.component import INSTANCE
 from pytest_spurconform.deploy.deployment import Deployment
-from pytest_spurconform.errors import HarnessError
+from pytest_spurconform.kube.client import Json, Kube, Resource, name_of
 from pytest_spurconform.sweep.noise import masked
 from pytest_spurconform.sweep.plans import CHATTER, WRITES
 

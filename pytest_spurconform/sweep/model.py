@@ -7,7 +7,7 @@ from typing import Literal, Self, TypeVar
 import yaml
 from pydantic import Field, ValidationError, model_validator
 
-from pytest_spurconform.errors import HarnessError
+from pytest_spurconform._base.errors import HarnessError
 from pytest_spurconform.report.model import Kubernetes, Model, Moment
 
 Fault = Literal[

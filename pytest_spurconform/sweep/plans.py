@@ -9,7 +9,7 @@ from typing import Any, get_args
 from pydantic import Field
 
 from pytest_spurconform.deploy.deployment import Deployment
-from pytest_spurconform.faults.traffic import Call
+from pytest_spurconform.history.records import Call
 from pytest_spurconform.report.model import Model
 from pytest_spurconform.sweep.model import Fault, SweepPlan
 from pytest_spurconform.sweep.noise import masked

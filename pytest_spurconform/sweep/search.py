@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 import pytest
 
-from pytest_spurconform.session.hooks import RUN
+from pytest_spurconform.plugin.hooks import SESSION
 from pytest_spurconform.sweep import plans
 from pytest_spurconform.sweep.journal import Baseline, Entry, Journal
 from pytest_spurconform.sweep.model import SweepPlan
@@ -54,7 +54,7 @@ class Search:
             if trial.run().verdict != "passed":
                 baseline.error = f"with no fault, it does not pass: {trial.outcome}"
                 return baseline
-        deployment = self._item.config.stash[RUN].current
+        deployment = self._item.config.stash[SESSION].current
         baseline.version = deployment.version if deployment else None
         baseline.ends = [first.end, second.end]
         baseline.plans = saved or plans.derive(baseline.scenario, first.trace, second.trace)

@@ -8,16 +8,16 @@ from typing import Literal
 import pytest
 from _pytest.runner import runtestprotocol
 
+from pytest_spurconform._base.errors import GaveUp, HarnessError, Nonconformance
+from pytest_spurconform._base.timings import poll
 from pytest_spurconform.deploy.deployment import Deployment
-from pytest_spurconform.errors import GaveUp, HarnessError, Nonconformance
-from pytest_spurconform.observe.deadlines import poll
+from pytest_spurconform.plugin import outcomes
+from pytest_spurconform.plugin.hooks import DEPLOYMENT, OBJECTS, SESSION
+from pytest_spurconform.plugin.redaction import REDACTION
 from pytest_spurconform.report.model import Evidence, Model, Result
-from pytest_spurconform.session import outcomes
-from pytest_spurconform.session.hooks import DEPLOYMENT, OBJECTS, RUN
-from pytest_spurconform.session.secrecy import SECRECY
 from pytest_spurconform.sweep import end_state
 from pytest_spurconform.sweep.end_state import State
-from pytest_spurconform.sweep.injection import Injection, Steps
+from pytest_spurconform.sweep.faults import Injection, Steps
 from pytest_spurconform.sweep.model import SweepPlan, digest
 from pytest_spurconform.sweep.noise import masked
 from pytest_spurconform.sweep.plans import Trace, trace_of
@@ -53,7 +53,7 @@ class Trial:
 
     def run(self, *, on_new_pods: bool = True) -> Outcome:
         config = self._item.config
-        if on_new_pods and (deployment := config.stash[RUN].current):
+        if on_new_pods and (deployment := config.stash[SESSION].current):
             deployment.is_spoiled = True
         with contextlib.suppress(KeyError):  # those of the last run
             del self._item.stash[DEPLOYMENT], self._item.stash[OBJECTS]
@@ -124,7 +124,7 @@ class Trial:
             return
         blank = Result(id=item.name, profile="", level="core", outcome="skipped")
         result = outcomes.judged(blank, error, may_fail=call.when == "call")
-        secrecy = item.config.stash[SECRECY]
+        secrecy = item.config.stash[REDACTION]
         proof = self._injection and secrecy.redactor.text(self._injection.proof or "")
         if result.outcome not in ("passed", "failed"):
             self.outcome = Outcome(verdict="no verdict", observed=secrecy.redacted(result).reason or "")

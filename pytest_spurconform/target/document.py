@@ -6,7 +6,7 @@ from typing import Any, Self
 
 import yaml
 
-from pytest_spurconform.errors import HarnessError
+from pytest_spurconform._base.errors import HarnessError
 
 MAX_BYTES = 1_000_000
 MAX_VALUES = 20_000

@@ -10,8 +10,8 @@ from typing import Any
 from pydantic import ValidationError
 
 from pytest_spurconform import profiles
-from pytest_spurconform.errors import HarnessError, unknown
-from pytest_spurconform.paths import MANIFESTS
+from pytest_spurconform._base.errors import HarnessError, unknown
+from pytest_spurconform._base.paths import MANIFESTS
 from pytest_spurconform.target import document, schema, variables
 from pytest_spurconform.target.document import Text
 from pytest_spurconform.target.schema import Target
@@ -218,6 +218,6 @@ def _check_names(raw: Raw) -> None:
                 f"{name} needs the component {absent!r}; `{absent}: {{from: reference}}` lends one"
             )
     if raw.get("knownFailures"):
-        from pytest_spurconform.requirements import catalogue
+        from pytest_spurconform.testing.requirement import catalogue
 
         check("requirement", raw["knownFailures"], catalogue())

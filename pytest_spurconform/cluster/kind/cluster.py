@@ -12,14 +12,14 @@ from pathlib import Path
 import yaml
 from filelock import FileLock
 
-from pytest_spurconform import processes, tools
-from pytest_spurconform.cluster.api import Kube, is_true, name_of
+from pytest_spurconform._base import processes, tools
+from pytest_spurconform._base.errors import HarnessError
+from pytest_spurconform._base.options import Options
+from pytest_spurconform._base.paths import MANIFESTS
+from pytest_spurconform._base.timings import poll
 from pytest_spurconform.cluster.info import ClusterInfo
 from pytest_spurconform.cluster.kind import engine, images
-from pytest_spurconform.errors import HarnessError
-from pytest_spurconform.observe.deadlines import poll
-from pytest_spurconform.options import Options
-from pytest_spurconform.paths import MANIFESTS
+from pytest_spurconform.kube.client import Kube, is_true, name_of
 
 CREATE_SECONDS = 600
 READY_SECONDS = 180

@@ -5,8 +5,8 @@ import os
 import shutil
 import sys
 
-from pytest_spurconform import processes
-from pytest_spurconform.errors import HarnessError
+from pytest_spurconform._base import processes
+from pytest_spurconform._base.errors import HarnessError
 
 _ANSWER_SECONDS = 20
 

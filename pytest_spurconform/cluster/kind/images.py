@@ -7,15 +7,15 @@ from pathlib import Path
 
 import yaml
 
-from pytest_spurconform import processes
+from pytest_spurconform._base import processes
+from pytest_spurconform._base.errors import HarnessError
+from pytest_spurconform._base.options import Options
+from pytest_spurconform._base.paths import MANIFESTS, PACKAGE
 from pytest_spurconform.cluster.kind import engine
-from pytest_spurconform.errors import HarnessError
-from pytest_spurconform.options import Options
-from pytest_spurconform.paths import MANIFESTS, PACKAGE
 
 ROLES = ("controller", "operator", "worker")
 DEFAULT_BASE = "python:3.12-slim"
-_PARTS = ("__init__.py", "faults/__init__.py", "faults/proxy/*.py", "protocol/*.p[by]", "reference/**/*.py")
+_PARTS = ("__init__.py", "proxy/*.py", "protocol/*.p[by]", "reference/**/*.py")
 
 
 def node_image(options: Options) -> str:

@@ -7,9 +7,9 @@ from pathlib import Path
 
 import urllib3
 
-from pytest_spurconform import processes
+from pytest_spurconform._base import processes
 from pytest_spurconform.cluster import pod_status
-from pytest_spurconform.cluster.api import Json
+from pytest_spurconform.kube.client import Json
 
 _EAGER_PROBE_SECONDS = 0.05  # while a probe fails, so that success is noticed at once
 _STABLE_SECONDS = 10

@@ -14,11 +14,11 @@ import trustme
 from cryptography.hazmat.primitives import serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 
-from pytest_spurconform import conda, processes
+from pytest_spurconform._base import conda, processes
+from pytest_spurconform._base.errors import HarnessError
+from pytest_spurconform._base.timings import poll
 from pytest_spurconform.cluster import loopback, pki
 from pytest_spurconform.cluster.info import ClusterInfo
-from pytest_spurconform.errors import HarnessError
-from pytest_spurconform.observe.deadlines import poll
 
 PROGRAMS = ("etcd", "kube-apiserver", "kube-controller-manager", "kube-scheduler")
 START_SECONDS = 90

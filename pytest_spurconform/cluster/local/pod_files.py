@@ -7,8 +7,8 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from urllib.parse import urlsplit
 
-from pytest_spurconform.cluster.api import Json, Kube, name_of
-from pytest_spurconform.errors import HarnessError
+from pytest_spurconform._base.errors import HarnessError
+from pytest_spurconform.kube.client import Json, Kube, name_of
 
 POD_IP = "SPURCONFORM_POD_IP"
 _VOLUMES = {"name", "emptyDir", "configMap", "secret", "projected", "downwardAPI"}

@@ -7,11 +7,11 @@ import time
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
+from pytest_spurconform._base.errors import HarnessError
 from pytest_spurconform.cluster import pod_status
-from pytest_spurconform.cluster.api import ApiError, Json, Kube
 from pytest_spurconform.cluster.local.container import Container
 from pytest_spurconform.cluster.local.pod_files import PodFiles, refuse_unsupported
-from pytest_spurconform.errors import HarnessError
+from pytest_spurconform.kube.client import ApiError, Json, Kube
 
 _TICK_SECONDS = 0.025
 

@@ -9,16 +9,16 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
-from pytest_spurconform import names, processes
-from pytest_spurconform.cluster.api import Json, Kube
+from pytest_spurconform._base import names, processes
+from pytest_spurconform._base.errors import HarnessError
 from pytest_spurconform.cluster.local.pod_files import POD_IP, refuse_unsupported
 from pytest_spurconform.cluster.local.pod_runner import PodRunner
 from pytest_spurconform.cluster.loopback import Subnet
 from pytest_spurconform.cluster.node_agent import TOLERATION, NodeAgent
 from pytest_spurconform.cluster.runtime import Runtime
-from pytest_spurconform.errors import HarnessError
 from pytest_spurconform.faults.link import Link
-from pytest_spurconform.observe.watch import Change
+from pytest_spurconform.kube.client import Json, Kube
+from pytest_spurconform.kube.watch import Change
 from pytest_spurconform.target.schema import ComponentSpec
 
 _REFERENCE = (sys.executable, "-m", "pytest_spurconform.reference")

@@ -1,0 +1,1 @@
+"""What every layer needs: errors, names, timings, options, processes and downloads."""

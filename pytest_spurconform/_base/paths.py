@@ -1,0 +1,16 @@
+"""Where shipped files and the user's cache live."""
+
+import os
+from pathlib import Path
+
+PACKAGE = Path(__file__).resolve().parents[1]
+# A wheel holds these folders inside the package; a clone keeps them beside it.
+ROOT = PACKAGE if (PACKAGE / "suites").is_dir() else PACKAGE.parent
+SUITES = ROOT / "suites"
+MANIFESTS = ROOT / "manifests"
+
+
+def cache_dir() -> Path:
+    if chosen := os.environ.get("SPURCONFORM_CACHE"):
+        return Path(chosen).resolve()
+    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "spurconform"

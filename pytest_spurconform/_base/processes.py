@@ -1,0 +1,172 @@
+"""Child processes and scratch folders that do not outlive the run."""
+
+import atexit
+import contextlib
+import functools
+import json
+import os
+import shutil
+import signal
+import subprocess
+import sys
+import tempfile
+import threading
+import time
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import IO
+
+from pytest_spurconform._base.errors import HarnessError
+from pytest_spurconform._base.paths import PACKAGE
+
+Argv = Sequence[str | Path]
+LOG_LIMIT = 1 << 20
+_reaper_lock = threading.Lock()
+
+
+@functools.cache
+def _reaper() -> subprocess.Popen[bytes]:
+    argv = [sys.executable, "-I", "-S", str(PACKAGE / "_base" / "reaper.py")]
+    quiet = subprocess.DEVNULL
+    return subprocess.Popen(argv, stdin=subprocess.PIPE, stdout=quiet, stderr=quiet, start_new_session=True)
+
+
+def _tell_reaper(line: str) -> None:
+    with _reaper_lock:
+        pipe = _reaper().stdin
+        assert pipe
+        os.write(pipe.fileno(), f"{line}\n".encode())
+
+
+@contextlib.contextmanager
+def scratch_folder() -> Iterator[Path]:
+    folder = Path(tempfile.mkdtemp(prefix="spurconform-"))
+    _tell_reaper(f"+{folder}")
+    try:
+        yield folder
+    finally:
+        shutil.rmtree(folder, ignore_errors=True)
+        _tell_reaper(f"-{folder}")
+
+
+@functools.cache
+def private_folder() -> Path:
+    """For credentials that are needed until this process ends, however it ends."""
+    held = contextlib.ExitStack()
+    atexit.register(held.close)
+    return held.enter_context(scratch_folder())
+
+
+@contextlib.contextmanager
+def if_killed(argv: list[str]) -> Iterator[None]:
+    """Has a command run if this process dies inside the block."""
+    _tell_reaper(f"+{json.dumps(argv)}")
+    try:
+        yield
+    finally:
+        _tell_reaper(f"-{json.dumps(argv)}")
+
+
+def last_lines(text: str, count: int = 15) -> str:
+    return "\n".join(f"  | {line[:400]}" for line in text.splitlines()[-count:])
+
+
+class Log:
+    """The newest output of a process, bounded however much it writes."""
+
+    def __init__(self) -> None:
+        self._bytes = bytearray()
+
+    def follow(self, pipe: IO[bytes]) -> None:
+        with pipe:
+            while chunk := os.read(pipe.fileno(), 1 << 16):
+                self._bytes += chunk
+                del self._bytes[:-LOG_LIMIT]
+                time.sleep(0.005)  # a flood must not starve the other threads
+
+    def __str__(self) -> str:
+        return self._bytes.decode(errors="replace")
+
+
+class Process:
+    """A program in a process group of its own. Only one made with `keep` survives this process."""
+
+    def __init__(
+        self,
+        argv: Argv,
+        output: Log | IO[bytes] | int | None,
+        *,
+        env: Mapping[str, str] | None = None,
+        cwd: Path | None = None,
+        keep: bool = False,
+        stderr: int | None = subprocess.STDOUT,
+    ) -> None:
+        try:
+            self.popen = subprocess.Popen(
+                argv,
+                stdin=subprocess.DEVNULL,
+                stdout=subprocess.PIPE if isinstance(output, Log) else output,
+                stderr=stderr,
+                env=env,
+                cwd=cwd,
+                start_new_session=True,
+            )
+        except OSError as error:
+            raise HarnessError(f"cannot run {argv[0]}: {error.strerror}") from None
+        self._killed = False
+        if not keep:
+            _tell_reaper(f"+{self.popen.pid}")
+        if isinstance(output, Log):
+            threading.Thread(target=output.follow, args=[self.popen.stdout], daemon=True).start()
+
+    def signal(self, number: int) -> None:
+        if not self._killed:  # afterwards the id may be someone else's
+            with contextlib.suppress(ProcessLookupError, PermissionError):
+                os.killpg(self.popen.pid, number)
+
+    def kill(self) -> None:
+        self.signal(signal.SIGKILL)
+        self._killed = True
+        self.popen.wait()
+        _tell_reaper(f"-{self.popen.pid}")
+
+
+class CommandFailed(HarnessError):
+    def __init__(self, argv: Argv, ending: str, output: str) -> None:
+        command = " ".join([Path(argv[0]).name, *map(str, argv[1:3])])
+        super().__init__(f"`{command}` {ending}:\n{last_lines(output)}")
+        self.output = output.strip()
+
+
+def run(
+    argv: Argv,
+    *,
+    env: Mapping[str, str] | None = None,
+    cwd: Path | None = None,
+    timeout: float | None = None,
+    show_stderr: bool = False,
+) -> str:
+    """Runs a command to its end and returns its standard output."""
+    process = Process(
+        argv, subprocess.PIPE, env=env, cwd=cwd, stderr=None if show_stderr else subprocess.PIPE
+    )
+    try:
+        output, errors = process.popen.communicate(timeout=timeout)
+    except subprocess.TimeoutExpired as expired:
+        seen = (expired.stderr or b"").decode(errors="replace")
+        raise CommandFailed(argv, f"did not end within {timeout} s", seen) from None
+    finally:
+        process.kill()
+    if status := process.popen.returncode:
+        said = (output + (errors or b"")).decode(errors="replace")
+        raise CommandFailed(argv, f"exited with status {status}", said)
+    return output.decode(errors="replace")
+
+
+def birth(pid: int) -> str | None:
+    """When a live process started. With the id, this tells it from a later process that reuses the id."""
+    try:
+        fields = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()
+    except OSError:
+        return None
+    return None if fields[0] == "Z" else fields[19]

@@ -1,0 +1,66 @@
+"""kind, kubectl and helm: the user's own if on PATH, else a pinned download, checked and cached."""
+
+import hashlib
+import platform
+import shutil
+import sys
+from pathlib import Path
+from urllib.request import urlopen
+
+from filelock import FileLock
+
+from pytest_spurconform._base import conda
+from pytest_spurconform._base.errors import HarnessError
+from pytest_spurconform._base.paths import cache_dir
+
+# Each program's version, its address, and what to add to that for the checksum published beside it.
+PINNED = {
+    "kind": (
+        "v0.33.0",
+        "https://github.com/kubernetes-sigs/kind/releases/download/{version}/kind-{os}-{arch}",
+        ".sha256sum",
+    ),
+    "kubectl": ("v1.34.3", "https://dl.k8s.io/release/{version}/bin/{os}/{arch}/kubectl{exe}", ".sha256"),
+}
+_ARCHITECTURES = {"x86_64": "amd64", "aarch64": "arm64"}
+
+
+def planned(program: str) -> Path:
+    """Where the program is, or will be once something needs it."""
+    return Path(shutil.which(program) or cache_dir() / "tools" / f"{program}-{PINNED[program][0]}{_suffix()}")
+
+
+def find(program: str) -> Path:
+    if program == "helm":
+        if not (shutil.which(program) or conda.is_supported()):
+            raise HarnessError("a chart needs helm, which is not on PATH; install it")
+        return Path(shutil.which(program) or conda.conda_prefix("kubernetes-helm") / "bin" / program)
+    if not (path := planned(program)).exists():
+        version, template, checksum_suffix = PINNED[program]
+        machine = platform.machine().lower()
+        arch = _ARCHITECTURES.get(machine, machine)
+        url = template.format(version=version, os=platform.system().lower(), arch=arch, exe=_suffix())
+        download(url, url + checksum_suffix, path)
+    return path
+
+
+def download(url: str, checksum_url: str, path: Path) -> None:
+    print(f"Fetching {url}", file=sys.stderr)
+    try:
+        with urlopen(checksum_url, timeout=30) as published, urlopen(url, timeout=30) as program:
+            expected, content = published.read(64).decode(errors="replace"), program.read()
+        if hashlib.sha256(content).hexdigest() != expected:
+            raise OSError(f"it does not match the checksum at {checksum_url}")
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with FileLock(path.parent / ".lock"):
+            (draft := path.parent / ".partial").write_bytes(content)
+            draft.chmod(0o755)
+            draft.replace(path)
+    except OSError as error:
+        raise HarnessError(
+            f"cannot download {url}: {error}. Check the network, or put the program on PATH."
+        ) from None
+
+
+def _suffix() -> str:
+    return ".exe" if sys.platform == "win32" else ""

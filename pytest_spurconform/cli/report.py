@@ -1,0 +1,94 @@
+"""Merge the reports of one build into a table by Kubernetes version, or compare two builds."""
+
+import argparse
+import contextlib
+from collections.abc import Iterable
+from pathlib import Path
+
+from pytest_spurconform._base.errors import HarnessError
+from pytest_spurconform.report import files, html, markdown, merge, table, text
+from pytest_spurconform.report.model import Report
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "paths",
+        nargs="+",
+        type=Path,
+        metavar="PATH",
+        help="a report's folder or file, or a folder of reports",
+    )
+    parser.add_argument(
+        "--compare", action="store_true", help="take two paths, before and after; exit with 1 on a regression"
+    )
+    parser.add_argument(
+        "-o",
+        "--output",
+        type=Path,
+        metavar="DIR",
+        help="also write index.html, summary.md and each run's report",
+    )
+
+
+def main(arguments: argparse.Namespace) -> int:
+    paths, output = arguments.paths, arguments.output
+    if not arguments.compare:
+        result = table.matrix(_runs(paths, output))
+    elif len(paths) == 2:
+        result = table.comparison(*(_one_run(path, output) for path in paths))
+    else:
+        raise HarnessError(f"--compare takes two paths, before and after, not {len(paths)}")
+    summary = markdown.render(result)
+    if output:
+        _write(result, summary, output)
+    print(summary, end="")
+    return int(any(row.change == table.REGRESSED for row in result.rows))
+
+
+def _runs(paths: Iterable[Path], output: Path | None) -> list[Report]:
+    found = {file.resolve(): file for path in paths for file in _find(path, output)}
+    reports = {str(file): files.read(file, with_evidence=bool(output)) for file in found.values()}
+    try:
+        return merge.runs(reports)
+    except HarnessError as error:  # it quotes the reports
+        raise HarnessError(text.printable(str(error))) from None
+
+
+def _one_run(path: Path, output: Path | None) -> Report:
+    runs = _runs([path], output)
+    if len(runs) > 1:
+        names = text.printable(", ".join(str(run.kubernetes) for run in runs))
+        raise HarnessError(f"{path} holds several runs: {names}; name the folder of one")
+    return runs[0]
+
+
+def _find(path: Path, output: Path | None) -> list[Path]:
+    if output and _is_written(path if path.is_dir() else path.parent, output):
+        raise HarnessError(f"--output {output} would overwrite {path}; name another folder")
+    if not path.is_dir():
+        return [path]
+    if (path / files.REPORT).exists():
+        return [path / files.REPORT]
+    below = sorted(path.rglob(files.REPORT))
+    if found := [file for file in below if not (output and _is_written(file.parent, output))]:
+        return found
+    raise HarnessError(
+        f"there is no {files.REPORT} in or below {path}; name a folder that --spur-report wrote"
+    )
+
+
+def _is_written(folder: Path, output: Path) -> bool:
+    return folder.resolve() == output.resolve() or folder.resolve().is_relative_to(output.resolve() / "runs")
+
+
+def _write(result: table.Table, summary: str, output: Path) -> None:
+    with files.writing(output):
+        files.clear(output)
+        for earlier in list(output.glob(f"runs/*/{files.REPORT}")):
+            files.clear(earlier.parent)
+            with contextlib.suppress(OSError):
+                earlier.parent.rmdir()
+        for column in result.columns:
+            files.write(column.report, output / column.folder)
+        (output / "index.html").write_text(html.table_page(result), encoding="utf-8")
+        (output / "summary.md").write_text(summary, encoding="utf-8")

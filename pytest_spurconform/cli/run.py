@@ -1,0 +1,15 @@
+"""Run the suites. All arguments go to pytest; `pytest --help` lists the --spur- options."""
+
+import argparse
+
+import pytest
+
+from pytest_spurconform._base.paths import SUITES
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.set_defaults(pytest_arguments=[])
+
+
+def main(arguments: argparse.Namespace) -> int:
+    return pytest.main([str(SUITES), "--rootdir=.", *arguments.pytest_arguments])

@@ -1,0 +1,121 @@
+"""Adds the proxy and the target's settings to a pod, so that a vendor's manifests need no edit."""
+
+import json
+import secrets
+from collections.abc import Mapping
+
+import trustme
+
+from pytest_spurconform import proxy
+from pytest_spurconform.cluster import pki
+from pytest_spurconform.cluster.local.pod_files import POD_IP
+from pytest_spurconform.cluster.runtime import Runtime
+from pytest_spurconform.kube.client import Json
+from pytest_spurconform.protocol import Protocol
+from pytest_spurconform.target.schema import ComponentSpec
+
+SIDECAR = "spurconform-proxy"
+_IDENTITY = "spurconform-identity"
+
+
+class SidecarInjector:
+    """One deployment's proxy credentials, and the changes to a pod that use them."""
+
+    def __init__(self, runtime: Runtime, contract: Protocol | None) -> None:
+        self.token = secrets.token_hex(16)
+        self._runtime, self._contract = runtime, contract
+        self._authority = trustme.CA()
+        self._certificate = pki.issue(self._authority, *runtime.loopback_addresses)
+
+    def secret(self, name: str, namespace: str) -> Json:
+        server = f"https://{self._runtime.loopback}:{proxy.API_PORT}"
+        kubeconfig = pki.kubeconfig(
+            server, self._authority, {"tokenFile": f"{proxy.ACCOUNT}/token"}, namespace
+        )
+        files = {
+            "tls.pem": self._certificate,
+            "token": self.token.encode(),
+            "protocol.pb": self._contract.descriptor_set if self._contract else b"",
+            "ca.crt": self._authority.cert_pem.bytes(),
+            "kubeconfig": json.dumps(kubeconfig).encode(),
+        }
+        data = {file: pki.encode(content) for file, content in files.items()}
+        metadata = {"name": f"{SIDECAR}-{name}", "namespace": namespace}
+        return {"apiVersion": "v1", "kind": "Secret", "metadata": metadata, "data": data}
+
+    def inject(
+        self, pod_spec: Json, container: Json, name: str, component: ComponentSpec, routes: Mapping[str, int]
+    ) -> None:
+        if component.args is not None:
+            container["args"] = list(component.args)
+        env = {
+            "KUBECONFIG": f"{proxy.ACCOUNT}/kubeconfig",
+            "KUBERNETES_SERVICE_HOST": self._runtime.loopback,
+            "KUBERNETES_SERVICE_PORT": str(proxy.API_PORT),
+            **component.env,
+        }
+        own = [variable for variable in container.get("env", []) if variable["name"] not in env]
+        container["env"] = [_pod_ip(), *own, *({"name": key, "value": value} for key, value in env.items())]
+
+        scratch = {volume["name"] for volume in pod_spec.get("volumes", []) if "emptyDir" in volume}
+        mounts = [mount for mount in container.get("volumeMounts", []) if mount["mountPath"] != proxy.ACCOUNT]
+        shared = {mount["name"]: f"/volumes/{mount['name']}" for mount in mounts if mount["name"] in scratch}
+        container["volumeMounts"] = [*mounts, _mount(_IDENTITY, proxy.ACCOUNT)]
+        pod_spec.setdefault("volumes", []).extend(_volumes(f"{SIDECAR}-{name}"))
+
+        sidecar = self._sidecar(routes, shared)
+        pod_spec.setdefault("initContainers", []).insert(0, sidecar)
+        self._runtime.adapt(pod_spec, container, sidecar, name, component)
+
+    def _sidecar(self, routes: Mapping[str, int], shared: Mapping[str, str]) -> Json:
+        settings = {
+            "loopback": self._runtime.loopback,
+            "listen": self._runtime.listen,
+            "secrets": proxy.SECRETS,
+            "routes": json.dumps(routes),
+            "volumes": json.dumps(shared),
+        }
+        return {
+            "name": SIDECAR,
+            "restartPolicy": "Always",  # a native sidecar: up before the component, and until after it
+            "command": ["python", "-m", proxy.__name__],
+            "args": [f"--{flag}={value}" for flag, value in settings.items()],
+            # It trusts one authority, and loading the system's is a quarter of its start.
+            "env": [_pod_ip(), {"name": "SSL_CERT_FILE", "value": "/dev/null"}],
+            "volumeMounts": [
+                _mount(SIDECAR, proxy.SECRETS),
+                *({"name": volume, "mountPath": path} for volume, path in shared.items()),
+            ],
+            "startupProbe": {
+                "tcpSocket": {"port": proxy.READY_PORT},
+                "periodSeconds": 1,
+                "failureThreshold": 60,
+            },
+        }
+
+
+def _pod_ip() -> Json:
+    return {"name": POD_IP, "valueFrom": {"fieldRef": {"fieldPath": "status.podIP"}}}
+
+
+def _mount(volume: str, path: str) -> Json:
+    return {"name": volume, "mountPath": path, "readOnly": True}
+
+
+def _volumes(secret: str) -> list[Json]:
+    def items(*keys: str) -> Json:
+        return {"secret": {"name": secret, "items": [{"key": key, "path": key} for key in keys]}}
+
+    namespace = {"path": "namespace", "fieldRef": {"fieldPath": "metadata.namespace"}}
+    cluster_authority = {"name": "kube-root-ca.crt", "items": [{"key": "ca.crt", "path": "cluster-ca.crt"}]}
+    # The component keeps its own token, and trusts the proxy in place of the API server.
+    identity = [{"serviceAccountToken": {"path": "token"}}, {"downwardAPI": {"items": [namespace]}}]
+    return [
+        {"name": _IDENTITY, "projected": {"sources": [*identity, items("ca.crt", "kubeconfig")]}},
+        {
+            "name": SIDECAR,
+            "projected": {
+                "sources": [items("tls.pem", "token", "protocol.pb"), {"configMap": cluster_authority}]
+            },
+        },
+    ]

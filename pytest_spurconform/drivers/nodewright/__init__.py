@@ -1,9 +1,0 @@
-"""NodeWright's vocabulary. It serves Skyhook, whose stages are Pods, and NodeWright, whose stages are Jobs."""
-
-from pytest_spurconform.drivers.nodewright.blocked import BlockedCondition
-from pytest_spurconform.drivers.nodewright.progress import Progress
-from pytest_spurconform.drivers.nodewright.warnings import Warnings
-
-
-class NodeWright(Progress, BlockedCondition, Warnings):
-    """One test's custom resource: `apply()` makes it, and the other calls are about it."""

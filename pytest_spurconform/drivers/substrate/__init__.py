@@ -1,1 +1,0 @@
-"""Substrate's vocabulary. Tests use `workers` and `rollout`; an `adapter` ties those to one build."""

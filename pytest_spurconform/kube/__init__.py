@@ -1,0 +1,1 @@
+"""The harness's Kubernetes client: requests, watches and port-forwards."""

@@ -1,0 +1,190 @@
+"""The harness's Kubernetes client. Objects are plain dicts, as they are on the wire."""
+
+import json
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+from urllib.parse import urlencode
+
+import urllib3
+
+from pytest_spurconform._base import processes
+from pytest_spurconform._base.errors import HarnessError
+
+Json = dict[str, Any]
+_TIMEOUT = urllib3.Timeout(connect=5, read=30)
+
+
+class ApiError(HarnessError):
+    def __init__(self, request: str, status: int, message: str) -> None:
+        super().__init__(f"the API server answered {request} with {status}: {message}")
+        self.status = status
+
+
+def name_of(obj: Json) -> str:
+    return str(obj["metadata"]["name"])
+
+
+def condition(obj: Json | None, type: str) -> Json | None:
+    """An object's status condition of that type, if it has one."""
+    conditions = (obj or {}).get("status", {}).get("conditions") or []
+    return next((found for found in conditions if found["type"] == type), None)
+
+
+def is_true(obj: Json | None, type: str) -> bool:
+    return (condition(obj, type) or {}).get("status") == "True"
+
+
+class Kube:
+    """`kubernetes` supplies credentials and transport. Its typed layer is slow and hides retries."""
+
+    def __init__(
+        self, kubeconfig: str, context: str | None = None, check: Callable[[], None] = lambda: None
+    ) -> None:
+        """`check` runs before each request, so that a dead cluster costs no timeout."""
+        from kubernetes import client, config
+
+        self.configuration = client.Configuration()
+        config.load_kube_config(
+            kubeconfig, context, self.configuration, False, str(processes.private_folder())
+        )
+        self.configuration.connection_pool_maxsize = 64
+        if urllib3.util.parse_url(self.configuration.host).host in ("127.0.0.1", "localhost"):
+            self.configuration.proxy = None
+        self._pool = client.rest.RESTClientObject(self.configuration).pool_manager
+        self._check = check
+        self._discovered: dict[tuple[str, str], Resource] = {}
+        self.pods = Resource(self, "v1", "Pod", "pods", namespaced=True)
+        self.nodes = Resource(self, "v1", "Node", "nodes", namespaced=False)
+
+    def credentials(self) -> dict[str, str]:
+        token = self.configuration.auth_settings().get("BearerToken")
+        return {"authorization": token["value"]} if token else {}
+
+    def open(
+        self, method: str, path: str, body: Any = None, content_type: str = "application/json", **query: Any
+    ) -> urllib3.BaseHTTPResponse:
+        """Sends one request, never twice, and returns the unread reply."""
+        self._check()
+        url = f"{self.configuration.host}{path}?{urlencode({k: v for k, v in query.items() if v})}"
+        try:
+            reply: urllib3.BaseHTTPResponse = self._pool.request(
+                method,
+                url,
+                body=None if body is None else json.dumps(body),
+                headers={"Content-Type": content_type, **self.credentials()},
+                timeout=urllib3.Timeout(connect=5, read=None) if query.get("watch") else _TIMEOUT,
+                retries=False,
+                preload_content=False,
+            )
+        except urllib3.exceptions.HTTPError as error:
+            raise HarnessError(f"the API server did not answer {method} {path}: {error}") from None
+        if reply.status >= 400:
+            text = reply.data.decode(errors="replace")
+            message = json.loads(text).get("message", text) if text.startswith("{") else text
+            raise ApiError(f"{method} {path}", reply.status, message)
+        return reply
+
+    def request(self, method: str, path: str, body: Any = None, **options: Any) -> Json:
+        return json.loads(self.open(method, path, body, **options).data)  # type: ignore[no-any-return]
+
+    def resource(self, api_version: str, kind: str) -> "Resource":
+        if (api_version, kind) not in self._discovered:
+            for served in self._served(api_version):
+                if "/" not in served["name"]:
+                    found = Resource(self, api_version, served["kind"], served["name"], served["namespaced"])
+                    self._discovered[api_version, served["kind"]] = found
+        if (api_version, kind) not in self._discovered:
+            raise HarnessError(
+                f"the cluster does not serve {kind} in {api_version}; check the target's `crds`"
+            )
+        return self._discovered[api_version, kind]
+
+    def learn(self, crd: Json) -> list["Resource"]:
+        """The served versions of a CRD's resource, known from now on without waiting for discovery."""
+        spec = crd["spec"]
+        kind, plural, namespaced = (
+            spec["names"]["kind"],
+            spec["names"]["plural"],
+            spec["scope"] == "Namespaced",
+        )
+        versions = [f"{spec['group']}/{version['name']}" for version in spec["versions"] if version["served"]]
+        served = [Resource(self, version, kind, plural, namespaced) for version in versions]
+        self._discovered.update({(resource.api_version, kind): resource for resource in served})
+        return served
+
+    def _served(self, api_version: str) -> list[Json]:
+        try:
+            return list(self.request("GET", _root(api_version))["resources"])
+        except ApiError as error:
+            if error.status != 404:
+                raise
+            return []
+
+    def _path(self, obj: Json, subresource: str = "") -> str:
+        resource = self.resource(obj["apiVersion"], obj["kind"])
+        return resource.path(obj["metadata"].get("namespace"), name_of(obj), subresource)
+
+    def create(self, obj: Json) -> Json:
+        resource = self.resource(obj["apiVersion"], obj["kind"])
+        return self.request("POST", resource.path(obj["metadata"].get("namespace")), obj)
+
+    def refresh(self, obj: Json) -> Json | None:
+        """The object as it is now, or None once it is gone."""
+        resource = self.resource(obj["apiVersion"], obj["kind"])
+        return resource.get(name_of(obj), obj["metadata"].get("namespace"))
+
+    def patch(self, obj: Json, patch: Json, subresource: str = "", *, strategic: bool = False) -> Json:
+        content_type = f"application/{'strategic-' if strategic else ''}merge-patch+json"
+        return self.request("PATCH", self._path(obj, subresource), patch, content_type=content_type)
+
+    def delete(self, obj: Json, *, grace: int | None = None, force: bool = False) -> None:
+        """Deletes the object if it is still there. `force` also drops its finalizers."""
+        uid = obj["metadata"].get("uid")
+        options = {
+            "gracePeriodSeconds": 0 if force else grace,
+            "propagationPolicy": "Background",
+            "preconditions": {"uid": uid} if uid else None,
+        }
+        try:
+            left = self.request("DELETE", self._path(obj), options)
+            if force and left["metadata"].get("finalizers"):
+                self.patch(obj, {"metadata": {"finalizers": None}})
+        except ApiError as error:
+            if error.status not in (404, 409):
+                raise
+
+
+def _root(api_version: str) -> str:
+    return f"/apis/{api_version}" if "/" in api_version else f"/api/{api_version}"
+
+
+@dataclass(frozen=True)
+class Resource:
+    kube: Kube
+    api_version: str
+    kind: str
+    plural: str
+    namespaced: bool
+
+    def path(self, namespace: str | None = None, name: str = "", subresource: str = "") -> str:
+        scope = f"namespaces/{namespace}" if namespace and self.namespaced else ""
+        return "/".join(filter(None, [_root(self.api_version), scope, self.plural, name, subresource]))
+
+    def get(self, name: str, namespace: str | None = None) -> Json | None:
+        try:
+            return self.kube.request("GET", self.path(namespace, name))
+        except ApiError as error:
+            if error.status != 404:
+                raise
+            return None
+
+    def snapshot(
+        self, namespace: str | None = None, labels: str = "", fields: str = ""
+    ) -> tuple[list[Json], str]:
+        found = self.kube.request("GET", self.path(namespace), labelSelector=labels, fieldSelector=fields)
+        typed = [{"apiVersion": self.api_version, "kind": self.kind, **item} for item in found["items"] or []]
+        return typed, found["metadata"]["resourceVersion"]
+
+    def list(self, namespace: str | None = None, labels: str = "", fields: str = "") -> list[Json]:
+        return self.snapshot(namespace, labels, fields)[0]

@@ -1,1 +1,0 @@
-"""Watches, recorded history, and the waits that judge them."""

@@ -1,0 +1,200 @@
+"""The proxy between one replica and the API server. It passes on the replica's own token."""
+
+import asyncio
+import contextlib
+import json
+import os
+import ssl
+from collections.abc import AsyncIterator
+from dataclasses import dataclass, field
+from http import HTTPStatus
+from pathlib import Path
+
+import aiohttp
+from aiohttp import web
+from yarl import URL
+
+from pytest_spurconform.proxy import API_PORT, request_facts
+from pytest_spurconform.proxy.interceptor import Interceptor, Json, Rule, matches
+
+_HOP_HEADERS = {"host", "connection", "transfer-encoding", "content-length", "keep-alive", "accept-encoding"}
+_REASONS = {410: "Expired", 422: "Invalid", 500: "InternalError", 504: "Timeout"}
+_MAX_BODY = 1 << 25
+
+
+def status(code: int, message: str, details: Json) -> Json:
+    reason = _REASONS.get(code) or HTTPStatus(code).phrase.replace(" ", "")
+    return {
+        **{"apiVersion": "v1", "kind": "Status", "metadata": {}, "status": "Failure"},
+        **{"code": code, "reason": reason, "message": message},
+        "details": {key: value for key, value in details.items() if value},
+    }
+
+
+@dataclass(eq=False)
+class Exchange:
+    id: int
+    facts: Json
+    request: web.BaseRequest
+    upstream: aiohttp.ClientResponse | None = None
+    expired: bool = False
+    outcome: Json = field(default_factory=lambda: {"code": "closed"})
+
+    @property
+    def resource(self) -> tuple[str, str]:
+        return self.facts["group"], self.facts["resource"]
+
+    def expire(self) -> None:
+        if self.upstream:
+            self.expired = True
+            self.upstream.close()
+
+    def sever(self) -> web.Response:
+        self.outcome = {"code": "dropped"}
+        if self.request.transport:
+            self.request.transport.abort()
+        return web.Response()
+
+
+class ApiProxy:
+    def __init__(self, interceptor: Interceptor) -> None:
+        self._interceptor = interceptor
+        self._open: set[Exchange] = set()
+        # By group and resource: the newest version withheld, and the oldest that a watch may resume from.
+        self._withheld: dict[tuple[str, str], int] = {}
+        self._compacted: dict[tuple[str, str], int] = {}
+        host, port = os.environ["KUBERNETES_SERVICE_HOST"], os.environ["KUBERNETES_SERVICE_PORT"]
+        self._origin = URL.build(scheme="https", host=host, port=int(port))
+
+    async def start(self, address: str, certificate: Path, upstream_authority: Path) -> None:
+        self._client = aiohttp.ClientSession(
+            connector=aiohttp.TCPConnector(
+                limit=0, ssl=ssl.create_default_context(cafile=upstream_authority)
+            ),
+            timeout=aiohttp.ClientTimeout(total=None, connect=10),
+            auto_decompress=False,
+            skip_auto_headers=("Content-Type", "Accept", "Accept-Encoding", "User-Agent"),
+        )
+        tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+        tls.load_cert_chain(certificate)
+        app = web.Application(client_max_size=_MAX_BODY)
+        app.router.add_route("*", "/{path:.*}", self._handle)
+        runner = web.AppRunner(app, handler_cancellation=True, access_log=None)
+        await runner.setup()
+        await web.TCPSite(runner, address, API_PORT, ssl_context=tls).start()
+
+    async def cut(self, rule: Rule) -> None:
+        for exchange in [each for each in self._open if matches(rule.match, each.facts)]:
+            exchange.sever()
+            await self._interceptor.report("fired", id=exchange.id, rule=rule.id)
+
+    async def expire(self, rule: Rule) -> None:
+        """Ends the watches that `rule` withheld events from, as the server ends one that fell behind."""
+        scope = {key: value for key, value in rule.match.items() if key in ("group", "resource")}
+        for exchange in self._open:
+            if matches(scope | {"verb": "watch"}, exchange.facts):
+                exchange.expire()
+        for (group, resource), version in self._withheld.items():
+            if matches(scope, {"group": group, "resource": resource}):
+                self._compacted[group, resource] = version
+
+    async def _handle(self, request: web.Request) -> web.StreamResponse:
+        body = await request.read()
+        facts = {"wire": "api", **request_facts.describe(request.method, request.path, request.query, body)}
+        facts["agent"] = request.headers.get("User-Agent", "")
+        exchange = Exchange(await self._interceptor.begin(facts), facts, request)
+        self._open.add(exchange)
+        try:
+            return await self._serve(exchange, body)
+        except (aiohttp.ClientError, ConnectionError, TimeoutError):
+            return exchange.sever()
+        finally:
+            self._open.discard(exchange)
+            await asyncio.shield(self._interceptor.report("end", id=exchange.id, **exchange.outcome))
+
+    async def _serve(self, exchange: Exchange, body: bytes) -> web.StreamResponse:
+        request, is_watch = exchange.request, exchange.facts["verb"] == "watch"
+        if "Upgrade" in request.headers:
+            return self._refuse(
+                exchange, 501, "the spurconform proxy does not carry exec, attach or port-forward"
+            )
+        if rule := await self._interceptor.intercept(exchange.id, "request", exchange.facts):
+            return self._apply(exchange, rule)
+        headers = [(key, value) for key, value in request.headers.items() if key.lower() not in _HOP_HEADERS]
+        if is_watch:
+            headers = [(key, value) for key, value in headers if key.lower() != "accept"]
+            headers.append(("Accept", request_facts.json_only(request.headers.get("Accept", ""))))
+        url = URL(f"{self._origin}{request.raw_path}", encoded=True)
+        sent = self._client.request(
+            request.method, url, headers=headers, data=body or None, allow_redirects=False
+        )
+        async with sent as upstream:
+            await self._interceptor.report("reply", id=exchange.id, code=upstream.status)
+            if rule := await self._interceptor.intercept(exchange.id, "reply", exchange.facts):
+                return self._apply(exchange, rule)
+            kept = [
+                (key, value) for key, value in upstream.headers.items() if key.lower() not in _HOP_HEADERS
+            ]
+            exchange.outcome = {"code": upstream.status}
+            if not is_watch and exchange.facts.get("subresource") != "log":
+                return web.Response(status=upstream.status, headers=kept, body=await upstream.read())
+            reply = web.StreamResponse(status=upstream.status, headers=kept)
+            exchange.upstream = upstream
+            await reply.prepare(request)
+            if is_watch and upstream.status == 200:
+                await self._relay_events(exchange, upstream, reply)
+            else:
+                async for chunk in upstream.content.iter_any():
+                    await reply.write(chunk)
+            return reply
+
+    def _apply(self, exchange: Exchange, rule: Rule) -> web.Response:
+        return self._refuse(exchange, **rule.answer) if rule.action == "fail" else exchange.sever()
+
+    def _refuse(
+        self, exchange: Exchange, code: int, message: str, details: Json | None = None
+    ) -> web.Response:
+        exchange.outcome, facts = {"code": code, "message": message}, exchange.facts
+        asked = {"name": facts.get("name"), "group": facts.get("group"), "kind": facts.get("resource")}
+        return web.json_response(status(code, message, details or asked), status=code)
+
+    async def _relay_events(
+        self, exchange: Exchange, upstream: aiohttp.ClientResponse, reply: web.StreamResponse
+    ) -> None:
+        is_listing = exchange.facts["relist"]
+        resumes_from = request_facts.version_number(exchange.request.query.get("resourceVersion", ""))
+        # Were a gap replayed, a client that takes no notice of 410 would be mended by it.
+        if not is_listing and 0 < resumes_from < self._compacted.get(exchange.resource, 0):
+            exchange.expire()
+        async for line in _lines(upstream):
+            event = json.loads(line)
+            metadata = event["object"].get("metadata") or {}
+            about = {key: metadata.get(key, "") for key in ("name", "namespace")} | {"event": event["type"]}
+            version = metadata.get("resourceVersion", "")
+            rule = (
+                None
+                if is_listing
+                else await self._interceptor.intercept(exchange.id, "event", exchange.facts | about)
+            )
+            is_listing = is_listing and event["type"] != "BOOKMARK"
+            if rule:
+                newest = max(request_facts.version_number(version), self._withheld.get(exchange.resource, 0))
+                self._withheld[exchange.resource] = newest
+            if not (withheld := bool(rule) or exchange.expired):
+                await reply.write(line + b"\n")
+            await self._interceptor.report(
+                "event", id=exchange.id, withheld=withheld, version=version, **about
+            )
+        if exchange.expired:
+            exchange.outcome = {"code": 410}
+            ending = {"type": "ERROR", "object": status(410, "too old resource version", {})}
+            await reply.write(json.dumps(ending).encode() + b"\n")
+
+
+async def _lines(upstream: aiohttp.ClientResponse) -> AsyncIterator[bytes]:
+    pending = b""
+    with contextlib.suppress(aiohttp.ClientError):
+        async for chunk in upstream.content.iter_any():
+            *lines, pending = (pending + chunk).split(b"\n")
+            for line in filter(None, lines):
+                yield line

@@ -1,0 +1,81 @@
+"""Matches traffic against the rules, and reports it to the harness."""
+
+import asyncio
+import itertools
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass, field
+from typing import Any
+
+Json = dict[str, Any]
+
+
+def matches(wanted: Json, facts: Json) -> bool:
+    """Every wanted fact is there. A list allows any of its values."""
+    return all(
+        facts.get(key) in (value if isinstance(value, list) else [value]) for key, value in wanted.items()
+    )
+
+
+def scalar_fields(message: Any) -> Json:
+    values = {field.name: getattr(message, field.name) for field in message.DESCRIPTOR.fields}
+    return {name: value for name, value in values.items() if isinstance(value, str | int | float)}
+
+
+@dataclass
+class Rule:
+    id: int
+    action: str  # fail, drop, hold, cut or rewrite
+    stage: str  # request, reply or event
+    match: Json
+    times: int | None = None
+    skip: int = 0
+    answer: Json = field(default_factory=dict)  # fail: code and message; rewrite: the new fields
+    lifted: asyncio.Event = field(default_factory=asyncio.Event)
+
+    def claims(self, stage: str, facts: Json) -> bool:
+        if stage != self.stage or self.times == 0 or not matches(self.match, facts):
+            return False
+        if self.skip:
+            self.skip -= 1
+            return False
+        if self.times is not None:
+            self.times -= 1
+        return True
+
+
+class Interceptor:
+    def __init__(self) -> None:
+        self.rules: dict[int, Rule] = {}
+        self.upstreams: dict[str, str] = {}
+        # Traffic waits while no harness listens: none goes unrecorded, and a leftover pod is harmless.
+        self.attached = asyncio.Event()
+        self.send: Callable[[Json], Awaitable[None]] | None = None
+        self._ids = itertools.count(1)
+
+    async def report(self, type: str, **fields: Any) -> None:
+        if self.send:
+            await self.send({"type": type, **fields})
+
+    async def begin(self, facts: Json, **more: Any) -> int:
+        await self.attached.wait()
+        call = next(self._ids)
+        await self.report("call", id=call, facts=facts, **more)
+        return call
+
+    async def intercept(self, call: int, stage: str, facts: Json) -> Rule | None:
+        """The rule that decides this traffic's fate, after any hold. None lets it pass."""
+        claimed = (
+            rule for rule in self.rules.values() if rule.action != "rewrite" and rule.claims(stage, facts)
+        )
+        if (rule := next(claimed, None)) is None:
+            return None
+        await self.report("fired", id=call, rule=rule.id, name=facts.get("name"), event=facts.get("event"))
+        if rule.action == "hold":
+            await rule.lifted.wait()
+        return None if rule.action == "hold" else rule
+
+    def lift(self, rule_id: int, *, drop: bool) -> None:
+        if rule := self.rules.pop(rule_id, None):
+            if drop:
+                rule.action = "drop"
+            rule.lifted.set()

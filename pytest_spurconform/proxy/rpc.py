@@ -1,0 +1,92 @@
+"""The gRPC proxy. Unary methods of the protocol are inspected; all others pass untouched."""
+
+import asyncio
+import base64
+import functools
+from collections.abc import AsyncIterator
+from typing import Any
+
+import grpc
+
+from pytest_spurconform import protocol
+from pytest_spurconform.proxy.interceptor import Interceptor, Json, scalar_fields
+
+
+def _metadata(context: Any) -> list[Any]:
+    return [pair for pair in context.invocation_metadata() if pair[0] != "user-agent"]
+
+
+class _Route(grpc.GenericRpcHandler):
+    def __init__(self, name: str, interceptor: Interceptor, contract: protocol.Protocol) -> None:
+        self._name, self._interceptor, self._contract = name, interceptor, contract
+        self._channels: dict[str, grpc.aio.Channel] = {}
+
+    def service(self, details: Any) -> Any:
+        if method := self._contract.methods.get(details.method):
+            return grpc.unary_unary_rpc_method_handler(functools.partial(self._unary, method))
+        return grpc.stream_stream_rpc_method_handler(functools.partial(self._stream, details.method))
+
+    async def _channel(self, context: Any) -> grpc.aio.Channel:
+        if not (address := self._interceptor.upstreams.get(self._name)):
+            await context.abort(grpc.StatusCode.UNAVAILABLE, "connection refused: the peer is not running")
+        assert address
+        known = self._channels.get(address)
+        # A channel that has failed keeps failing until its backoff ends, although the peer may be back.
+        if known is None or known.get_state() == grpc.ChannelConnectivity.TRANSIENT_FAILURE:
+            self._channels = {address: grpc.aio.insecure_channel(address, protocol.CHANNEL_OPTIONS)}
+        return self._channels[address]
+
+    async def _unary(self, method: protocol.Method, data: bytes, context: Any) -> bytes:
+        request = method.request.FromString(data)
+        facts = {"wire": "grpc", "route": self._name, "method": method.name}
+        call = await self._interceptor.begin(facts, path=method.path, request=base64.b64encode(data).decode())
+        facts |= {f"request.{name}": value for name, value in scalar_fields(request).items()}
+        try:
+            await self._intercept(call, "request", facts, context)
+            for rule in self._interceptor.rules.values():
+                if rule.action == "rewrite" and rule.claims("request", facts):
+                    request.MergeFrom(method.request(**rule.answer))
+                    data = request.SerializeToString()
+            forward: Any = (await self._channel(context)).unary_unary(method.path)
+            try:
+                reply: bytes = await forward(data, metadata=_metadata(context))
+            except grpc.aio.AioRpcError as error:
+                await context.abort(error.code(), error.details() or "")
+            await self._interceptor.report(
+                "reply", id=call, code="OK", reply=base64.b64encode(reply).decode()
+            )
+            await self._intercept(call, "reply", facts, context)
+            context.set_code(grpc.StatusCode.OK)
+            return reply
+        finally:
+            code = context.code()
+            outcome = {"code": code.name if code else "CANCELLED", "message": context.details() or ""}
+            await asyncio.shield(self._interceptor.report("end", id=call, **outcome))
+
+    async def _intercept(self, call: int, stage: str, facts: Json, context: Any) -> None:
+        if rule := await self._interceptor.intercept(call, stage, facts):
+            answer = rule.answer or {"code": "UNAVAILABLE", "message": "connection reset"}
+            await context.abort(grpc.StatusCode[answer["code"]], answer["message"])
+
+    async def _stream(self, path: str, requests: AsyncIterator[bytes], context: Any) -> None:
+        await self._interceptor.attached.wait()
+        forward: Any = (await self._channel(context)).stream_stream(path)
+        try:
+            async for reply in forward(requests, metadata=_metadata(context)):
+                await context.write(reply)
+        except grpc.aio.AioRpcError as error:
+            await context.abort(error.code(), error.details() or "")
+
+
+class RpcProxy:
+    def __init__(self, interceptor: Interceptor, descriptor_set: bytes) -> None:
+        self._interceptor, self._contract = interceptor, protocol.Protocol(descriptor_set)
+        self._servers: list[grpc.aio.Server] = []
+
+    async def start(self, addresses: dict[str, str]) -> None:
+        for name, address in addresses.items():
+            route = _Route(name, self._interceptor, self._contract)
+            server = grpc.aio.server(handlers=[route], options=protocol.SERVER_OPTIONS)
+            server.add_insecure_port(address)
+            await server.start()
+            self._servers.append(server)

@@ -1,0 +1,1 @@
+"""One run, with no pytest in it: its settings, its cluster and its results."""

@@ -1,0 +1,1 @@
+"""What tests are given: a trial, with its judge, objects and Nodes."""

@@ -1,0 +1,88 @@
+"""The Nodes of one test."""
+
+import functools
+from collections.abc import Callable, Mapping
+
+from pytest_spurconform._base import names
+from pytest_spurconform._base.errors import HarnessError
+from pytest_spurconform.cluster.node_agent import PHASE, TOLERATION, simulated_kubelet
+from pytest_spurconform.deploy.deployment import Deployment
+from pytest_spurconform.kube.client import Json
+from pytest_spurconform.testing.objects import Objects
+
+
+class Nodes:
+    """Makes simulated Nodes, which only pods with `toleration` are scheduled to. Nothing runs on them."""
+
+    toleration = TOLERATION
+
+    def __init__(self, deployment: Deployment, objects: Objects) -> None:
+        self.labels: dict[str, str] = {}  # given to each Node made with no `labels` of its own
+        self.phase_of: Callable[[Json], str] = lambda pod: "Running"  # what becomes of a pod bound to one
+        self._deployment, self._kube, self._objects = deployment, deployment.kube, objects
+        self._made: dict[str, Json] = {}
+
+    def create(
+        self,
+        name: str | None = None,
+        *,
+        cpus: int | str = 4,
+        memory: str = "8Gi",
+        labels: Mapping[str, str] | None = None,
+        tainted: bool = True,
+    ) -> str:
+        """Adds a Ready Node and returns its name."""
+        name = name or names.fresh("node")
+        kubelet = simulated_kubelet(self._kube, self.wanted_phase)
+        allocatable = {"cpu": str(cpus), "memory": memory, "pods": "110"}
+        agent, labels = self._deployment.agent, self.labels if labels is None else labels
+        self._made[name] = self._objects.adopt(agent.add(name, kubelet, allocatable, labels, tainted=tainted))
+        self._objects.at_end(functools.partial(self._abandon, name))
+        return name
+
+    def resize(self, name: str, *, cpus: int | str, memory: str) -> None:
+        resources = {"cpu": str(cpus), "memory": memory}
+        self._kube.patch(
+            self._simulated(name), {"status": {"capacity": resources, "allocatable": resources}}, "status"
+        )
+
+    def label(self, name: str, labels: Mapping[str, str | None]) -> None:
+        self._kube.patch(self._simulated(name), {"metadata": {"labels": labels}})
+
+    def delete(self, name: str) -> None:
+        self._kube.delete(self._simulated(name))
+        self._deployment.judge.note("test", "change", f"deletes Node {name}")
+
+    def set_phase(self, pod: Json, phase: str) -> None:
+        """Has a pod on a simulated Node go to that phase. `in_phase` does so for one not yet created."""
+        self._kube.patch(pod, {"metadata": {"annotations": self.in_phase(phase)}})
+
+    @staticmethod
+    def in_phase(phase: str) -> dict[str, str]:
+        return {PHASE: phase}
+
+    def wanted_phase(self, pod: Json) -> str:
+        """The phase that a pod on a simulated Node is in, or is on its way to."""
+        return pod["metadata"].get("annotations", {}).get(PHASE) or self.phase_of(pod)
+
+    def borrow_worker(self) -> str:
+        """Lends `labels` to a Node on which pods really run, until the test ends."""
+        if not (workers := self._deployment.runtime.worker_nodes()):
+            raise HarnessError("the cluster has no Ready, untainted Node to run a pod on")
+        node = self._kube.nodes.get(workers[0])
+        assert node
+        before = {key: node["metadata"]["labels"].get(key) for key in self.labels}
+        self._objects.at_end(lambda: self._kube.patch(node, {"metadata": {"labels": before}}))
+        self._kube.patch(node, {"metadata": {"labels": self.labels}})
+        return workers[0]
+
+    def _simulated(self, name: str) -> Json:
+        if name not in self._made:
+            raise HarnessError(f"Node {name} was not made by this test, which may change only its own")
+        return self._made[name]
+
+    def _abandon(self, name: str) -> None:
+        self._deployment.agent.forget(name)
+        for pod in self._deployment.pods.objects:
+            if pod["spec"].get("nodeName") == name:
+                self._kube.delete(pod, force=True)
