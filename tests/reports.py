@@ -42,7 +42,10 @@ def report(*results, cluster="local", version="v1.34.3", digest=None, build="1.0
         {
             "name": name,
             "verdict": model.verdict_of([one for one in results if one.profile == name]),
-            "components": [{"name": "operator", "origin": origin, "digest": digest}],
+            "components": [
+                {"name": "operator", "origin": origin, "digest": digest},
+                {"name": "controller", "origin": origin},
+            ],
         }
         for name in dict.fromkeys(one.profile for one in results)
     ]

@@ -4,6 +4,7 @@ import string
 import sys
 import time
 from pathlib import Path
+from random import Random
 
 import pytest
 from hypothesis import given
@@ -29,6 +30,8 @@ from pytest_spurconform.report.redaction import HIDDEN, Redactor
         "\x1b[3mtoken\x1b[0m\x1b[2m=\x1b[0ms3cr3tvalue",
         "operator --join-token s3cr3tvalue",
         "DB_PASSWORD=s3cr3tvalue",
+        "token: s3cr3tvalue was refused",
+        "reading token: failed, password: s3cr3tvalue",
         "postgres://spur:s3cr3tvalue@db/spur",
     ],
 )
@@ -47,6 +50,17 @@ def test_what_looks_like_a_secret_is_hidden_once(line):
         "list secrets/default -> 403",
         "spur::token::refresh",
         "key=gpu",
+        "token: no such file",
+        "secret: not found",
+        "reading token: open /var/run/secrets/token: permission denied",
+        'get secret: secrets "db" not found',
+        "refreshing the token: server returned 500",
+        "password: authentication failed",
+        "token: expired",
+        "automountServiceAccountToken: false",
+        "bearer authentication is off",
+        "--token is required",
+        "assert token == other",
     ],
 )
 def test_ordinary_evidence_stays(line):
@@ -67,6 +81,62 @@ def test_one_field_of_a_file_in_a_secret_is_hidden():
     redactor.learn("user: me\npassword: hunter2\n")
 
     assert redactor.text("logging in with hunter2") == f"logging in with {HIDDEN}"
+
+
+@pytest.mark.parametrize(
+    "line", ["password: swordfish was refused", "token: swordfish", "secret=swordfish is set"]
+)
+def test_secret_that_is_a_word_is_not_taken_for_prose(line):
+    assert "swordfish" not in Redactor().text(line)
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        '{"db": {"hosts": ["Zq8vK2mX7p"], "level": "info"}}',
+        '{\n\t"dsn": "Zq8vK2m\\u00587p",\n\t"level": "info"\n}',
+        "level: info\ndb:\n  - dsn: 'Zq8vK2mX7p'  # rotate it\n",
+        "level=info\r\ndb.dsn = Zq8vK2mX7p\r\n",
+        'export DSN="Zq8vK2mX7p"',
+        json.dumps({"file": json.dumps({"dsn": "Zq8vK2mX7p"})}),
+        "postgres://me:Zq8vK2mX7p@db.default.svc/notes",
+    ],
+)
+def test_value_inside_a_file_is_hidden_and_its_plain_settings_are_not(content):
+    redactor = Redactor()
+    redactor.learn(content)
+
+    assert (
+        redactor.text("level info: Zq8vK2mX7p at db.default.svc") == f"level info: {HIDDEN} at db.default.svc"
+    )
+
+
+@given(st.integers().map(Random), st.sampled_from([string.ascii_letters + string.digits, "abcdefgh"]))
+def test_no_piece_that_a_shortened_message_shows_is_left(random, alphabet):
+    value = "".join(random.choices(alphabet, k=60))
+    start = random.randrange(40)
+    cut = random.randrange(3, 30)
+    redactor = Redactor()
+    redactor.learn(value)
+
+    assert redactor.text(f"'{value[:cut]}...{value[-cut:]}'") == f"'{HIDDEN}...{HIDDEN}'"
+    assert redactor.text(f"E   - {value[-cut:]}") == f"E   - {HIDDEN}"
+    assert redactor.text(f"saw {value[start : start + 12]}!") == f"saw {HIDDEN}!"
+
+
+def test_word_that_a_secret_happens_to_hold_stays():
+    redactor = Redactor()
+    redactor.learn("my-operator-password")
+
+    assert redactor.text("spur-operator: bad password, trying...") == "spur-operator: bad password, trying..."
+
+
+def test_env_of_a_manifest_is_hidden_unless_it_names_a_place():
+    env = [{"name": "API_KEY", "value": "Zq8vK2mX7p"}, {"name": "SECRET_NAME", "value": "webhook-cert"}]
+    redactor = Redactor()
+    redactor.learn_env([{"spec": {"containers": [{"env": env}]}}])
+
+    assert redactor.text("using Zq8vK2mX7p and webhook-cert") == f"using {HIDDEN} and webhook-cert"
 
 
 def test_objects_keep_their_shape_and_lose_their_secrets():

@@ -40,7 +40,11 @@ def test_shards_add_up_to_the_whole_run(choices):
         others = [one for one in whole if one not in own and one.profile in {mine.profile for mine in own}]
         shards.append(report(*own, *(result(one.id, "skipped") for one in others), digest="sha256:a"))
 
-    assert merged(*shards) == merged(*reversed(shards)) == [report(*whole, digest="sha256:a")]
+    for order in (shards, reversed(shards)):
+        [run] = merged(*order)
+        run.results.sort(key=lambda one: one.profile, reverse=True)
+        run.profiles.sort(key=lambda one: one.name, reverse=True)
+        assert run == report(*whole, digest="sha256:a")
 
 
 def test_rerun_that_passes_does_not_hide_a_failure():
@@ -106,6 +110,27 @@ def test_versions_become_columns_and_a_later_merge_drops_the_old_ones(command):
 
     command("in/a", "-o", "out")
     assert list(Path("out").rglob("report.yaml")) == [Path("out/report.yaml")]
+
+
+@pytest.mark.parametrize("has_index", [True, False], ids=["indexed", "release-0.1.0"])
+def test_later_merge_spares_the_users_own_runs(command, has_index):
+    command("in", "-o", "out", a=report(PASSED), b=report(failure("SPUR-1"), version="v1.33.4"))
+    files.write(report(PASSED), Path("out/runs/mine"))
+    Path("out/runs/local-v1.33.4/notes.txt").write_text("mine")
+    if not has_index:
+        Path("out/.spurconform-merged.json").unlink()
+
+    command("in/a", "-o", "out")
+
+    assert files.read(Path("out/runs/mine")).verdict == "conformant"
+    assert [file.name for file in Path("out/runs").glob("local-*/*")] == ["notes.txt"]
+
+
+def test_refused_merge_leaves_no_earlier_verdict(command):
+    command("in", "-o", "out", a=report(PASSED))
+
+    assert command("in", "-o", "out", b=report(PASSED, build="2.0"))[0] == 2
+    assert not list(Path("out").iterdir())
 
 
 def test_comparison_names_changes_and_fails_on_a_regression(command):

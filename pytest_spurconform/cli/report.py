@@ -1,13 +1,16 @@
 """Merge the reports of one build into a table by Kubernetes version, or compare two builds."""
 
 import argparse
-import contextlib
-from collections.abc import Iterable
+import re
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from pytest_spurconform._base.errors import HarnessError
 from pytest_spurconform.report import files, html, markdown, merge, table, text
 from pytest_spurconform.report.model import Report
+from pytest_spurconform.report.output import Output, content_of, signed
+
+_SIGNATURES = {"index.html": "<dd>pytest-spurconform ", "summary.md": "Judged by pytest-spurconform"}
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -31,7 +34,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def main(arguments: argparse.Namespace) -> int:
-    paths, output = arguments.paths, arguments.output
+    paths = arguments.paths
+    output = arguments.output
+    if output:
+        _refuse_to_overwrite(paths, output)
+        _OUTPUT.clear(output)  # now, so that a refused merge leaves no earlier verdict
     if not arguments.compare:
         result = table.matrix(_runs(paths, output))
     elif len(paths) == 2:
@@ -46,12 +53,14 @@ def main(arguments: argparse.Namespace) -> int:
 
 
 def _runs(paths: Iterable[Path], output: Path | None) -> list[Report]:
-    found = {file.resolve(): file for path in paths for file in _find(path, output)}
+    found: dict[Path, Path] = {}
+    for path in paths:
+        found |= {file.resolve(): file for file in _find(path, output)}
     reports = {str(file): files.read(file, with_evidence=bool(output)) for file in found.values()}
     try:
         return merge.runs(reports)
     except HarnessError as error:  # it quotes the reports
-        raise HarnessError(text.printable(str(error))) from None
+        raise HarnessError(text.printable(str(error))) from error
 
 
 def _one_run(path: Path, output: Path | None) -> Report:
@@ -62,15 +71,20 @@ def _one_run(path: Path, output: Path | None) -> Report:
     return runs[0]
 
 
+def _refuse_to_overwrite(paths: Iterable[Path], output: Path) -> None:
+    for path in paths:
+        if _is_written(path if path.is_dir() else path.parent, output):
+            raise HarnessError(f"--output {output} would overwrite {path}; name another folder")
+
+
 def _find(path: Path, output: Path | None) -> list[Path]:
-    if output and _is_written(path if path.is_dir() else path.parent, output):
-        raise HarnessError(f"--output {output} would overwrite {path}; name another folder")
     if not path.is_dir():
         return [path]
     if (path / files.REPORT).exists():
         return [path / files.REPORT]
     below = sorted(path.rglob(files.REPORT))
-    if found := [file for file in below if not (output and _is_written(file.parent, output))]:
+    found = [file for file in below if not (output and _is_written(file.parent, output))]
+    if found:
         return found
     raise HarnessError(
         f"there is no {files.REPORT} in or below {path}; name a folder that --spur-report wrote"
@@ -82,13 +96,24 @@ def _is_written(folder: Path, output: Path) -> bool:
 
 
 def _write(result: table.Table, summary: str, output: Path) -> None:
-    with files.writing(output):
-        files.clear(output)
-        for earlier in list(output.glob(f"runs/*/{files.REPORT}")):
-            files.clear(earlier.parent)
-            with contextlib.suppress(OSError):
-                earlier.parent.rmdir()
-        for column in result.columns:
-            files.write(column.report, output / column.folder)
-        (output / "index.html").write_text(html.table_page(result), encoding="utf-8")
-        (output / "summary.md").write_text(summary, encoding="utf-8")
+    contents = {}
+    for column in result.columns:
+        files.clear(output / column.folder)
+        for name, content in files.render(column.report).items():
+            contents[str(Path(column.folder, name))] = content
+    contents |= {"index.html": html.table_page(result), "summary.md": summary}
+    last = sorted(contents, key=lambda name: Path(name).name == files.REPORT)
+    files.clear(output)
+    _OUTPUT.write(output, {name: contents[name] for name in last})
+
+
+def _recognise(output: Path) -> Iterator[str]:
+    """Only the runs that an earlier index.html links to are ours."""
+    pages = signed(output, _SIGNATURES)
+    index = content_of(output / "index.html") if "index.html" in pages else ""
+    for folder in re.findall(r'href="(\.|runs/[\w.-]+)/report\.html"', index):
+        yield from (str(Path(folder, name)) for name in files.recognise(output / folder))
+    yield from pages
+
+
+_OUTPUT = Output(".spurconform-merged.json", _recognise)

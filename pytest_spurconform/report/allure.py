@@ -1,40 +1,55 @@
 """Allure results: one for each requirement, with its steps and its evidence."""
 
 import hashlib
+import json
 import uuid
 from collections.abc import Iterator
 from datetime import datetime
-from pathlib import Path
 from typing import Any
 
+import attrs
 from allure_commons import model2
-from allure_commons.logger import AllureFileLogger
 from allure_commons.types import AttachmentType, LabelType, LinkType
 
 from pytest_spurconform.report import text, timeline
 from pytest_spurconform.report.model import Report, Result
 
-PREFIX = "spurconform-"  # tells our files from others in the same folder
+PREFIX = "allure-results/spurconform-"  # tells our files from others in the same folder
 _STATUSES = {"passed": "passed", "failed": "failed", "error": "broken"}
 
 
-def write(report: Report, folder: Path) -> None:
-    logger = AllureFileLogger(folder)
+def render(report: Report) -> dict[str, str]:
+    """Each file's content, by its path in the report's folder."""
+    files = {}
     for result in report.results:
         entry = _entry(report, result)
-        for name, content, kind in _attachments(result) if result.went_wrong else ():
-            source = f"{PREFIX}{uuid.uuid4()}-attachment.{kind.extension}"
-            logger.report_attached_data(body=content, file_name=source)
+        for name, content, kind in attachments(result) if result.went_wrong else ():
+            path = f"{PREFIX}{uuid.uuid4()}-attachment.{kind.extension}"
+            files[path] = content
+            source = path.rpartition("/")[2]
             entry.attachments.append(model2.Attachment(name=name, source=source, type=kind.mime_type))
-        entry.file_pattern = PREFIX + entry.file_pattern
-        logger.report_result(result=entry)
+        data = attrs.asdict(entry, filter=lambda _, value: value or value is False)
+        files[f"{PREFIX}{entry.uuid}-result.json"] = json.dumps(data)
+    return files
+
+
+def status_of(result: Result) -> str:
+    return _STATUSES.get(result.outcome, "skipped")
+
+
+def _span(result: Result, began: float) -> tuple[int, int]:
+    """In milliseconds of Unix time."""
+    lasted = max([result.seconds, *(moment.seconds for moment in result.evidence.timeline)])
+    return round(began * 1000), round((began + lasted) * 1000)
 
 
 def _entry(report: Report, result: Result) -> Any:
     began = result.evidence.started or datetime.fromisoformat(report.date).timestamp()
-    lasted = max([result.seconds, *(moment.seconds for moment in result.evidence.timeline)])
-    start, stop = round(began * 1000), round((began + lasted) * 1000)
-    status = _STATUSES.get(result.outcome, "skipped")
+    start, stop = _span(result, began)
+    parameters = [model2.Parameter(name="kubernetes", value=str(report.kubernetes))]
+    timings = report.timing_note_of(result.profile)
+    if timings:
+        parameters.append(model2.Parameter(name="timings", value=timings))
     labels = [
         (LabelType.PARENT_SUITE, report.build),
         (LabelType.SUITE, result.profile),
@@ -53,7 +68,7 @@ def _entry(report: Report, result: Result) -> Any:
         testCaseId=_hash(result.id),
         name=f"{result.id}: {result.title}",
         fullName=f"{result.profile}.{result.id}",
-        status=status,
+        status=status_of(result),
         statusDetails=model2.StatusDetails(
             known=result.is_known_failure,
             message="\n".join(filter(None, message)) or ("not run" if result.was_not_run else None),
@@ -61,18 +76,19 @@ def _entry(report: Report, result: Result) -> Any:
         ),
         labels=[model2.Label(name=name, value=value) for name, value in labels],
         links=[model2.Link(type=LinkType.ISSUE, url=result.url, name="upstream")] if result.url else [],
-        parameters=[model2.Parameter(name="kubernetes", value=str(report.kubernetes))],
-        steps=_steps(result, status, start, stop),
+        parameters=parameters,
+        steps=steps(result, began),
         start=start,
         stop=stop,
     )
 
 
-def _steps(result: Result, status: str, start: int, stop: int) -> list[Any]:
+def steps(result: Result, began: float) -> list[Any]:
     """Each lasts until the next. What went wrong is a last step of its own."""
+    start, stop = _span(result, began)
     own = [at for at in result.evidence.timeline if at.lane == "test" and at.kind != "verdict"]
     times = [*(start + round(at.seconds * 1000) for at in own), stop]
-    steps = [
+    found = [
         model2.TestStepResult(
             name=f"fault: {at.text}" if at.kind == "fault" else at.text,
             status="passed",
@@ -82,11 +98,12 @@ def _steps(result: Result, status: str, start: int, stop: int) -> list[Any]:
         for at, begin, end in zip(own, times, times[1:], strict=False)
     ]
     if result.went_wrong:
-        steps.append(model2.TestStepResult(name=text.headline(result), status=status, start=stop, stop=stop))
-    return steps
+        ending = text.headline(result)
+        found.append(model2.TestStepResult(name=ending, status=status_of(result), start=stop, stop=stop))
+    return found
 
 
-def _attachments(result: Result) -> Iterator[tuple[str, str, Any]]:
+def attachments(result: Result) -> Iterator[tuple[str, str, Any]]:
     evidence = result.evidence
     if evidence.timeline:
         yield "timeline", timeline.draw(evidence.timeline, list(evidence.logs)), AttachmentType.SVG

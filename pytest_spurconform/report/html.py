@@ -6,7 +6,7 @@ from typing import Any
 import jinja2
 from markupsafe import Markup
 
-from pytest_spurconform.report import text, timeline
+from pytest_spurconform.report import prerequisites, text, timeline
 from pytest_spurconform.report.model import Report
 from pytest_spurconform.report.table import Table
 
@@ -41,5 +41,7 @@ def _environment() -> jinja2.Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.globals.update(text=text, timeline=lambda *given: Markup(timeline.draw(*given)))
+    environment.globals.update(
+        text=text, prerequisites=prerequisites, timeline=lambda *given: Markup(timeline.draw(*given))
+    )
     return environment

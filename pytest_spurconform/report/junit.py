@@ -2,11 +2,11 @@
 
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
-from pytest_spurconform.report import text
+from pytest_spurconform.report import prerequisites, text
 from pytest_spurconform.report.model import Report, Result
 
 
-def render(report: Report) -> bytes:
+def render(report: Report) -> str:
     root = Element("testsuites", name="spurconform")
     for profile in report.profiles:
         results = report.results_of(profile.name)
@@ -18,14 +18,15 @@ def render(report: Report) -> bytes:
             build=report.build,
             kubernetes=str(report.kubernetes),
             suiteVersion=report.suite_version,
+            timings=report.timing_note_of(profile.name),
             **digests,
         )
-        for result in results:
+        for result in prerequisites.causes_first(results):
             _add_case(suite, result)
         _count(suite, results)
     _count(root, report.results)
     indent(root)
-    return bytes(tostring(root, encoding="utf-8", xml_declaration=True))
+    return f"<?xml version='1.0' encoding='utf-8'?>\n{tostring(root, encoding='unicode')}"
 
 
 def _add_case(suite: Element, result: Result) -> None:
@@ -35,7 +36,8 @@ def _add_case(suite: Element, result: Result) -> None:
         case,
         requirement=result.id,
         level=result.level,
-        upstream=result.link,
+        upstream=None if result.is_blocked else result.link,
+        blockedBy=result.blocked_by,
         knownFailure=result.known_failure,
     )
     if result.is_known_failure:  # as pytest reports an xfail, so that CI stays green

@@ -4,9 +4,9 @@ import html
 import re
 from collections.abc import Iterable, Iterator
 
-from pytest_spurconform.report import text
+from pytest_spurconform.report import prerequisites, text
 from pytest_spurconform.report.model import Result
-from pytest_spurconform.report.table import Table
+from pytest_spurconform.report.table import Column, Table
 
 _SIGNS = {"passed": "✅", "failed": "❌", "error": "⚠️", "conformant": "✅", "nonconformant": "❌"}
 _LONGEST = 600  # of one finding; GitHub drops a summary of over 1 MiB
@@ -25,29 +25,48 @@ def render(table: Table) -> str:
     verdicts = [f"**{_signed(report.verdict, report.verdict)}**" for report in reports]
     lines = [f"## Conformance of {escape(table.title)}", "", _row(head), _row("---" for _ in head)]
     lines.append(_row(["**Verdict**", *verdicts, *(table.changes for _ in extra)]))
+    if any(report.timing_note for report in reports):
+        notes = [escape(report.timing_note) or "default" for report in reports]
+        lines.append(_row(["**Timings**", *notes, *("" for _ in extra)]))
     for row in table.rows:
-        cells = [_signed(cell.outcome, text.status(cell)) if cell else "not run" for cell in row.cells]
+        cells = [
+            _signed(cell.outcome, escape(text.status(cell))) if cell else "not run" for cell in row.cells
+        ]
         lines.append(_row([_requirement(row.requirement), *cells, *(row.change for _ in extra)]))
     versions = ", ".join(dict.fromkeys(escape(report.suite_version) for report in reports))
     lines += ["", f"Judged by pytest-spurconform {versions}."]
-    for name in dict.fromkeys(one.name for report in reports for one in report.profiles if one.provisional):
+    for name in table.provisional_profiles:
         lines.append(f"The verdict on {escape(name)} is {text.PROVISIONAL}.")
     return "\n".join([*lines, *_findings(table), ""])
 
 
 def _findings(table: Table) -> Iterator[str]:
-    """For each requirement, the last run in which there was something to tell."""
+    """For each requirement, the last run in which there was something to tell. Root causes lead."""
+    latest: dict[str, tuple[Column, Result]] = {}
     for row in table.rows:
-        pairs = zip(table.columns, row.cells, strict=True)
-        if told := [
-            (column, cell) for column, cell in pairs if cell and (cell.went_wrong or cell.now_passes)
-        ]:
-            column, cell = told[-1]
-            yield f"\n### {escape(cell.id)} {text.status(cell)}: {escape(column.heading)}\n"
-            facts = [("note", text.remark(cell)), *(text.findings(cell) if cell.went_wrong else [])]
-            for label, value in facts:
-                if value and label != "upstream":
-                    yield f"- **{label}:** {escape(value[:_LONGEST])}{'…' * (len(value) > _LONGEST)}"
+        cells = zip(table.columns, row.cells, strict=True)
+        # A failure of its own, in any run, tells more than being blocked.
+        for column, cell in sorted(cells, key=lambda pair: not (pair[1] and pair[1].is_blocked)):
+            if cell and (cell.went_wrong or cell.now_passes):
+                latest[cell.id] = (column, cell)
+    for cause in prerequisites.root_causes([cell for _, cell in latest.values()]):
+        if cause.id in latest:
+            yield from _finding(*latest.pop(cause.id))
+        else:
+            yield f"\n### {escape(cause.id)} is a prerequisite that was not judged\n"
+        yield f"- **blocks:** {', '.join(escape(result.id) for result in cause.blocked)}"
+        for result in cause.blocked:
+            latest.pop(result.id, None)
+    for column, cell in latest.values():
+        yield from _finding(column, cell)
+
+
+def _finding(column: Column, result: Result) -> Iterator[str]:
+    yield f"\n### {escape(f'{result.id} {text.status(result)}: {column.heading}')}\n"
+    facts = [("note", text.remark(result)), *(text.findings(result) if result.went_wrong else [])]
+    for label, value in facts:
+        if value and label != "upstream":
+            yield f"- **{label}:** {escape(value[:_LONGEST])}{'…' if len(value) > _LONGEST else ''}"
 
 
 def _requirement(result: Result) -> str:

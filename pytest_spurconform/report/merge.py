@@ -5,9 +5,8 @@ import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping
 
-from pytest_spurconform import profiles
 from pytest_spurconform._base.errors import HarnessError
-from pytest_spurconform.report import model
+from pytest_spurconform.report import model, prerequisites
 from pytest_spurconform.report.model import ProfileReport, Report, Result
 
 Facts = Iterator[tuple[str, object]]
@@ -28,10 +27,14 @@ def name_of(run: Report) -> str:
 
 
 def in_order(results: Iterable[Result]) -> list[Result]:
-    ranks = {name: rank for rank, name in enumerate(profiles.known())}
-    return sorted(
-        results, key=lambda one: (ranks.get(one.profile, len(ranks)), one.profile, _natural(one.id))
-    )
+    """Profiles keep the order in which the reports have them."""
+    by_profile: defaultdict[str, list[Result]] = defaultdict(list)
+    for result in results:
+        by_profile[result.profile].append(result)
+    ordered = []
+    for same_profile in by_profile.values():
+        ordered += sorted(same_profile, key=lambda result: _natural(result.id))
+    return ordered
 
 
 def _natural(text: str) -> list[str]:
@@ -42,20 +45,22 @@ def _version(report: Report, others: Iterable[Report]) -> str:
     """A shard that never reached its server belongs to the one run that fits what it asked for."""
     where = report.kubernetes
     wanted = _natural(where.requested or "")
-    fitting = {
-        version
-        for other in others
-        if other.kubernetes.cluster == where.cluster and (version := other.kubernetes.version)
-        if _natural(version)[: len(wanted)] == wanted
-    }
+    fitting = set()
+    for other in others:
+        version = other.kubernetes.version
+        if (
+            version
+            and other.kubernetes.cluster == where.cluster
+            and _natural(version)[: len(wanted)] == wanted
+        ):
+            fitting.add(version)
     return where.version or (fitting.pop() if len(fitting) == 1 else where.requested or "")
 
 
 def _build(report: Report) -> Facts:
     for key in ("organization", "project", "version"):
-        if (
-            value := report.implementation.get(key)
-        ) != "unknown":  # a build that never ran to give its version
+        value = report.implementation.get(key)
+        if value != "unknown":  # a build that never ran to give its version
             yield f"the implementation's {key}", value
     yield "the mutant", report.mutant or "none"
     yield "the suite's version", report.suite_version
@@ -93,9 +98,11 @@ def _joined(named: Mapping[str, Report]) -> Report:
     _require_same(named, _settings, "are not shards of one run", "run them with the same settings")
     shards = list(named.values())
     entries: defaultdict[str, list[Result]] = defaultdict(list)
-    for result in (result for shard in shards for result in shard.results):
-        entries[result.id].append(result)
-    results = in_order(functools.reduce(model.combine, same) for same in entries.values())
+    for shard in shards:
+        for result in shard.results:
+            entries[result.id].append(result)
+    combined = [functools.reduce(model.combine, same) for same in entries.values()]
+    results = in_order(prerequisites.settled(combined))
     reached = next((shard for shard in shards if shard.kubernetes.version), shards[0])
     whole = reached.model_copy(
         update={
@@ -110,7 +117,9 @@ def _joined(named: Mapping[str, Report]) -> Report:
 
 def _profile(name: str, shards: list[Report], whole: Report) -> ProfileReport:
     verdict = model.verdict_of(whole.results_of(name))
-    parts = [profile for shard in shards for profile in shard.profiles if profile.name == name]
+    parts = []
+    for shard in shards:
+        parts += [profile for profile in shard.profiles if profile.name == name]
     components = model.identified(*(part.components for part in parts))
     first = parts[0] if parts else ProfileReport(name=name, verdict=verdict)
     return first.model_copy(update={"verdict": verdict, "components": components})

@@ -1,7 +1,9 @@
 """report.yaml, and how results add up to a verdict."""
 
+import itertools
 import re
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
@@ -64,6 +66,10 @@ class Result(Model):
         return self.outcome == "skipped" and self.reason is None
 
     @property
+    def is_blocked(self) -> bool:
+        return bool(self.blocked_by) and self.outcome == "failed"
+
+    @property
     def is_known_failure(self) -> bool:
         return bool(self.known_failure) and self.outcome == "failed"
 
@@ -73,8 +79,9 @@ class Result(Model):
 
     @property
     def url(self) -> str | None:
-        """The upstream link, if it is safe to follow."""
-        return self.link if re.fullmatch(r"https?://[\w./#?=&%+:@~-]+", self.link) else None
+        """The upstream link, if it is safe to follow. A blocked requirement has not shown that bug."""
+        is_safe = re.fullmatch(r"https?://[\w./#?=&%+:@~-]+", self.link)
+        return self.link if is_safe and not self.is_blocked else None
 
     @property
     def file_name(self) -> str:
@@ -125,8 +132,45 @@ class Report(Model):
         name = " ".join(self.implementation.get(key, "unnamed") for key in ("project", "version"))
         return f"{name} with mutant {self.mutant}" if self.mutant else name
 
+    @property
+    def timing_note(self) -> str:
+        overrides = {profile.name: profile.timing_overrides for profile in self.profiles}
+        return timing_note(self.timing_scale, overrides)
+
+    def timing_note_of(self, profile: str) -> str:
+        overrides = {one.name: one.timing_overrides for one in self.profiles if one.name == profile}
+        return timing_note(self.timing_scale, overrides)
+
     def results_of(self, profile: str) -> list[Result]:
         return [result for result in self.results if result.profile == profile]
+
+    def contradictions(self) -> Iterator[str]:
+        """A report that a run wrote has none."""
+        names = [profile.name for profile in self.profiles]
+        for name, count in Counter([*names, *(result.id for result in self.results)]).items():
+            if count > 1:
+                yield f"it lists {name} {count} times"
+        for result in self.results:
+            if result.profile not in names:
+                yield f"{result.id} belongs to the profile {result.profile}, which it does not list"
+        for profile in self.profiles:
+            results = self.results_of(profile.name)
+            if not results:
+                yield f"the profile {profile.name} has no results"
+            elif profile.verdict != verdict_of(results):
+                yield f"it calls {profile.name} {profile.verdict}, which its results do not bear out"
+        if self.verdict != verdict_of(self.results):
+            yield f"its verdict is {self.verdict}, which its results do not bear out"
+
+
+def timing_note(scale: float, overrides: Mapping[str, Mapping[str, float]]) -> str:
+    """What goes beside a verdict that was not reached with the default timings. `overrides` is by profile."""
+    parts = [] if scale == 1 else [f"timing scale {scale:g}"]
+    for profile, timings in overrides.items():
+        if timings:
+            settings = ", ".join(f"{name}={seconds:g}s" for name, seconds in timings.items())
+            parts.append(f"{profile} timings set: {settings}")
+    return "; ".join(parts)
 
 
 def safe_name(name: str) -> str:
@@ -151,14 +195,14 @@ def combine(first: Result, second: Result) -> Result:
     """One entry for two runs of a requirement, such as two of its parameters: the worse one."""
     if first.was_not_run or second.was_not_run:
         return second if first.was_not_run else first
-    worse = min(first, second, key=lambda result: WORST_FIRST.index(result.outcome))
+    worse = min(first, second, key=lambda result: (WORST_FIRST.index(result.outcome), result.is_blocked))
     return worse.model_copy(update={"seconds": round(first.seconds + second.seconds, 2)})
 
 
-def identified(*sightings: Sequence[ComponentOrigin]) -> list[ComponentOrigin]:
-    """Each component once, with its digest if any sighting has one. A stopped component shows none."""
+def identified(*lists: Sequence[ComponentOrigin]) -> list[ComponentOrigin]:
+    """Each component once, with its digest if any list has one. A stopped component shows none."""
     found: dict[str, ComponentOrigin] = {}
-    for origin in (origin for sighting in sightings for origin in sighting):
+    for origin in itertools.chain(*lists):
         if origin.name not in found or origin.digest:
             found[origin.name] = origin
     return list(found.values())

@@ -31,6 +31,13 @@ class Table:
     is_comparison: bool = False
 
     @property
+    def provisional_profiles(self) -> list[str]:
+        names = []
+        for column in self.columns:
+            names += [profile.name for profile in column.report.profiles if profile.provisional]
+        return list(dict.fromkeys(names))
+
+    @property
     def changes(self) -> str:
         kinds = [row.change for row in self.rows if row.change]
         return (
@@ -56,13 +63,23 @@ def comparison(before: Report, after: Report) -> Table:
 
 
 def _aligned(runs: Sequence[Report]) -> list[tuple[Result, list[Result | None]]]:
-    by_id = [{result.id: result for result in run.results} for run in runs]
-    every = merge.in_order({id: result for results in by_id for id, result in results.items()}.values())
-    return [(one, [results.get(one.id) for results in by_id]) for one in every]
+    by_id = [_by_id(run) for run in runs]
+    every: dict[str, Result] = {}
+    for results in by_id:
+        every |= results
+    rows = []
+    for requirement in merge.in_order(every.values()):
+        rows.append((requirement, [results.get(requirement.id) for results in by_id]))
+    return rows
+
+
+def _by_id(run: Report) -> dict[str, Result]:
+    return {result.id: result for result in run.results}
 
 
 def _change(before: Result | None, after: Result | None) -> str:
-    old, new = (result.outcome if result else "skipped" for result in (before, after))
+    old = before.outcome if before else "skipped"
+    new = after.outcome if after else "skipped"
     if old == new:
         return ""
     if old == "passed" and new in ("failed", "error"):

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 
 import yaml
 
+from pytest_spurconform.report import prerequisites
 from pytest_spurconform.report.model import Report, Result
 
 PROVISIONAL = "provisional: no real build has met this profile"
@@ -20,11 +21,11 @@ def printable(text: str) -> str:
 
 def findings(result: Result) -> list[tuple[str, str]]:
     """What went wrong, as labelled facts in the order in which every format shows them."""
-    rows: list[tuple[str, str | None]] = []
+    rows: list[tuple[str, str | None]] = [("blocked", _blockage(result))]
     for fault in result.faults:
         rows += [("fault", fault.description), ("proof", fault.proof or "it never fired")]
     rows += [("expected", result.expected), ("observed", result.observed), ("error", result.reason)]
-    rows += [("upstream", result.link), ("rerun", result.rerun)]
+    rows += [("upstream", None if result.is_blocked else result.link), ("rerun", result.rerun)]
     return [(label, value) for label, value in rows if value]
 
 
@@ -34,13 +35,23 @@ def explain(result: Result) -> str:
 
 
 def headline(result: Result) -> str:
-    return (
-        f"expected {result.expected}; observed {result.observed}" if result.expected else result.reason or ""
-    )
+    if result.is_blocked:
+        return f"blocked by {result.blocked_by}"
+    if result.expected:
+        return f"expected {result.expected}; observed {result.observed}"
+    return result.reason or ""
+
+
+def _blockage(result: Result) -> str | None:
+    if not result.is_blocked:
+        return None
+    return f"by {result.blocked_by}; its own behaviour was not judged"
 
 
 def status(result: Result) -> str:
     """The outcome, told apart further than report.yaml does."""
+    if result.is_blocked:
+        return f"failed ({'known, ' if result.is_known_failure else ''}{headline(result)})"
     if result.is_known_failure:
         return "failed (known)"
     if result.now_passes:
@@ -57,9 +68,12 @@ def remark(result: Result) -> str:
 
 
 def tally(results: list[Result]) -> str:
-    return ", ".join(
-        f"{count} {outcome}" for outcome, count in Counter(one.outcome for one in results).items()
-    )
+    blocked = sum(result.is_blocked for result in results)
+    parts = []
+    for outcome, count in Counter(result.outcome for result in results).items():
+        note = f" ({blocked} blocked)" if blocked and outcome == "failed" else ""
+        parts.append(f"{count} {outcome}{note}")
+    return ", ".join(parts)
 
 
 def timeline(result: Result) -> str:
@@ -75,10 +89,17 @@ def summary(report: Report) -> Iterator[tuple[str, str]]:
     """Lines, each with the outcome or verdict that colours it."""
     for profile in report.profiles:
         results = report.results_of(profile.name)
-        for result in results:
+        for result in prerequisites.causes_first(results):
             if result.outcome != "skipped":
-                note = f" [{remark(result)}]" if remark(result) else ""
-                yield f"{result.id:<8} {result.outcome:<15}{result.title}{note}", result.outcome
+                yield f"{result.id:<8} {result.outcome:<15}{_description(result)}", result.outcome
         provisional = f" ({PROVISIONAL})" if profile.provisional else ""
         yield f"{profile.name}: {profile.verdict}{provisional}; {tally(results)}\n", profile.verdict
     yield f"{report.build} on Kubernetes {report.kubernetes}: {report.verdict}", report.verdict
+    if report.timing_note:
+        yield f"with {report.timing_note}", "note"
+
+
+def _description(result: Result) -> str:
+    if result.is_blocked:
+        return f"  {headline(result)}{' [known failure]' if result.is_known_failure else ''}"
+    return f"{result.title} [{remark(result)}]" if remark(result) else result.title

@@ -9,11 +9,18 @@ from xml.etree.ElementTree import Element, SubElement, tostring
 from pytest_spurconform.report.model import Moment
 from pytest_spurconform.report.text import printable
 
-WIDTH, _LEFT, _RIGHT = 1040, 104, 1020
-_AXIS, _TRACK, _ROW, _ROWS = 26, 24, 16, 6
-_CHARACTER, _LABEL_CHARACTERS = 6.7, 64  # of an 11px monospace font
+WIDTH = 1040
+_LEFT = 104
+_RIGHT = 1020
+_AXIS = 26
+_TRACK = 24
+_ROW = 16
+_ROWS = 6
+_CHARACTER = 6.7  # the width of one, in an 11px monospace font
+_LABEL_CHARACTERS = 64
 
-_TICK, _DIAMOND = "m-1 -6h2v12h-2z", "m0 -5l5 5l-5 5l-5 -5z"
+_TICK = "m-1 -6h2v12h-2z"
+_DIAMOND = "m0 -5l5 5l-5 5l-5 -5z"
 # Each kind's meaning, colour and outline, in the order in which they claim room for a label.
 _KINDS = {
     "verdict": ("verdict", "#d1242f", "m-5 -5h10v10h-10z"),
@@ -35,7 +42,8 @@ class _Scale:
         self._knots = sorted({0, self.end, *(max(0, at.seconds) for at in moments if at.kind not in _CALLS)})
 
     def __call__(self, seconds: float) -> float:
-        seconds, knots = max(0, seconds), self._knots
+        seconds = max(0, seconds)
+        knots = self._knots
         after = min(bisect.bisect_right(knots, seconds), len(knots) - 1)
         rank = after - (knots[after] - seconds) / (knots[after] - knots[after - 1])
         share = (seconds / self.end + rank / (len(knots) - 1)) / 2
@@ -59,7 +67,9 @@ def draw(moments: Sequence[Moment], lanes: Sequence[str] = ()) -> str:
     svg = Element("svg", {"xmlns": "http://www.w3.org/2000/svg", "class": "timeline", "role": "img"})
     svg.attrib |= {"font-family": "ui-monospace,Menlo,Consolas,monospace", "font-size": "11"}
     svg.set("aria-label", printable(f"Timeline of {', '.join(names)}"))
-    behind, scale, top = _add(svg, "g"), _Scale(moments), _AXIS
+    behind = _add(svg, "g")
+    scale = _Scale(moments)
+    top = _AXIS
     for index, name in enumerate(sorted(names, key=lambda name: (name != "test", name == "cluster"))):
         lane = _add(svg, "g", data_lane=name, transform=f"translate(0 {top})")
         height = _draw_lane(lane, name, [moment for moment in moments if moment.lane == name], scale)
@@ -95,16 +105,20 @@ def _draw_lane(lane: Element, name: str, moments: list[Moment], scale: _Scale) -
     rows: list[list[tuple[float, float]]] = [[] for _ in range(_ROWS)]
     labelled = set()
     for moment in by_claim:
-        label, x, colour = _label(moment), scale(moment.seconds), _KINDS[moment.kind][1]
+        label = _label(moment)
+        x = scale(moment.seconds)
+        colour = _KINDS[moment.kind][1]
         width = len(label) * _CHARACTER + 6
         fits = x + width <= WIDTH
         start, end = (x, x + width) if fits else (x - width, x)
         free = (n for n, row in enumerate(rows) if all(end < a or b < start for a, b in row))
-        if label in labelled or (row := next(free, None)) is None:
+        row = next(free, None)
+        if label in labelled or row is None:
             continue
         labelled.add(label)
         rows[row].append((start, end))
-        y, anchor = _TRACK + row * _ROW + 11, "start" if fits else "end"
+        y = _TRACK + row * _ROW + 11
+        anchor = "start" if fits else "end"
         _add(stems, "path", d=f"M{x} 14V{y + 2}", stroke=colour)
         _add(lane, "text", label, x=x + (3 if fits else -3), y=y, fill=colour, text_anchor=anchor)
     return _TRACK + _ROW * sum(map(bool, rows)) + 6

@@ -8,6 +8,7 @@ from typing import TypeVar
 from filelock import FileLock, Timeout
 from pydantic import Field
 
+from pytest_spurconform._base.files import write_atomically
 from pytest_spurconform.report.model import Model
 from pytest_spurconform.sweep.end_state import State
 from pytest_spurconform.sweep.model import SweepPlan, digest
@@ -40,7 +41,8 @@ class Journal:
 
     @classmethod
     def of(cls, home: Path, scenario: str) -> "Journal":
-        (folder := home / digest(scenario)).mkdir(parents=True, exist_ok=True)
+        folder = home / digest(scenario)
+        folder.mkdir(parents=True, exist_ok=True)
         return cls(folder)
 
     def baseline(self) -> Baseline | None:
@@ -63,15 +65,15 @@ class Journal:
 
     def save(self, record: Baseline | Entry) -> None:
         file = self._folder / f"{record.plan.id if isinstance(record, Entry) else 'baseline'}.json"
-        (draft := file.with_suffix(".new")).write_text(record.model_dump_json(), encoding="utf-8")
-        draft.replace(file)
+        write_atomically(file, record.model_dump_json())
 
     def forget_errors(self) -> None:
         """What gave no verdict is tried again on resuming: the interruption may have been its cause."""
         for entry in self.entries():
             if entry.outcome.verdict == "no verdict":
                 (self._folder / f"{entry.plan.id}.json").unlink()
-        if (baseline := self.baseline()) and baseline.error:
+        baseline = self.baseline()
+        if baseline and baseline.error:
             (self._folder / "baseline.json").unlink()
 
     @contextlib.contextmanager

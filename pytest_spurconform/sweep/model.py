@@ -1,14 +1,15 @@
 """Saved plans and sweep.yaml. Later releases must read both, so a field may be added but never changed."""
 
 import hashlib
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Literal, Self, TypeVar
 
-import yaml
-from pydantic import Field, ValidationError, model_validator
+from pydantic import Field, model_validator
 
-from pytest_spurconform._base.errors import HarnessError
-from pytest_spurconform.report.model import Kubernetes, Model, Moment
+from pytest_spurconform._base.files import write_atomically
+from pytest_spurconform.report import stored, text
+from pytest_spurconform.report.model import Kubernetes, Model, Moment, timing_note
 
 Fault = Literal[
     "handover", "crash", "gap", "cut", "lost-reply", "error", "wipe", "failover", "conflict", "restart"
@@ -55,10 +56,12 @@ class SweepPlan(Document):
             raise ValueError(f"the fault {self.fault} takes `{wanted}`, and no other trigger")
         needed = {"event": [{"resource", "event"}], "call": [{"method"}, {"verb", "resource"}]}.get(wanted)
         if needed and not any(keys <= getattr(self, wanted).keys() for keys in needed):
-            raise ValueError(
-                f"`{wanted}` needs {', or '.join(' and '.join(sorted(keys)) for keys in needed)}"
-            )
+            choices = [" and ".join(sorted(keys)) for keys in needed]
+            raise ValueError(f"`{wanted}` needs {', or '.join(choices)}")
         return self
+
+    def as_yaml(self) -> str:
+        return text.as_yaml(self.model_dump(by_alias=True, exclude_none=True))
 
     @property
     def id(self) -> str:
@@ -95,10 +98,10 @@ class Finding(Model):
     proof: str
     plan: str  # a file, relative to sweep.yaml
     replay: str
-    same_symptom: list[str] = Field(
-        default_factory=list
-    )  # other plans that ended the same way, and were run once
+    # Other plans that ended the same way, and were run once.
+    same_symptom: list[str] = Field(default_factory=list)
     timeline: list[Moment] = Field(default_factory=list)
+    logs: dict[str, str] = Field(default_factory=dict, exclude=True)  # by component; they go under evidence/
 
 
 class Tally(Model):
@@ -130,6 +133,8 @@ class SweepReport(Document):
     implementation: dict[str, str]
     mutant: str | None = None
     kubernetes: Kubernetes
+    timing_scale: float = 1
+    timing_overrides: dict[str, dict[str, float]] = Field(default_factory=dict)  # by profile
     seconds: float
     scenarios: list[Tally]
     findings: list[Finding]
@@ -143,24 +148,41 @@ class SweepReport(Document):
             for tally in self.scenarios
         )
 
+    @property
+    def timing_note(self) -> str:
+        return timing_note(self.timing_scale, self.timing_overrides)
+
+    def as_yaml(self) -> str:
+        return stored.dump(self.model_dump(by_alias=True, exclude_none=True), "findings")
+
+    def contradictions(self) -> Iterator[str]:
+        """A report that a sweep wrote has none."""
+        if "is_replay" not in self.model_fields_set:  # the last key in release 0.1.0
+            yield "isReplay is missing"
+        found_in = {finding.scenario for finding in self.findings}
+        if found_in != {tally.name for tally in self.scenarios if tally.in_findings}:
+            yield "its findings are not those that its scenarios count"
+        for tally in self.scenarios:
+            undecided = len(tally.unconfirmed) + len(tally.not_fired) + len(tally.no_verdict)
+            ended = tally.passed + tally.in_findings + undecided
+            if tally.run != ended or tally.planned != tally.run + tally.left_out:
+                yield f"the counts of {tally.name} do not add up"
+
 
 D = TypeVar("D", bound=Document)
 
 
-def write(document: Document, file: Path) -> None:
-    data = document.model_dump(by_alias=True, exclude_none=True)
-    file.parent.mkdir(parents=True, exist_ok=True)
-    file.write_text(yaml.safe_dump(data, sort_keys=False, allow_unicode=True, width=120), encoding="utf-8")
+def write(document: SweepPlan | SweepReport, file: Path) -> None:
+    write_atomically(file, document.as_yaml())
 
 
 def read(kind: type[D], file: Path) -> D:
-    try:
-        return kind.model_validate(yaml.safe_load(file.read_bytes()))
-    except OSError as error:
-        raise HarnessError(f"cannot read {file}: {error.strerror}") from None
-    except yaml.YAMLError:
-        problem = "it is not YAML"
-    except ValidationError as error:
-        first = error.errors()[0]
-        problem = ": ".join([*map(str, first["loc"]), first["msg"].removeprefix("Value error, ")])
-    raise HarnessError(f"{file} is not a {kind.__name__} ({problem}); name a file that a sweep wrote")
+    return stored.load(kind, file, kind.__name__, "findings")
+
+
+def read_report(file: Path) -> SweepReport:
+    report = stored.load(SweepReport, file, "SweepReport", "findings")
+    cause = next(report.contradictions(), None)
+    if cause:
+        raise stored.contradiction(file, cause)
+    return report

@@ -1,24 +1,30 @@
 """From the journals to sweep.yaml, the saved plans and the closing lines."""
 
+import contextlib
 import re
 import shlex
-import shutil
 from collections.abc import Iterator
 from pathlib import Path
 
-from pytest_spurconform.report import html
+from pytest_spurconform._base.errors import HarnessError
+from pytest_spurconform._base.files import write_atomically
+from pytest_spurconform.report import html, output
 from pytest_spurconform.report.model import safe_name
 from pytest_spurconform.sweep import model
 from pytest_spurconform.sweep.journal import Baseline, Entry, Journal
 from pytest_spurconform.sweep.model import Finding, SweepReport, Tally
 from pytest_spurconform.sweep.noise import without_names
 
+REPORT = "sweep.yaml"
+_SIGNATURES = {"sweep.html": "<title>Sweep of ", REPORT: "SweepReport"}
+
 
 def gather(
     journal: Journal, baseline: Baseline, folder: Path, options: list[str]
 ) -> tuple[Tally, list[Finding]]:
-    """Also saves each suspect's plan, and each finding's evidence, under `folder`."""
-    entries, findings = journal.entries(), []
+    """Also saves each suspect's plan under `folder`. No later sweep removes one: people replay them."""
+    entries = journal.entries()
+    findings = []
     tally = Tally(name=baseline.scenario, error=baseline.error, planned=len(baseline.plans), run=len(entries))
     tally.left_out = tally.planned - tally.run
     for entry in entries:
@@ -29,7 +35,7 @@ def gather(
         elif entry.outcome.verdict == "no verdict":
             tally.no_verdict.append(f"{entry.plan}: {entry.outcome}")
         else:
-            model.write(entry.plan, folder / _file_of(entry))
+            write_atomically(folder / _file_of(entry), entry.plan.as_yaml())
     for group in journal.suspects().values():
         confirmed = next((entry for entry in group if entry.is_confirmed), None)
         alike = [entry for entry in group if confirmed and not entry.doubt]
@@ -43,7 +49,6 @@ def gather(
             command = ["spurconform", "sweep", *filter(None, [baseline.file]), *options]
             replay = shlex.join([*command, f"--spur-plan={folder / _file_of(confirmed)}"])
             findings.append(_finding(confirmed, [one for one in alike if one is not confirmed], replay))
-            _save_logs(confirmed, folder)
     return tally, findings
 
 
@@ -52,7 +57,8 @@ def _file_of(entry: Entry) -> str:
 
 
 def _finding(entry: Entry, others: list[Entry], replay: str) -> Finding:
-    plan, outcome = entry.plan, entry.outcome
+    plan = entry.plan
+    outcome = entry.outcome
     owed = re.sub(r", within [^,]*$", "", outcome.expected)
     seen = outcome.observed.partition("\n")[0]
     return Finding(
@@ -66,20 +72,37 @@ def _finding(entry: Entry, others: list[Entry], replay: str) -> Finding:
         replay=replay,
         same_symptom=[f"{other.plan} ({_file_of(other)})" for other in others],
         timeline=outcome.evidence.timeline if outcome.evidence else [],
+        logs=outcome.evidence.logs if outcome.evidence else {},
     )
 
 
-def _save_logs(entry: Entry, folder: Path) -> None:
-    shutil.rmtree(home := folder / "evidence" / entry.plan.id, ignore_errors=True)
-    home.mkdir(parents=True)
-    for component, log in entry.outcome.evidence.logs.items() if entry.outcome.evidence else []:
-        (home / f"{safe_name(component)}.log").write_text(log, encoding="utf-8")
+def _log_of(finding: Finding, component: str) -> str:
+    return f"evidence/{Path(finding.plan).stem}/{safe_name(component)}.log"
+
+
+def _recognise(folder: Path) -> Iterator[str]:
+    with contextlib.suppress(HarnessError):  # without its report, evidence cannot be told from the user's
+        for finding in model.read_report(folder / REPORT).findings:
+            yield from (_log_of(finding, lane) for lane in {moment.lane for moment in finding.timeline})
+    yield from output.signed(folder, _SIGNATURES)
+
+
+_OUTPUT = output.Output(".spurconform-sweep.json", _recognise)
+
+
+def clear(folder: Path) -> None:
+    """Removes an earlier sweep's report, and nothing else that the folder holds."""
+    _OUTPUT.clear(folder)
 
 
 def write(report: SweepReport, folder: Path) -> None:
-    model.write(report, folder / "sweep.yaml")
-    page = html.render("sweep.html", report=report, headline=_headline(report))
-    (folder / "sweep.html").write_text(page, encoding="utf-8")
+    files = {}
+    for finding in report.findings:
+        for component, log in finding.logs.items():
+            files[_log_of(finding, component)] = log
+    files["sweep.html"] = html.render("sweep.html", report=report, headline=_headline(report))
+    files[REPORT] = report.as_yaml()
+    _OUTPUT.write(folder, files)
 
 
 def _headline(report: SweepReport) -> str:
@@ -97,3 +120,5 @@ def lines(report: SweepReport) -> Iterator[str]:
     for tally in report.scenarios:
         yield f"{tally.name}: {tally}"
     yield f"{_headline(report)} in {report.seconds:.0f} s"
+    if report.timing_note:
+        yield f"with {report.timing_note}"

@@ -1,6 +1,5 @@
 """Reads YAML that people wrote, keeping the file and line of every key and value."""
 
-import codecs
 from pathlib import Path
 from typing import Any, Self
 
@@ -22,7 +21,8 @@ class Text(str):
 
     def __new__(cls, value: str, file: Path, line: int) -> Self:
         text = super().__new__(cls, value)
-        text.file, text.line = file, line
+        text.file = file
+        text.line = line
         return text
 
     def error(self, cause: object) -> HarnessError:
@@ -30,18 +30,17 @@ class Text(str):
 
 
 def read(file: Path) -> dict[str, Any]:
-    text = _decode(file)
+    data = _bytes_of(file)
     try:
-        roots = [root for root in yaml.compose_all(text, yaml.SafeLoader) if root.value != ""]
+        roots = [root for root in yaml.compose_all(data, yaml.SafeLoader) if root.value != ""]
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
         hint = " Indent with spaces, not tabs." if "\\t" in str(error.problem) else ""
-        raise HarnessError(f"{file}:{line}: not valid YAML: {error.problem}.{hint}") from None
+        raise HarnessError(f"{file}:{line}: not valid YAML: {error.problem}.{hint}") from error
     except yaml.reader.ReaderError as error:
-        line = text.count("\n", 0, error.position) + 1
-        raise HarnessError(f"{file}:{line}: holds a control character; save it as UTF-8 text") from None
-    except RecursionError:
-        raise HarnessError(f"{file}:1: is nested too deeply to be a target file") from None
+        raise _unreadable(file, data, error) from error
+    except RecursionError as error:
+        raise HarnessError(f"{file}:1: is nested too deeply; check the path") from error
     if len(roots) != 1 or not isinstance(roots[0], yaml.MappingNode):
         line = roots[-1].start_mark.line + 1 if roots else 1
         raise HarnessError(
@@ -50,20 +49,26 @@ def read(file: Path) -> dict[str, Any]:
     return _Builder(file).mapping(roots[0], depth=0)
 
 
-def _decode(file: Path) -> str:
+def _bytes_of(file: Path) -> bytes:
     try:
         with file.open("rb") as stream:
             data = stream.read(MAX_BYTES + 1)
     except OSError as error:
-        raise HarnessError(f"{file}: cannot be read: {error.strerror}") from None
+        raise HarnessError(f"cannot read {file}: {error.strerror}") from error
     if len(data) > MAX_BYTES:
-        raise HarnessError(f"{file}: is over 1 MB, too large for a target file; check the path")
-    wide = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-    try:
-        return data.decode("utf-16" if wide else "utf-8-sig")
-    except UnicodeDecodeError as error:
-        line = data.count(b"\n", 0, error.start) + 1
-        raise HarnessError(f"{file}:{line}: is not UTF-8 or UTF-16; save it as UTF-8") from None
+        raise HarnessError(f"{file}: is over 1 MB, too large for a target or a plan; check the path")
+    return data
+
+
+def _unreadable(file: Path, data: bytes, error: yaml.reader.ReaderError) -> HarnessError:
+    if error.encoding == "unicode":  # its position then counts characters, and not bytes
+        offset = data.find(chr(error.character).encode())
+        cause = "holds a control character; save it as UTF-8 text"
+    else:
+        offset = error.position
+        cause = "is not UTF-8 or UTF-16; save it as UTF-8"
+    line = data.count(b"\n", 0, offset) + 1
+    return HarnessError(f"{file}:{line}: {cause}")
 
 
 class _Builder:
@@ -85,7 +90,8 @@ class _Builder:
         inherited: dict[str, Any] = {}
         own: dict[str, Any] = {}
         for key_node, value_node in node.value:
-            key, value = self._text(key_node), self.value(value_node, depth)
+            key = self._text(key_node)
+            value = self.value(value_node, depth)
             if key_node.tag == _MERGE:
                 for merged in value if isinstance(value, list) else [value]:
                     if not isinstance(merged, dict):

@@ -1,0 +1,65 @@
+"""The evidence/ folder of a report."""
+
+import json
+from collections.abc import Iterator
+from pathlib import Path
+
+import yaml
+
+from pytest_spurconform._base.errors import HarnessError
+from pytest_spurconform.report import text
+from pytest_spurconform.report.model import Evidence, Report, Result, safe_name
+
+TIMELINES = "evidence/timelines.json"
+
+
+def render(results: list[Result]) -> dict[str, str]:
+    """Each file's content, by its path in the report's folder."""
+    files = {}
+    timelines = {}
+    for result in results:
+        evidence = result.evidence
+        if evidence.timeline:
+            timelines[result.id] = evidence.model_dump(include={"started", "timeline"})
+        if result.went_wrong and (evidence.logs or evidence.timeline):
+            home = _home(result)
+            files[f"{home}/timeline.txt"] = text.timeline(result)
+            files[f"{home}/objects.yaml"] = text.as_yaml(evidence.objects)
+            for component, log in evidence.logs.items():
+                files[f"{home}/{safe_name(component)}.log"] = log
+    if timelines:
+        files[TIMELINES] = json.dumps(timelines)
+    return files
+
+
+def names(report: Report) -> Iterator[str]:
+    """The files that a stored report's failures can have."""
+    for profile in report.profiles:
+        logs = [f"{safe_name(component.name)}.log" for component in profile.components]
+        for result in report.results_of(profile.name):
+            if result.went_wrong:
+                yield from (f"{_home(result)}/{name}" for name in ("timeline.txt", "objects.yaml", *logs))
+
+
+def read_into(results: list[Result], folder: Path) -> None:
+    try:
+        timelines = json.loads((folder / TIMELINES).read_bytes()) if (folder / TIMELINES).exists() else {}
+        for result in results:
+            found = dict(timelines.get(result.id, {}))
+            if result.went_wrong:
+                found |= _logs_and_objects(folder / _home(result))
+            result.evidence = Evidence.model_validate(found)
+    except OSError as error:
+        raise HarnessError(f"cannot read {error.filename}: {error.strerror}") from error
+    except (yaml.YAMLError, ValueError, TypeError, AttributeError, RecursionError) as error:
+        raise HarnessError(f"{folder / 'evidence'} is damaged; copy it again, or remove it") from error
+
+
+def _logs_and_objects(home: Path) -> dict[str, object]:
+    logs = {log.stem: log.read_text(encoding="utf-8") for log in sorted(home.glob("*.log"))}
+    objects = home / "objects.yaml"
+    return {"logs": logs, "objects": yaml.safe_load(objects.read_bytes()) if objects.exists() else []}
+
+
+def _home(result: Result) -> str:
+    return f"evidence/{result.file_name}"

@@ -1,0 +1,61 @@
+"""A set of files that we keep in a folder which may also hold the user's."""
+
+import contextlib
+import json
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from pytest_spurconform._base.files import write_atomically, writing
+
+
+@dataclass(frozen=True)
+class Output:
+    """A hidden index names the files that were written, so that only those are ever removed."""
+
+    index: str
+    unindexed: Callable[[Path], Iterable[str]]
+    """Recognises our files where there is no index: release 0.1.0 wrote none, and a copy may drop it."""
+
+    def write(self, folder: Path, files: Mapping[str, str]) -> None:
+        """Replaces the earlier files, in the order given. Put the one that holds the verdict last."""
+        self.clear(folder)
+        write_atomically(folder / self.index, json.dumps(list(files)))
+        written = []
+        try:
+            for name, content in files.items():
+                write_atomically(folder / name, content)
+                written.append(name)
+        except BaseException:
+            self._remove(folder, written)
+            raise
+
+    def clear(self, folder: Path) -> None:
+        with writing(folder):
+            self._remove(folder, self._indexed(folder) or list(self.unindexed(folder)))
+
+    def _indexed(self, folder: Path) -> list[str]:
+        try:
+            return [str(name) for name in json.loads((folder / self.index).read_bytes())]
+        except (FileNotFoundError, NotADirectoryError, ValueError, TypeError):
+            return []
+
+    def _remove(self, folder: Path, names: list[str]) -> None:
+        """The verdict goes first and the index last, so that an interruption does no harm."""
+        for name in [*reversed(names), self.index]:
+            path = Path(name)
+            if path.is_absolute() or ".." in path.parts or not (folder / path).is_file():
+                continue
+            (folder / path).unlink()
+            for parent in path.parents[:-1]:
+                with contextlib.suppress(OSError):  # it holds something else
+                    (folder / parent).rmdir()
+
+
+def signed(folder: Path, signatures: Mapping[str, str]) -> list[str]:
+    """The names of those files that hold their signature."""
+    return [name for name, signature in signatures.items() if signature in content_of(folder / name)]
+
+
+def content_of(file: Path) -> str:
+    return file.read_text(encoding="utf-8", errors="replace") if file.is_file() else ""

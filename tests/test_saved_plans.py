@@ -1,0 +1,68 @@
+import shutil
+from pathlib import Path
+
+import pytest
+
+from pytest_spurconform._base.errors import HarnessError
+from pytest_spurconform.sweep import saved_plans
+
+FIRST_RELEASE = Path(__file__).parent / "sweep-v1" / "plans"
+PLAN = """\
+apiVersion: spurconform/v1
+kind: SweepPlan
+scenario: custom/test_it
+component: operator
+fault: crash
+call: {verb: patch, group: '', resource: pods, subresource: ''}
+occurrence: 2
+"""
+CALL = "fault: crash\ncall: {verb: patch, group: '', resource: pods, subresource: ''}"
+
+
+def test_folder_gives_its_yaml_and_yml_plans(tmp_path):
+    stored = sorted(FIRST_RELEASE.iterdir())
+    for file, suffix in zip(stored, (".yaml", ".yml", ".YML"), strict=True):
+        shutil.copy(file, tmp_path / f"{file.stem}{suffix}")
+    (tmp_path / "README.md").write_text("ours")
+    (tmp_path / "._a.yaml").write_bytes(b"\0\5\26\7")
+
+    assert [plan.id for plan in saved_plans.load([tmp_path, stored[0]])] == [file.stem for file in stored]
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+def test_plan_reads_the_same_however_it_was_saved(tmp_path, encoding):
+    (tmp_path / "plan.yaml").write_text(PLAN, encoding=encoding, newline="\r\n")
+
+    assert (
+        str(saved_plans.read(tmp_path / "plan.yaml")) == "operator crashes just after its 2nd patch of pods"
+    )
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        ("occurrence", "occurence", ":7: unknown key 'occurence'; did you mean 'occurrence'"),
+        ("occurrence: 2", "fault: error", ":7: key 'fault' is repeated"),
+        ("occurrence: 2", "occurrence: 0", ":7: occurrence: .* greater than or equal to 1"),
+        ("subresource", "subresorce", ":6: unknown `call` key 'subresorce'; did you mean 'subresource'"),
+        ("group: ''", "verb: get", ":6: key 'verb' is repeated"),
+        ("patch", "pach", ":6: unknown verb 'pach'; did you mean 'patch'"),
+        ("pods", "Pod", ":6: resource 'Pod' is not a lower-case plural"),
+        ("resource: pods, ", "", ":1: `call` needs method, or resource and verb"),
+        ("crash", "crsh", ":5: unknown fault 'crsh'; did you mean 'crash'"),
+        ("crash", "restart", ":1: the fault restart takes `step`"),
+        ("custom/", "", ":3: scenario 'test_it' is not PROFILE/TEST"),
+        ("SweepPlan", "SweepReport", ":2: unknown kind 'SweepReport'"),
+        ("component: operator\n", "", ":1: component: Field required"),
+        (CALL, "fault: error\ncall: {method: Ping, rout: peer}", ":6: .* 'rout'; did you mean 'route'"),
+        (CALL, "fault: gap\nevent: {resource: pods, evnt: ADDED}", ":6: .* 'evnt'; did you mean 'event'"),
+        (CALL, "fault: gap\nevent: {resource: pods, event: deleted}", ":6: .* did you mean 'DELETED'"),
+        (CALL, "fault: conflict\ncall: {verb: get, resource: pods}", ":5: a conflict needs a call"),
+        (CALL, "fault: cut\nstep: ''", ":7: a scenario starts only once"),
+    ],
+)
+def test_mistake_is_refused_with_its_line_and_the_mend(tmp_path, old, new, message):
+    (tmp_path / "plan.yaml").write_text(PLAN.replace(old, new))
+
+    with pytest.raises(HarnessError, match=rf"plan\.yaml{message}"):
+        saved_plans.read(tmp_path / "plan.yaml")
