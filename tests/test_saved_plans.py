@@ -38,6 +38,12 @@ def test_plan_reads_the_same_however_it_was_saved(tmp_path, encoding):
     )
 
 
+def test_step_pasted_from_a_web_page_is_the_same_step(tmp_path):
+    (tmp_path / "plan.yaml").write_text(PLAN.replace(CALL, "fault: cut\nstep: it\xa0runs"), encoding="utf-8")
+
+    assert saved_plans.read(tmp_path / "plan.yaml").step == "it runs"
+
+
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [

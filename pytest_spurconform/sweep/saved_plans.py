@@ -56,6 +56,8 @@ def read(file: Path) -> SweepPlan:
         place = next((key for key in raw if [key] == path[:1]), None)
         raise (place if isinstance(place, Text) else Text("", file, 1)).error(problem) from error
     _check_can_fire(plan, raw)
+    if plan.step:
+        plan.step = plan.step.replace("\N{NO-BREAK SPACE}", " ")  # as it comes when pasted from a web page
     return plan
 
 
