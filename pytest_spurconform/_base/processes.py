@@ -7,6 +7,7 @@ import json
 import os
 import shutil
 import signal
+import socket
 import subprocess
 import sys
 import tempfile
@@ -14,7 +15,7 @@ import threading
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import IO
+from typing import IO, cast
 
 from pytest_spurconform._base.errors import HarnessError
 from pytest_spurconform._base.paths import PACKAGE
@@ -26,16 +27,25 @@ _reaper_lock = threading.Lock()
 
 @functools.cache
 def _reaper() -> subprocess.Popen[bytes]:
-    argv = [sys.executable, "-I", "-S", str(PACKAGE / "_base" / "reaper.py")]
+    argv = _script("reaper.py")
     quiet = subprocess.DEVNULL
     return subprocess.Popen(argv, stdin=subprocess.PIPE, stdout=quiet, stderr=quiet, start_new_session=True)
 
 
-def _tell_reaper(line: str) -> None:
+def _script(name: str) -> list[str]:
+    return [sys.executable, "-I", "-S", str(PACKAGE / "_base" / name)]
+
+
+def _reaper_pipe() -> int:
+    """The reaper acts once every holder of this pipe has ended."""
     with _reaper_lock:
-        pipe = _reaper().stdin
-        assert pipe
-        os.write(pipe.fileno(), f"{line}\n".encode())
+        return cast(IO[bytes], _reaper().stdin).fileno()
+
+
+def _tell_reaper(line: str) -> None:
+    pipe = _reaper_pipe()
+    with _reaper_lock:
+        os.write(pipe, f"{line}\n".encode())
 
 
 @contextlib.contextmanager
@@ -112,7 +122,8 @@ class Process:
                 start_new_session=True,
             )
         except OSError as error:
-            raise HarnessError(f"cannot run {argv[0]}: {error.strerror}") from None
+            raise HarnessError(f"cannot run {argv[0]}: {error.strerror}") from error
+        self.pid = self.popen.pid
         self._killed = False
         if not keep:
             _tell_reaper(f"+{self.popen.pid}")
@@ -129,6 +140,43 @@ class Process:
         self._killed = True
         self.popen.wait()
         _tell_reaper(f"-{self.popen.pid}")
+
+
+class ProcessTree:
+    """A program that may start others in any way. None of them outlives it, or this process. Linux only."""
+
+    def __init__(self, argv: Argv, log: Log, *, env: Mapping[str, str], cwd: Path) -> None:
+        self._lock = threading.Lock()
+        self._channel, supervisors_end = socket.socketpair()
+        with supervisors_end:
+            # The supervisor ends last, with the program's exit status.
+            self.popen = subprocess.Popen(
+                _script("supervisor.py"),
+                stdin=supervisors_end.fileno(),
+                stdout=subprocess.PIPE,
+                stderr=subprocess.STDOUT,
+                pass_fds=[_reaper_pipe()],  # so that no folder is removed under a live program
+                start_new_session=True,
+            )
+        threading.Thread(target=log.follow, args=[self.popen.stdout], daemon=True).start()
+        request = {"argv": [str(word) for word in argv], "env": dict(env), "cwd": str(cwd)}
+        self._channel.sendall(f"{json.dumps(request)}\n".encode())
+        with self._channel.makefile() as answers:
+            answer = json.loads(answers.readline() or "{}")
+        if "pid" not in answer:
+            self.kill()
+            raise HarnessError(f"cannot run {argv[0]}: {answer.get('error', 'its supervisor has died')}")
+        self.pid: int = answer["pid"]
+
+    def signal(self, number: int) -> None:
+        with self._lock, contextlib.suppress(OSError):  # it has ended
+            self._channel.sendall(bytes([number]))
+            self._channel.recv(1)
+
+    def kill(self) -> None:
+        with self._lock:
+            self._channel.close()
+        self.popen.wait()
 
 
 class CommandFailed(HarnessError):
@@ -154,10 +202,11 @@ def run(
         output, errors = process.popen.communicate(timeout=timeout)
     except subprocess.TimeoutExpired as expired:
         seen = (expired.stderr or b"").decode(errors="replace")
-        raise CommandFailed(argv, f"did not end within {timeout} s", seen) from None
+        raise CommandFailed(argv, f"did not end within {timeout} s", seen) from expired
     finally:
         process.kill()
-    if status := process.popen.returncode:
+    status = process.popen.returncode
+    if status:
         said = (output + (errors or b"")).decode(errors="replace")
         raise CommandFailed(argv, f"exited with status {status}", said)
     return output.decode(errors="replace")
@@ -166,7 +215,7 @@ def run(
 def birth(pid: int) -> str | None:
     """When a live process started. With the id, this tells it from a later process that reuses the id."""
     try:
-        fields = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()
+        fields = Path(f"/proc/{pid}/stat").read_text(errors="replace").rpartition(")")[2].split()
     except OSError:
         return None
     return None if fields[0] == "Z" else fields[19]

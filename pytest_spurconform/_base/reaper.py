@@ -11,7 +11,11 @@ import sys
 if __name__ == "__main__":
     owned: set[str] = set()
     for line in sys.stdin:
-        (owned.add if line[0] == "+" else owned.discard)(line[1:-1])
+        entry = line[1:-1]
+        if line.startswith("+"):
+            owned.add(entry)
+        else:
+            owned.discard(entry)
     for group in filter(str.isdigit, owned):
         with contextlib.suppress(OSError):
             os.killpg(int(group), signal.SIGKILL)
