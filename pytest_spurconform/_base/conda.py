@@ -1,6 +1,7 @@
 """Programs from conda-forge, fetched once into the user cache."""
 
 import asyncio
+import itertools
 import os
 import platform
 import re
@@ -40,7 +41,7 @@ def conda_prefix(*specs: str) -> Path:
                 _fetch_in_child(prefix, specs)
                 (prefix / ".complete").touch()
     except OSError as error:
-        raise HarnessError(f"cannot write the cache: {error}. Set SPURCONFORM_CACHE to a folder.") from None
+        raise HarnessError(f"cannot write the cache: {error}. Set SPURCONFORM_CACHE to a folder.") from error
     return prefix
 
 
@@ -52,7 +53,7 @@ def _fetch_in_child(prefix: Path, specs: tuple[str, ...]) -> None:
     try:
         processes.run([sys.executable, "-m", __name__, prefix, scratch, *specs], show_stderr=True)
     except processes.CommandFailed as failure:
-        raise HarnessError(failure.output or str(failure)) from None
+        raise HarnessError(failure.output or str(failure)) from failure
     finally:
         shutil.rmtree(scratch, ignore_errors=True)
 
@@ -62,9 +63,10 @@ async def _fetch(prefix: str, scratch: Path, specs: list[str]) -> None:
 
     channels = [os.environ.get("SPURCONFORM_CONDA_CHANNEL", "conda-forge")]
     gateway = rattler.Gateway(cache_dir=scratch / "index", show_progress=True)
-    for name, _, wanted in (spec.partition("=") for spec in specs):
+    for spec in specs:
+        name, _, wanted = spec.partition("=")
         found = await gateway.query(channels, ["linux-64", "noarch"], [name], recursive=False)
-        versions = [str(record.version) for records in found for record in records]
+        versions = [str(record.version) for record in itertools.chain(*found)]
         if wanted and not any(f"{version}.".startswith(f"{wanted}.") for version in versions):
             newest = sorted(set(versions), key=rattler.Version, reverse=True)[:6]
             raise unknown(f"conda-forge version of {name}", wanted, newest)

@@ -11,6 +11,9 @@ MANIFESTS = ROOT / "manifests"
 
 
 def cache_dir() -> Path:
-    if chosen := os.environ.get("SPURCONFORM_CACHE"):
+    chosen = os.environ.get("SPURCONFORM_CACHE")
+    if chosen:
         return Path(chosen).resolve()
-    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "spurconform"
+    import platformdirs  # here, since every pytest run imports this module
+
+    return platformdirs.user_cache_path("spurconform", appauthor=False)

@@ -35,7 +35,8 @@ def find(program: str) -> Path:
         if not (shutil.which(program) or conda.is_supported()):
             raise HarnessError("a chart needs helm, which is not on PATH; install it")
         return Path(shutil.which(program) or conda.conda_prefix("kubernetes-helm") / "bin" / program)
-    if not (path := planned(program)).exists():
+    path = planned(program)
+    if not path.exists():
         version, template, checksum_suffix = PINNED[program]
         machine = platform.machine().lower()
         arch = _ARCHITECTURES.get(machine, machine)
@@ -48,18 +49,20 @@ def download(url: str, checksum_url: str, path: Path) -> None:
     print(f"Fetching {url}", file=sys.stderr)
     try:
         with urlopen(checksum_url, timeout=30) as published, urlopen(url, timeout=30) as program:
-            expected, content = published.read(64).decode(errors="replace"), program.read()
+            expected = published.read(64).decode(errors="replace")
+            content = program.read()
         if hashlib.sha256(content).hexdigest() != expected:
             raise OSError(f"it does not match the checksum at {checksum_url}")
         path.parent.mkdir(parents=True, exist_ok=True)
         with FileLock(path.parent / ".lock"):
-            (draft := path.parent / ".partial").write_bytes(content)
+            draft = path.parent / ".partial"
+            draft.write_bytes(content)
             draft.chmod(0o755)
             draft.replace(path)
     except OSError as error:
         raise HarnessError(
             f"cannot download {url}: {error}. Check the network, or put the program on PATH."
-        ) from None
+        ) from error
 
 
 def _suffix() -> str:

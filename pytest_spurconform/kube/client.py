@@ -1,15 +1,20 @@
 """The harness's Kubernetes client. Objects are plain dicts, as they are on the wire."""
 
+import copy
 import json
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 from urllib.parse import urlencode
 
 import urllib3
 
 from pytest_spurconform._base import processes
 from pytest_spurconform._base.errors import HarnessError
+from pytest_spurconform.kube import http_proxy
+
+if TYPE_CHECKING:
+    from kubernetes.client import ApiClient
 
 Json = dict[str, Any]
 _TIMEOUT = urllib3.Timeout(connect=5, read=30)
@@ -19,6 +24,25 @@ class ApiError(HarnessError):
     def __init__(self, request: str, status: int, message: str) -> None:
         super().__init__(f"the API server answered {request} with {status}: {message}")
         self.status = status
+
+
+class NoAnswer(HarnessError):
+    """The API server could not be reached, or its reply broke off. The request may have taken effect."""
+
+
+def _body(reply: urllib3.BaseHTTPResponse, request: str) -> bytes:
+    try:
+        return reply.data
+    except urllib3.exceptions.HTTPError as error:
+        raise NoAnswer(f"the API server's reply to {request} broke off: {error}") from error
+
+
+def _refusal(reply: urllib3.BaseHTTPResponse, request: str) -> ApiError:
+    text = _body(reply, request).decode(errors="replace")
+    try:
+        return ApiError(request, reply.status, json.loads(text)["message"])
+    except (ValueError, KeyError, TypeError):  # not a Status: something in front of the server wrote it
+        return ApiError(request, reply.status, text)
 
 
 def name_of(obj: Json) -> str:
@@ -45,17 +69,23 @@ class Kube:
         from kubernetes import client, config
 
         self.configuration = client.Configuration()
+        self.configuration.proxy = None  # some releases of the client have taken the environment's
         config.load_kube_config(
             kubeconfig, context, self.configuration, False, str(processes.private_folder())
         )
         self.configuration.connection_pool_maxsize = 64
-        if urllib3.util.parse_url(self.configuration.host).host in ("127.0.0.1", "localhost"):
-            self.configuration.proxy = None
+        http_proxy.configure(self.configuration)
         self._pool = client.rest.RESTClientObject(self.configuration).pool_manager
         self._check = check
         self._discovered: dict[tuple[str, str], Resource] = {}
         self.pods = Resource(self, "v1", "Pod", "pods", namespaced=True)
         self.nodes = Resource(self, "v1", "Node", "nodes", namespaced=False)
+
+    def api_client(self) -> "ApiClient":
+        """A new client of the official library, for the same cluster and account. The caller closes it."""
+        from kubernetes import client
+
+        return client.ApiClient(copy.copy(self.configuration))
 
     def credentials(self) -> dict[str, str]:
         token = self.configuration.auth_settings().get("BearerToken")
@@ -78,15 +108,22 @@ class Kube:
                 preload_content=False,
             )
         except urllib3.exceptions.HTTPError as error:
-            raise HarnessError(f"the API server did not answer {method} {path}: {error}") from None
+            raise NoAnswer(f"the API server did not answer {method} {path}: {error}") from error
         if reply.status >= 400:
-            text = reply.data.decode(errors="replace")
-            message = json.loads(text).get("message", text) if text.startswith("{") else text
-            raise ApiError(f"{method} {path}", reply.status, message)
+            raise _refusal(reply, f"{method} {path}")
         return reply
 
     def request(self, method: str, path: str, body: Any = None, **options: Any) -> Json:
-        return json.loads(self.open(method, path, body, **options).data)  # type: ignore[no-any-return]
+        reply = self.open(method, path, body, **options)
+        try:
+            answer: Json = json.loads(_body(reply, f"{method} {path}"))
+        except ValueError as error:
+            raise NoAnswer(f"the API server's reply to {method} {path} is not JSON: {error}") from error
+        return answer
+
+    def text(self, path: str, **query: Any) -> str:
+        """What the server has at a path that is not JSON, such as a pod's log."""
+        return _body(self.open("GET", path, **query), f"GET {path}").decode(errors="replace")
 
     def resource(self, api_version: str, kind: str) -> "Resource":
         if (api_version, kind) not in self._discovered:
@@ -103,11 +140,9 @@ class Kube:
     def learn(self, crd: Json) -> list["Resource"]:
         """The served versions of a CRD's resource, known from now on without waiting for discovery."""
         spec = crd["spec"]
-        kind, plural, namespaced = (
-            spec["names"]["kind"],
-            spec["names"]["plural"],
-            spec["scope"] == "Namespaced",
-        )
+        kind = spec["names"]["kind"]
+        plural = spec["names"]["plural"]
+        namespaced = spec["scope"] == "Namespaced"
         versions = [f"{spec['group']}/{version['name']}" for version in spec["versions"] if version["served"]]
         served = [Resource(self, version, kind, plural, namespaced) for version in versions]
         self._discovered.update({(resource.api_version, kind): resource for resource in served})

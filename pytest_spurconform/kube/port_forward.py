@@ -1,59 +1,79 @@
 """A loopback port that leads to a pod's port."""
 
 import contextlib
+import logging
 import socket
 import threading
 from typing import Any
 
 from pytest_spurconform.kube.client import Json, Kube, name_of
 
-_DATA_CHANNEL = b"\0"
+_log = logging.getLogger(__name__)
 
 
 class PortForward:
-    """Speaks the API server's WebSocket protocol: each message starts with its channel's number."""
+    """Each connection gets a tunnel through the API server. Whatever ends a tunnel closes its connection."""
 
     def __init__(self, kube: Kube, pod: Json, port: int) -> None:
-        path = kube.pods.path(pod["metadata"]["namespace"], name_of(pod), "portforward")
         self._kube = kube
-        self._url = f"{kube.configuration.host.replace('http', 'ws', 1)}{path}?ports={port}"
+        self._path = kube.pods.path(pod["metadata"]["namespace"], name_of(pod), "portforward")
+        self._port = port
         self._listener = socket.create_server(("127.0.0.1", 0))
         self.address: tuple[str, int] = self._listener.getsockname()
         threading.Thread(target=self._accept, daemon=True).start()
 
     def close(self) -> None:
-        with contextlib.suppress(OSError):
-            self._listener.shutdown(socket.SHUT_RDWR)
+        _hang_up(self._listener)
         self._listener.close()
 
     def _accept(self) -> None:
         with contextlib.suppress(OSError):
             while True:
-                threading.Thread(target=self._serve, args=[self._listener.accept()[0]], daemon=True).start()
+                connection, _ = self._listener.accept()
+                threading.Thread(target=self._serve, args=[connection], daemon=True).start()
 
-    def _serve(self, client: socket.socket) -> None:
-        from kubernetes.stream.ws_client import create_websocket
-
-        client.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-        headers = {"sec-websocket-protocol": "v4.channel.k8s.io", **self._kube.credentials()}
-        # Whatever ends the tunnel, the client learns of it as a closed connection.
-        with client, contextlib.suppress(Exception):
-            tunnel = create_websocket(self._kube.configuration, self._url, headers)
-            threading.Thread(target=_send, args=[client, tunnel], daemon=True).start()
+    def _serve(self, connection: socket.socket) -> None:
+        with connection:
             try:
-                for _ in ("data", "errors"):  # each channel opens with the port number
-                    tunnel.recv()
-                while (message := tunnel.recv())[:1] == _DATA_CHANNEL:
-                    client.sendall(message[1:])
-            finally:
-                tunnel.shutdown()
-                client.shutdown(socket.SHUT_RDWR)
+                connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+                tunnel = _open_tunnel(self._kube, self._path, self._port)
+            except Exception as error:  # the layers below share no base class
+                _log.warning(
+                    "cannot forward a connection to port %d of %s: %s", self._port, self._path, error
+                )
+                return
+            with contextlib.closing(tunnel):
+                pod = tunnel.socket(self._port)
+                sending = threading.Thread(target=_copy, args=[connection, pod], daemon=True)
+                sending.start()
+                _copy(pod, connection)
+                sending.join()
 
 
-def _send(client: socket.socket, tunnel: Any) -> None:
-    with contextlib.suppress(Exception):
-        try:
-            while data := client.recv(1 << 16):
-                tunnel.send_binary(_DATA_CHANNEL + data)
-        finally:
-            tunnel.abort()
+def _open_tunnel(kube: Kube, path: str, port: int) -> Any:
+    """What `kubernetes.stream.portforward` returns, without the second that its typed API takes to import."""
+    from kubernetes.stream import ws_client
+
+    class Tunnel(ws_client.PortForward):  # type: ignore[misc]
+        def _proxy(self) -> None:
+            # On a reset connection the library's thread dies, and would leave its reader waiting for ever.
+            with contextlib.suppress(Exception):
+                super()._proxy()
+            self.local_ports[port].python.close()
+            self.websocket.shutdown()
+
+    url = ws_client.get_websocket_url(f"{kube.configuration.host}{path}?ports={port}")
+    headers = {"sec-websocket-protocol": "v4.channel.k8s.io", **kube.credentials()}
+    return Tunnel(ws_client.create_websocket(kube.configuration, url, headers), [port])
+
+
+def _copy(source: socket.socket, destination: socket.socket) -> None:
+    with contextlib.suppress(OSError):
+        while data := source.recv(1 << 16):
+            destination.sendall(data)
+    _hang_up(destination)
+
+
+def _hang_up(connection: socket.socket) -> None:
+    with contextlib.suppress(OSError):
+        connection.shutdown(socket.SHUT_RDWR)
