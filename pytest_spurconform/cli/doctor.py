@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterator
 from pytest_spurconform._base import conda, options, tools
 from pytest_spurconform._base.errors import HarnessError
 from pytest_spurconform._base.paths import cache_dir
+from pytest_spurconform.cli.images import needed_roles
 from pytest_spurconform.cluster import existing, provide
 from pytest_spurconform.cluster.kind import cluster as kind
 from pytest_spurconform.cluster.kind import engine, images
@@ -44,35 +45,42 @@ def main(arguments: argparse.Namespace) -> int:
 
 
 def _checks(given: options.Options, *, fetch: bool) -> Iterator[Check]:
-    cluster, plans = provide.kind_of(given), []
+    cluster = provide.kind_of(given)
+    configs: list[RunConfig] = []  # stays empty if the target has a problem
 
     def target() -> str:
-        plans.append(RunConfig(given))
-        return f"{plans[0].target.implementation.project}, with {', '.join(plans[0].profiles)}"
+        configs.append(RunConfig(given))
+        return f"{configs[0].target.implementation.project}, with {', '.join(configs[0].profiles)}"
 
     yield "cache", _cache
     yield "target", target
-    for plan in plans:
-        for profile in plan.profiles:
-            for name, component in plan.target.profiles[profile].components.items():
+    for config in configs:
+        for profile in config.profiles:
+            for name, component in config.target.profiles[profile].components.items():
                 yield f"{profile} {name}", functools.partial(_component, name, component, cluster, fetch)
+    roles = needed_roles(configs[0]) if configs else [images.PROXY]
     if cluster == "local":
         yield "loopback", _loopback
         yield "control plane", lambda: _control_plane(given, fetch)
-    elif cluster == "kind":
+    elif cluster == "existing":
+        yield "cluster", lambda: _existing(given, roles)
+    else:
         yield "pytest-kind", kind.require_pytest_kind
         yield "engine", engine.name
-        yield "kind", lambda: tools.find("kind") if fetch or tools.planned("kind").exists() else _LATER
-        yield "node image", lambda: _node_image(images.node_image(given), fetch)
-        yield (
-            "images",
-            lambda: ", ".join(images.build(given).values()) if fetch else "built when first needed",
-        )
-    else:
-        yield (
-            "cluster",
-            lambda: f"it answers, and must be able to pull {existing.connect(given).images['worker']}",
-        )
+        if cluster == "kind":  # else the project's own fixture chooses these
+            yield "kind", lambda: tools.find("kind") if fetch or tools.planned("kind").exists() else _LATER
+            yield "node image", lambda: _node_image(images.node_image(given), fetch)
+        yield "images", lambda: _images(given, roles, fetch)
+
+
+def _existing(given: options.Options, roles: list[str]) -> str:
+    return f"it answers, and must be able to pull {', '.join(existing.connect(given, roles).images.values())}"
+
+
+def _images(given: options.Options, roles: list[str], fetch: bool) -> str:
+    if fetch:
+        return ", ".join(images.build(given, roles).values())
+    return f"{', '.join(roles)}: built when first needed"
 
 
 def _cache() -> str:
@@ -82,8 +90,9 @@ def _cache() -> str:
     except OSError as error:
         raise HarnessError(
             f"cannot write {cache_dir()}: {error.strerror}; set SPURCONFORM_CACHE to a folder"
-        ) from None
-    if (free := shutil.disk_usage(cache_dir()).free) < _NEEDED_BYTES:
+        ) from error
+    free = shutil.disk_usage(cache_dir()).free
+    if free < _NEEDED_BYTES:
         raise HarnessError(
             f"{cache_dir()} has {free / 1e9:.1f} GB free; make room for 2 GB, or set SPURCONFORM_CACHE"
         )
@@ -93,18 +102,23 @@ def _cache() -> str:
 def _component(name: str, component: ComponentSpec, cluster: str, fetch: bool) -> str:
     workload, _ = manifests.split(name, component, manifests.of(component, "default"))
     container = manifests.container_of(name, component, workload["spec"]["template"]["spec"])
-    if component.is_reference:
-        runs = "the reference"
-    elif cluster == "local":
-        runs = (
-            component.command[0] if "${" in "".join(component.command[:1]) else command_of(name, component)[0]
-        )
-    elif not (runs := component.image or container.get("image", "")):
-        raise HarnessError("it has no `image`; give one, or use --spur-cluster local")
-    elif fetch and cluster == "kind" and "${" not in runs:
-        engine.ensure_image(runs, "the component's `image`")
+    runs = _what_runs(name, component, container.get("image", ""), cluster, fetch)
     manifests.crds_of(name, component)
     return runs
+
+
+def _what_runs(name: str, component: ComponentSpec, manifest_image: str, cluster: str, fetch: bool) -> str:
+    if component.is_reference:
+        return "the reference"
+    if cluster == "local":
+        is_known_later = "${" in "".join(component.command[:1])
+        return component.command[0] if is_known_later else command_of(name, component)[0]
+    image = component.image or manifest_image
+    if not image:
+        raise HarnessError("it has no `image`; give one, or use --spur-cluster local")
+    if fetch and cluster != "existing" and "${" not in image:
+        engine.ensure_image(image, "the component's `image`")
+    return image
 
 
 def _loopback() -> str:

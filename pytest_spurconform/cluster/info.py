@@ -8,6 +8,7 @@ from typing import Self
 
 from pytest_spurconform._base import processes
 from pytest_spurconform._base.errors import HarnessError
+from pytest_spurconform.cluster import kubeconfig
 
 # Every object that we make carries this label, with its profile as the value.
 OWNER = "spurconform.io/owner"
@@ -15,18 +16,40 @@ OWNER = "spurconform.io/owner"
 
 @dataclass
 class ClusterInfo:
-    kind: str
+    kind: str  # a value of --spur-cluster; other layers ask the properties below
     kubeconfig: str
     folder: str  # locks and logs, shared by the processes that use the cluster
     context: str | None = None
     is_disposable: bool = False  # it ends with the run that started it
     name: str = ""  # kind: the cluster's name
     binaries: str = ""  # local: the folder of the control plane's programs
+    kind_program: str = ""  # pytest-kind: the `kind` that made the cluster
     pids: dict[str, tuple[int, str | None]] = field(default_factory=dict)  # local: id and birth by program
-    images: dict[str, str] = field(default_factory=dict)  # elsewhere: the reference's images by role
+    images: dict[str, str] = field(default_factory=dict)  # elsewhere: our images, by Dockerfile target
 
     def __post_init__(self) -> None:
         self._alive_until = 0.0
+
+    @property
+    def runs_containers(self) -> bool:
+        """Whether real kubelets run the pods, and so Services can be reached."""
+        return self.kind != "local"
+
+    @property
+    def belongs_to_user(self) -> bool:
+        """Whether others may live in it, so that nothing of ours can stay."""
+        return self.kind in ("existing", "pytest-kind")
+
+    @property
+    def can_load_images(self) -> bool:
+        return self.kind in ("kind", "pytest-kind")
+
+    def write_kubeconfig(self, folder: Path) -> Path:
+        """A kubeconfig whose only context, and so its current one, is the run's."""
+        path = folder / "kubeconfig"
+        path.touch(0o600)
+        path.write_text(kubeconfig.only_context(Path(self.kubeconfig), self.context))
+        return path
 
     def check_processes(self) -> None:
         if time.monotonic() < self._alive_until:  # every request and every poll asks

@@ -15,14 +15,17 @@ from pytest_spurconform._base.errors import HarnessError
 from pytest_spurconform._base.paths import cache_dir
 from pytest_spurconform._base.timings import poll
 from pytest_spurconform.cluster.info import ClusterInfo
+from pytest_spurconform.cluster.kind import cluster as kind
 from pytest_spurconform.kube.client import Kube
 
 Start = Callable[[Path], AbstractContextManager[ClusterInfo]]
+ANSWER_SECONDS = 30
 _ONE_RUN = "spurconform-run"
 
 
 def _home() -> Path:
-    (home := cache_dir() / "clusters").mkdir(mode=0o700, parents=True, exist_ok=True)
+    home = cache_dir() / "clusters"
+    home.mkdir(mode=0o700, parents=True, exist_ok=True)
     return home
 
 
@@ -33,18 +36,42 @@ def _lock(folder: Path, *, wait: bool = True) -> FileLock:
 def reuse_or_start(name: str, start: Start) -> ClusterInfo:
     folder = _home() / name
     with _lock(folder):
-        if (info := ClusterInfo.saved_in(folder)) and (folder / "ready").exists():
-            with contextlib.suppress(HarnessError):
-                info.check_processes()
-                if not info.pids:
-                    Kube(info.kubeconfig).request("GET", "/version")
-                return info
+        info = ClusterInfo.saved_in(folder)
+        if info and (folder / "ready").exists() and _is_running(info):
+            _wait_for_answer(info)
+            return info
         _remove(folder)
         folder.mkdir()
         with start(folder) as info:
             info.save()
             (folder / "ready").touch()
             return info
+
+
+def _is_running(info: ClusterInfo) -> bool:
+    """Goes by processes and containers: a server that is slow to answer may be busy with another run."""
+    if info.runs_containers:
+        return kind.is_running(info)
+    return len(_living(info)) == len(info.pids)
+
+
+def _wait_for_answer(info: ClusterInfo) -> None:
+    kube = Kube(info.kubeconfig)
+    errors: list[HarnessError] = []
+
+    def answers() -> bool:
+        try:
+            kube.request("GET", "/version")
+        except HarnessError as error:
+            errors.append(error)
+            return False
+        return True
+
+    if not poll(answers, ANSWER_SECONDS):
+        raise HarnessError(
+            f"the kept cluster {Path(info.folder).name} runs but does not answer: {errors[-1]}\n"
+            "Try again, or remove it with `spurconform down`."
+        ) from errors[-1]
 
 
 @contextlib.contextmanager
@@ -70,20 +97,20 @@ def remove_all(pattern: str = "*") -> Iterator[str]:
 
 
 def _remove(folder: Path) -> None:
-    if info := ClusterInfo.saved_in(folder):
-        if info.kind == "kind":
-            from pytest_spurconform.cluster.kind import cluster
-
-            cluster.delete(info)
-        _kill(list(info.pids.values()))
+    info = ClusterInfo.saved_in(folder)
+    if info:
+        if info.runs_containers:
+            kind.delete(info)
+        _kill(info)
     shutil.rmtree(folder, ignore_errors=True)
 
 
-def _kill(pids: list[tuple[int, str | None]]) -> None:
-    def living() -> list[int]:
-        return [pid for pid, birth in pids if birth and processes.birth(pid) == birth]
+def _living(info: ClusterInfo) -> list[int]:
+    return [pid for pid, birth in info.pids.values() if birth and processes.birth(pid) == birth]
 
-    for pid in living():
+
+def _kill(info: ClusterInfo) -> None:
+    for pid in _living(info):
         with contextlib.suppress(ProcessLookupError):
             os.kill(pid, signal.SIGKILL)
-    poll(lambda: not living(), 10)
+    poll(lambda: not _living(info), 10)

@@ -2,6 +2,7 @@
 
 from pytest_spurconform._base.errors import HarnessError
 from pytest_spurconform._base.processes import LOG_LIMIT
+from pytest_spurconform.cluster import no_proxy
 from pytest_spurconform.cluster.info import ClusterInfo
 from pytest_spurconform.cluster.kind import cluster as kind
 from pytest_spurconform.cluster.node_agent import SIMULATED
@@ -18,7 +19,9 @@ class KubeletRuntime(Runtime):
 
     def __init__(self, kube: Kube, cluster: ClusterInfo) -> None:
         self.loopback_addresses = [self.loopback]
-        self._kube, self._cluster, self._images = kube, cluster, cluster.images
+        self._kube = kube
+        self._cluster = cluster
+        self._images = cluster.images
         self._forwards: dict[tuple[str, int], PortForward] = {}
 
     def adapt(
@@ -29,12 +32,13 @@ class KubeletRuntime(Runtime):
             container |= {"image": image, "imagePullPolicy": "IfNotPresent"}
         if not container.get("image"):
             raise HarnessError(f"component {name} has no `image`; give one, or use --spur-cluster local")
-        if self._cluster.kind == "kind" and not component.is_reference:
+        no_proxy.add_loopback(container, self.loopback)
+        if self._cluster.can_load_images and not component.is_reference:
             others = [
                 each for each in [*pod_spec["initContainers"], *pod_spec["containers"]] if each is not sidecar
             ]
-            kind.load(self._cluster, *{each["image"] for each in others})
-        sidecar |= {"image": self._images["worker"], "imagePullPolicy": "IfNotPresent"}
+            kind.load(self._cluster, *sorted({each["image"] for each in others}))
+        sidecar |= {"image": self._images["proxy"], "imagePullPolicy": "IfNotPresent"}
 
         # The proxy restarts the component by signal, which takes the same user or the right to kill.
         pod_spec["shareProcessNamespace"] = True
@@ -72,10 +76,9 @@ class KubeletRuntime(Runtime):
             path = self._kube.pods.path(pod["metadata"]["namespace"], name_of(pod), "log")
             limits: Json = {"tailLines": 5000, "limitBytes": LOG_LIMIT}
             try:
-                reply = self._kube.open("GET", path, container=container, previous=previous, **limits)
+                text = self._kube.text(path, container=container, previous=previous, **limits)
             except ApiError:  # not started yet, never restarted, or gone
                 return ""
-            text = reply.data.decode(errors="replace")
             # For a container that it has removed, the kubelet answers 200 with this in place of the log.
             return "" if text.startswith("unable to retrieve container logs for ") else text
 

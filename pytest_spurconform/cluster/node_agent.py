@@ -1,11 +1,14 @@
 """Plays kubelet for simulated Nodes: their Leases, their pods' status, and their pods' deletion."""
 
+import functools
 import queue
 import threading
 import time
 from collections.abc import Callable, Mapping
+from dataclasses import dataclass
 from datetime import UTC, datetime
 
+from pytest_spurconform._base.errors import HarnessError
 from pytest_spurconform.cluster import pod_status
 from pytest_spurconform.kube.client import ApiError, Json, Kube, name_of
 from pytest_spurconform.kube.watch import Change
@@ -33,6 +36,13 @@ def simulated_kubelet(kube: Kube, phase_of: Callable[[Json], str]) -> Kubelet:
     return react
 
 
+@dataclass(frozen=True)
+class _Retry:
+    work: Callable[[], None]
+    failed_attempts: int
+    due: float
+
+
 class NodeAgent:
     def __init__(self, kube: Kube, labels: Mapping[str, str]) -> None:
         self.failure: Exception | None = None
@@ -40,6 +50,7 @@ class NodeAgent:
         self._labels = {**labels, SIMULATED: "true"}
         self._kubelets: dict[str, Kubelet] = {}
         self._leases: dict[str, tuple[float, Json]] = {}
+        self._retries: dict[str, _Retry] = {}  # by the uid of a pod or Node
         self._changes: queue.SimpleQueue[Change | None] = queue.SimpleQueue()
         self._thread = threading.Thread(target=self._run, daemon=True)
         self._thread.start()
@@ -87,24 +98,50 @@ class NodeAgent:
     def _run(self) -> None:
         while True:
             try:
-                self._renew_leases()
-                if (change := self._changes.get(timeout=1)) is None:
-                    return
-                if kubelet := self._kubelets.get(change.object["spec"].get("nodeName")):
-                    kubelet(change)
+                change = self._changes.get(timeout=pod_status.RETRY_SECONDS)
             except queue.Empty:
                 pass
-            except Exception as error:
+            else:
+                if change is None:
+                    return
+                self._attempt(change.object["metadata"]["uid"], functools.partial(self._react, change))
+            self._renew_leases()
+            if self._changes.empty():  # else a newer change may be about to replace one
+                self._retry_what_is_due()
+
+    def _attempt(self, uid: str, work: Callable[[], None], failed_attempts: int = 0) -> None:
+        """Does the work, which replaces any older work on the same object."""
+        self._retries.pop(uid, None)
+        try:
+            work()
+        except HarnessError as error:
+            failed_attempts += 1
+            self._retries[uid] = _Retry(work, failed_attempts, time.monotonic() + pod_status.RETRY_SECONDS)
+            if failed_attempts == pod_status.ATTEMPTS_BEFORE_FAILURE:
                 self.failure = error
+        except Exception as error:  # a bug, which another attempt would only repeat
+            self.failure = error
+
+    def _retry_what_is_due(self) -> None:
+        for uid, retry in list(self._retries.items()):
+            if time.monotonic() >= retry.due:
+                self._attempt(uid, retry.work, retry.failed_attempts)
+
+    def _react(self, change: Change) -> None:
+        kubelet = self._kubelets.get(change.object["spec"].get("nodeName"))
+        if kubelet:
+            kubelet(change)
 
     def _renew_leases(self) -> None:
         for name, (renewed, node) in list(self._leases.items()):
             if time.monotonic() - renewed > LEASE_RENEWAL_SECONDS and name in self._kubelets:
                 self._leases[name] = (time.monotonic(), node)
-                self._renew(node)
+                self._attempt(node["metadata"]["uid"], functools.partial(self._renew, node))
 
     def _renew(self, node: Json) -> None:
         name = name_of(node)
+        if name not in self._kubelets:
+            return
         owner = {"apiVersion": "v1", "kind": "Node", "name": name, "uid": node["metadata"]["uid"]}
         renewed = datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%S.%fZ")
         lease = {

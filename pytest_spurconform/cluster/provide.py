@@ -4,13 +4,23 @@ import contextlib
 import functools
 import hashlib
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from contextlib import AbstractContextManager
 
 from pytest_spurconform._base import conda, processes
 from pytest_spurconform._base.errors import HarnessError
 from pytest_spurconform._base.options import Options
-from pytest_spurconform.cluster import kept
+from pytest_spurconform.cluster import existing, kept
 from pytest_spurconform.cluster.info import ClusterInfo
+from pytest_spurconform.cluster.kind import cluster as kind_cluster
+from pytest_spurconform.cluster.kind import engine, images
+from pytest_spurconform.cluster.kubelet_runtime import KubeletRuntime
+from pytest_spurconform.cluster.local import control_plane
+from pytest_spurconform.cluster.local.runtime import ProcessRuntime, command_of
+from pytest_spurconform.cluster.node_agent import NodeAgent
+from pytest_spurconform.cluster.runtime import Runtime
+from pytest_spurconform.kube.client import Kube
+from pytest_spurconform.target.schema import ComponentSpec
 
 # Names a cluster that a parent process started, such as selfcheck for all its runs.
 SHARED = "SPURCONFORM_SHARED_CLUSTER"
@@ -30,17 +40,41 @@ def kind_of(options: Options) -> str:
     return kind
 
 
+def can_start_several(options: Options) -> bool:
+    """Whether each process that asks gets a cluster to itself."""
+    return kind_of(options) in ("local", "kind") and not options.keep
+
+
+def check_program(options: Options, name: str, component: ComponentSpec) -> None:
+    """A missing program is known before a cluster is worth starting."""
+    if kind_of(options) == "local" and "${" not in "".join(component.command[:1]):
+        command_of(name, component)
+
+
+def runtime(kube: Kube, info: ClusterInfo, agent: NodeAgent) -> Runtime:
+    return KubeletRuntime(kube, info) if info.runs_containers else ProcessRuntime(kube, agent)
+
+
+def cluster(
+    options: Options, components: Iterable[ComponentSpec] | None = None
+) -> AbstractContextManager[ClusterInfo]:
+    """A cluster with the images that `components` need from us; by default, with all of them."""
+    if os.environ.get(SHARED):
+        return contextlib.nullcontext(ClusterInfo.loads(os.environ[SHARED]))
+    roles = images.ROLES if components is None else images.roles_of(components)
+    match kind_of(options):
+        case "local":
+            return _local(options)
+        case "kind":
+            return _kind(options, roles)
+        case "existing":
+            return contextlib.nullcontext(existing.connect(options, roles))
+        case other:
+            raise HarnessError(f"--spur-cluster {other} works only for tests; use --spur-cluster kind here")
+
+
 @contextlib.contextmanager
-def cluster(options: Options) -> Iterator[ClusterInfo]:
-    if shared := os.environ.get(SHARED):
-        yield ClusterInfo.loads(shared)
-    else:
-        yield from {"local": _local, "kind": _kind, "existing": _existing}[kind_of(options)](options)
-
-
 def _local(options: Options) -> Iterator[ClusterInfo]:
-    from pytest_spurconform.cluster.local import control_plane
-
     binaries = control_plane.find_binaries(options.version, options.bin_dir)
     start = functools.partial(control_plane.running, binaries, keep=options.keep)
     if options.keep:
@@ -50,23 +84,16 @@ def _local(options: Options) -> Iterator[ClusterInfo]:
             yield info
 
 
-def _kind(options: Options) -> Iterator[ClusterInfo]:
-    from pytest_spurconform.cluster.kind import cluster, engine, images
-
+@contextlib.contextmanager
+def _kind(options: Options, roles: Iterable[str]) -> Iterator[ClusterInfo]:
     engine.name()
-    name, start = cluster.lasting_name(options), functools.partial(cluster.running, options)
-    built = images.build(options)
-    with (
-        contextlib.nullcontext(kept.reuse_or_start(name, start))
-        if options.keep
-        else kept.for_one_run(start) as info
-    ):
-        cluster.load(info, *built.values())
+    name = kind_cluster.lasting_name(options)
+    start = functools.partial(kind_cluster.running, options)
+    built = images.build(options, roles)
+    with contextlib.ExitStack() as held:
+        info = (
+            kept.reuse_or_start(name, start) if options.keep else held.enter_context(kept.for_one_run(start))
+        )
+        kind_cluster.load(info, *built.values())
         info.images = built
         yield info
-
-
-def _existing(options: Options) -> Iterator[ClusterInfo]:
-    from pytest_spurconform.cluster import existing
-
-    yield existing.connect(options)

@@ -6,6 +6,8 @@ from pytest_spurconform.faults.link import Link
 from pytest_spurconform.kube.client import Json
 from pytest_spurconform.target.schema import ComponentSpec
 
+POD_IP = "SPURCONFORM_POD_IP"  # a variable that holds the pod's address, in a component and its proxy
+
 
 class Runtime(ABC):
     listen: str  # where a pod's process listens for other pods

@@ -31,7 +31,7 @@ def _config(options: Options) -> tuple[Path, str | None]:
     try:
         return path, yaml.safe_load(path.read_bytes()).get("name")
     except (OSError, yaml.YAMLError, AttributeError) as error:
-        raise HarnessError(f"--spur-kind-config {path} is not a readable kind config: {error}") from None
+        raise HarnessError(f"--spur-kind-config {path} is not a readable kind config: {error}") from error
 
 
 def lasting_name(options: Options) -> str:
@@ -52,8 +52,8 @@ def _environment() -> dict[str, str]:
     return os.environ | {"KIND_EXPERIMENTAL_PROVIDER": engine.name()}
 
 
-def _kind(*arguments: str) -> str:
-    return processes.run([tools.find("kind"), *arguments], env=_environment())
+def _kind(info: ClusterInfo, *arguments: str) -> str:
+    return processes.run([info.kind_program or tools.find("kind"), *arguments], env=_environment())
 
 
 def _deletion(info: ClusterInfo) -> list[str]:
@@ -70,11 +70,16 @@ def delete(info: ClusterInfo) -> None:
     processes.run(_deletion(info), env=_environment())
 
 
+def is_running(info: ClusterInfo) -> bool:
+    return bool(engine.run("ps", "--quiet", f"--filter=label=io.x-k8s.kind.cluster={info.name}").strip())
+
+
 @contextlib.contextmanager
 def running(options: Options, folder: Path) -> Iterator[ClusterInfo]:
     """A ready cluster named after `folder`. With --spur-keep, one that got ready stays up."""
     require_pytest_kind()
-    (config, name), image = _config(options), images.node_image(options)
+    config, name = _config(options)
+    image = images.node_image(options)
     info = ClusterInfo(
         "kind",
         str(folder / "kubeconfig"),
@@ -82,7 +87,7 @@ def running(options: Options, folder: Path) -> Iterator[ClusterInfo]:
         name=name or folder.name,
         is_disposable=not options.keep,
     )
-    if info.name in _kind("get", "clusters").split():
+    if info.name in _kind(info, "get", "clusters").split():
         raise HarnessError(
             f"a kind cluster named {info.name} exists and is not ours; delete it with `kind delete cluster "
             f"--name {info.name}`, or give another `name` in --spur-kind-config"
@@ -112,7 +117,7 @@ def _create(info: ClusterInfo, image: str, config: Path) -> None:
         raise HarnessError(
             f"kind could not create the cluster:\n{processes.last_lines(failure.output, 25)}\n"
             "Check that your kind release supports this node image, and see kind's page of known issues."
-        ) from None
+        ) from failure
 
 
 def _wait_for_nodes(info: ClusterInfo) -> None:
@@ -133,10 +138,11 @@ def load(info: ClusterInfo, *wanted: str) -> None:
         record = Path(info.folder, "images.yaml")
         loaded = yaml.safe_load(record.read_text()) if record.exists() else {}
         ids = dict(zip(wanted, pool.map(engine.image_id, wanted), strict=True))
-        if new := {image: id for image, id in ids.items() if id and loaded.get(image) != id}:
+        new = {image: id for image, id in ids.items() if id and loaded.get(image) != id}
+        if new:
             with processes.scratch_folder() as folder:
                 # One archive, since the images share their layers.
                 several = ["--multi-image-archive"] if engine.name() == "podman" else []
                 engine.run("save", *several, f"--output={folder / 'images.tar'}", *new)
-                _kind("load", "image-archive", f"--name={info.name}", str(folder / "images.tar"))
+                _kind(info, "load", "image-archive", f"--name={info.name}", str(folder / "images.tar"))
             record.write_text(yaml.safe_dump(loaded | new))

@@ -50,7 +50,7 @@ def ensure_image(image: str, option: str) -> None:
         raise HarnessError(
             f"cannot pull {image}:\n{processes.last_lines(failure.output, 4)}\nCheck the name and the network, "
             f"or name another with {option}. With no registry in reach, see `spurconform images --air-gapped`."
-        ) from None
+        ) from failure
 
 
 def check_privileged(image: str) -> None:
@@ -61,4 +61,4 @@ def check_privileged(image: str) -> None:
             f"{name()} cannot run a privileged container, which a kind node is:\n"
             f"{processes.last_lines(failure.output, 4)}\n"
             "Use an engine that allows --privileged, or use --spur-cluster local, which needs none."
-        ) from None
+        ) from failure

@@ -1,9 +1,12 @@
-"""The reference's images, tagged by their content, and the node image."""
+"""The proxy's and the reference's images, tagged by their content, and the node image."""
 
 import hashlib
+import os
 import shutil
 import sys
+from collections.abc import Iterable
 from pathlib import Path
+from urllib.request import getproxies
 
 import yaml
 
@@ -12,10 +15,14 @@ from pytest_spurconform._base.errors import HarnessError
 from pytest_spurconform._base.options import Options
 from pytest_spurconform._base.paths import MANIFESTS, PACKAGE
 from pytest_spurconform.cluster.kind import engine
+from pytest_spurconform.kube.http_proxy import is_loopback
+from pytest_spurconform.target.schema import ComponentSpec
 
-ROLES = ("controller", "operator", "worker")
+PROXY = "proxy"
+ROLES = (PROXY, "controller", "operator", "worker")  # the Dockerfile's targets
 DEFAULT_BASE = "python:3.12-slim"
-_PARTS = ("__init__.py", "proxy/*.py", "protocol/*.p[by]", "reference/**/*.py")
+_PROXY_PARTS = ("__init__.py", "proxy/**/*.py", "protocol/**/*.p[by]")
+_REFERENCE_PARTS = (*_PROXY_PARTS, "reference/**/*.py")
 
 
 def node_image(options: Options) -> str:
@@ -32,34 +39,60 @@ def node_image(options: Options) -> str:
     return options.node_image or f"kindest/node:v{version}"
 
 
-def _context() -> dict[str, Path]:
+def roles_of(components: Iterable[ComponentSpec]) -> list[str]:
+    """The images that a run of these components needs from us."""
+    used = {component.reference for component in components if component.is_reference}
+    return [role for role in ROLES if role == PROXY or role in used]
+
+
+def _context(role: str) -> dict[str, Path]:
     files = {name: MANIFESTS / "images" / name for name in ("Dockerfile", "requirements.txt")}
-    sources = sorted(file for pattern in _PARTS for file in PACKAGE.glob(pattern))
-    return files | {file.relative_to(PACKAGE.parent).as_posix(): file for file in sources}
+    for pattern in _PROXY_PARTS if role == PROXY else _REFERENCE_PARTS:
+        for file in sorted(PACKAGE.glob(pattern)):
+            files[file.relative_to(PACKAGE.parent).as_posix()] = file
+    return files
 
 
-def names(options: Options) -> dict[str, str]:
+def _name(options: Options, role: str) -> str:
     digest = hashlib.sha256((options.base_image or DEFAULT_BASE).encode())
-    for name, file in _context().items():
+    for name, file in _context(role).items():
         digest.update(name.encode() + hashlib.sha256(file.read_bytes()).digest())
     # A registry's name in the tag, so that every engine and node spells it alike.
     repository = options.image_repo or "docker.io/spurconform"
-    return {role: f"{repository}/{role}:{digest.hexdigest()[:12]}" for role in ROLES}
+    return f"{repository}/{role}:{digest.hexdigest()[:12]}"
 
 
-def build(options: Options) -> dict[str, str]:
+def names(options: Options, roles: Iterable[str] = ROLES) -> dict[str, str]:
+    return {role: _name(options, role) for role in roles}
+
+
+def build(options: Options, roles: Iterable[str] = ROLES) -> dict[str, str]:
     """The images by role. Only those whose content has changed are built."""
-    images, base = names(options), options.base_image or DEFAULT_BASE
-    if missing := {role: image for role, image in images.items() if not engine.image_id(image)}:
-        engine.ensure_image(base, "--spur-base-image")
-        print(f"Building {', '.join(missing.values())}", file=sys.stderr)
-        with processes.scratch_folder() as folder:
-            for name, file in _context().items():
-                (folder / name).parent.mkdir(parents=True, exist_ok=True)
-                shutil.copyfile(file, folder / name)
-            for path in folder.rglob("*"):  # whatever the umask, the image's user must read them
-                path.chmod(0o755 if path.is_dir() else 0o644)
-            for role, image in missing.items():
-                flags = [f"--build-arg=BASE_IMAGE={base}", f"--target={role}", f"--tag={image}", "--force-rm"]
-                engine.run("build", *flags, str(folder))
+    images = names(options, roles)
+    for role, image in images.items():
+        if not engine.image_id(image):
+            _build(role, image, options.base_image or DEFAULT_BASE)
     return images
+
+
+def _build(role: str, image: str, base: str) -> None:
+    engine.ensure_image(base, "--spur-base-image")
+    print(f"Building {image}", file=sys.stderr)
+    with processes.scratch_folder() as folder:
+        for name, file in _context(role).items():
+            (folder / name).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copyfile(file, folder / name)
+        for path in folder.rglob("*"):  # whatever the umask, the image's user must read them
+            path.chmod(0o755 if path.is_dir() else 0o644)
+        flags = [f"--build-arg=BASE_IMAGE={base}", f"--target={role}", f"--tag={image}", "--force-rm"]
+        engine.run("build", *flags, *_proxy_flags(), str(folder))
+
+
+def _proxy_flags() -> list[str]:
+    """Lets pip in the build use the user's proxy, unless that is on a loopback which the build cannot reach."""
+    proxies = getproxies()
+    if is_loopback(proxies.get("https", "localhost")):
+        return []
+    # With no value, the engine takes it from the environment, and no password shows in a command line.
+    names = ("http_proxy", "https_proxy", "no_proxy")
+    return [f"--build-arg={name}" for name in os.environ if name.lower() in names]

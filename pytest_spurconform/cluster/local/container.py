@@ -2,23 +2,37 @@
 
 import socket
 import time
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
 import urllib3
 
 from pytest_spurconform._base import processes
+from pytest_spurconform._base.errors import HarnessError
 from pytest_spurconform.cluster import pod_status
 from pytest_spurconform.kube.client import Json
 
 _EAGER_PROBE_SECONDS = 0.05  # while a probe fails, so that success is noticed at once
 _STABLE_SECONDS = 10
+_LONGEST_BACKOFF_SECONDS = 2
+
+
+@dataclass(frozen=True)
+class Program:
+    """What stands in for an image."""
+
+    argv: Sequence[str]
+    may_fork: bool = True  # the suite's own programs do not, and start sooner with no supervisor
 
 
 class Probe:
     def __init__(self, spec: Json, ip: str, ports: Mapping[str, int]) -> None:
-        self._spec, self._ip, self._ports = spec, ip, ports
-        self.passing = self.has_failed = False
+        self.passing = False
+        self.has_failed = False
+        self._spec = spec
+        self._ip = ip
+        self._ports = ports
         self._due = time.monotonic() + spec.get("initialDelaySeconds", 0)
         self._streak: tuple[bool, float] | None = None  # the last answer, and since when it has been so
 
@@ -41,7 +55,8 @@ class Probe:
 
     def _answers(self) -> bool:
         way = self._spec.get("httpGet") or self._spec["tcpSocket"]
-        port, timeout = self._ports.get(way["port"], way["port"]), self._spec["timeoutSeconds"]
+        port = self._ports.get(way["port"], way["port"])
+        timeout = self._spec["timeoutSeconds"]
         try:
             if "tcpSocket" in self._spec:
                 socket.create_connection((self._ip, port), timeout).close()
@@ -57,17 +72,24 @@ class Probe:
 
 class Container:
     def __init__(
-        self, spec: Json, argv: list[str], env: dict[str, str], cwd: Path, ip: str, restart: str
+        self, spec: Json, program: Program, env: dict[str, str], cwd: Path, ip: str, restart: str
     ) -> None:
-        self.spec, self.log = spec, processes.Log()
-        self.process: processes.Process | None = None
+        self.spec = spec
+        self.log = processes.Log()
+        self.process: processes.Process | processes.ProcessTree | None = None
         self.exit_code: int | None = None  # set once it has ended for good
-        self._argv, self._env, self._cwd, self._ip, self._restart = argv, env, cwd, ip, restart
+        self._program = program
+        self._env = env
+        self._cwd = cwd
+        self._ip = ip
+        self._restart = restart
         self._probes: dict[str, Probe] = {}
         self._state = pod_status.waiting("PodInitializing")
         self._last_state: Json = {}
-        self._starts = self._crashes = 0
-        self._started_at = self._next_start = 0.0
+        self._starts = 0
+        self._crashes = 0
+        self._started_at = 0.0
+        self._next_start = 0.0
 
     @property
     def has_started(self) -> bool:
@@ -84,34 +106,46 @@ class Container:
         if self.process is None:
             if self.exit_code is None and time.monotonic() >= self._next_start:
                 self._start()
-        elif (code := self.process.popen.poll()) is not None:
+            return
+        code = self.process.popen.poll()
+        if code is not None:
+            self.process.kill()  # whatever it spawned
             self._ended(code if code >= 0 else 128 - code)
-        else:
-            for name in ("readinessProbe", "livenessProbe") if self.has_started else ("startupProbe",):
-                if probe := self._probes.get(name):
-                    probe.tick()
-                    if probe.has_failed and name != "readinessProbe":
-                        self.process.kill()
+            return
+        for name in ("readinessProbe", "livenessProbe") if self.has_started else ("startupProbe",):
+            probe = self._probes.get(name)
+            if probe:
+                probe.tick()
+                if probe.has_failed and name != "readinessProbe":
+                    self.process.kill()
 
     def _passes(self, name: str) -> bool:
         return name not in self._probes or self._probes[name].passing
 
     def _start(self) -> None:
-        self.process = processes.Process(self._argv, self.log, env=self._env, cwd=self._cwd)
+        start = processes.ProcessTree if self._program.may_fork else processes.Process
+        try:
+            self.process = start(self._program.argv, self.log, env=self._env, cwd=self._cwd)
+        except HarnessError as error:
+            self._state = pod_status.waiting("RunContainerError", str(error))
+            self._next_start = time.monotonic() + _LONGEST_BACKOFF_SECONDS
+            return
         ports = {port.get("name"): port["containerPort"] for port in self.spec.get("ports", [])}
         self._probes = {
             key: Probe(spec, self._ip, ports) for key, spec in self.spec.items() if "Probe" in key
         }
         self._starts += 1
-        self._started_at, self._state = time.monotonic(), pod_status.running()
+        self._started_at = time.monotonic()
+        self._state = pod_status.running()
 
     def _ended(self, code: int) -> None:
-        assert self.process
-        self.process.kill()  # whatever it spawned
         self.process = None
         if self._restart == "Never" or (self._restart == "OnFailure" and code == 0):
-            self.exit_code, self._state = code, pod_status.terminated(code)
+            self.exit_code = code
+            self._state = pod_status.terminated(code)
             return
-        self._crashes = 0 if time.monotonic() - self._started_at > _STABLE_SECONDS else self._crashes + 1
-        self._next_start = time.monotonic() + min(0.05 * 2**self._crashes, 2)
-        self._state, self._last_state = pod_status.waiting("Restarting"), pod_status.terminated(code)
+        was_stable = time.monotonic() - self._started_at > _STABLE_SECONDS
+        self._crashes = 0 if was_stable else min(self._crashes + 1, 10)
+        self._next_start = time.monotonic() + min(0.05 * 2**self._crashes, _LONGEST_BACKOFF_SECONDS)
+        self._state = pod_status.waiting("Restarting")
+        self._last_state = pod_status.terminated(code)

@@ -39,7 +39,8 @@ def find_binaries(version: str, own: Path | None) -> Path:
                 "conda-forge has a control plane only for Linux on x86-64; use --spur-cluster kind"
             )
         return conda.conda_prefix(*packages(version)) / "bin"
-    if missing := [program for program in PROGRAMS if not os.access(own / program, os.X_OK)]:
+    missing = [program for program in PROGRAMS if not os.access(own / program, os.X_OK)]
+    if missing:
         raise HarnessError(f"--spur-bin-dir {own} lacks the executable {', '.join(missing)}; put it there")
     return own.resolve()
 
@@ -81,7 +82,8 @@ def running(binaries: Path, folder: Path, *, keep: bool = False) -> Iterator[Clu
 
 def _write_credentials(folder: Path, host: str, api_port: int) -> None:
     # etcd has an authority of its own, so that no API client's certificate opens it.
-    api, etcd = trustme.CA(), trustme.CA()
+    api = trustme.CA()
+    etcd = trustme.CA()
     admin = pki.issue(api, "admin", user="spurconform", group="system:masters")
     user = {"client-certificate-data": pki.encode(admin), "client-key-data": pki.encode(admin)}
     token_key = ec.generate_private_key(ec.SECP256R1()).private_bytes(

@@ -8,9 +8,9 @@ from pathlib import Path
 from urllib.parse import urlsplit
 
 from pytest_spurconform._base.errors import HarnessError
+from pytest_spurconform.cluster.runtime import POD_IP as POD_IP
 from pytest_spurconform.kube.client import Json, Kube, name_of
 
-POD_IP = "SPURCONFORM_POD_IP"
 _VOLUMES = {"name", "emptyDir", "configMap", "secret", "projected", "downwardAPI"}
 _REFUSED = {"pod": ("hostAliases", "resourceClaims"), "container": ("lifecycle", "volumeDevices")}
 _PROBES = ("startupProbe", "readinessProbe", "livenessProbe")
@@ -30,7 +30,8 @@ def refuse_unsupported(spec: Json) -> None:
                 if "resourceFieldRef" in variable.get("valueFrom", {}):
                     yield "env.valueFrom.resourceFieldRef"
 
-    if fields := sorted(set(unsupported())):
+    fields = sorted(set(unsupported()))
+    if fields:
         raise HarnessError(
             f"the local cluster cannot run a pod with {', '.join(fields)}; remove it or use --spur-cluster kind"
         )
@@ -51,7 +52,10 @@ def relocate(text: str, mounts: Mapping[str, Path]) -> str:
 
 class PodFiles:
     def __init__(self, kube: Kube, pod: Json, ip: str, folder: Path) -> None:
-        self._kube, self._pod, self._ip, self.folder = kube, pod, ip, folder
+        self.folder = folder
+        self._kube = kube
+        self._pod = pod
+        self._ip = ip
         self._namespace = pod["metadata"]["namespace"]
 
     def write_volumes(self) -> None:
@@ -123,14 +127,17 @@ class PodFiles:
         return {k: base64.b64decode(v) for k, v in binary.items()} | {k: v.encode() for k, v in text.items()}
 
     def _contents(self, source: Json) -> dict[str, bytes]:
-        if token := source.get("serviceAccountToken"):
+        token = source.get("serviceAccountToken")
+        if token:
             return {token["path"]: self._token(token)}
-        if downward := source.get("downwardAPI"):
+        downward = source.get("downwardAPI")
+        if downward:
             return {
                 item["path"]: self._field(item["fieldRef"]["fieldPath"]).encode()
                 for item in downward["items"]
             }
-        if not (reference := source.get("secret") or source.get("configMap")):
+        reference = source.get("secret") or source.get("configMap")
+        if not reference:
             return {}
         data = self._data("Secret" if "secret" in source else "ConfigMap", reference)
         chosen = reference.get("items")

@@ -1,35 +1,47 @@
 """Runs one pod's containers as processes, as a kubelet would run them as containers."""
 
+import dataclasses
 import shutil
 import signal
 import threading
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from pathlib import Path
 
 from pytest_spurconform._base.errors import HarnessError
 from pytest_spurconform.cluster import pod_status
-from pytest_spurconform.cluster.local.container import Container
+from pytest_spurconform.cluster.local.container import Container, Program
 from pytest_spurconform.cluster.local.pod_files import PodFiles, refuse_unsupported
-from pytest_spurconform.kube.client import ApiError, Json, Kube
+from pytest_spurconform.kube.client import ApiError, Json, Kube, NoAnswer
 
 _TICK_SECONDS = 0.025
 
 
-class PodRunner:
-    """`programs` maps an image to its command. The pod's own `command` is never run."""
+@dataclasses.dataclass(frozen=True)
+class _Status:
+    phase: str
+    inits: list[Json]
+    mains: list[Json]
 
-    def __init__(
-        self, kube: Kube, pod: Json, ip: str, folder: Path, programs: Mapping[str, Sequence[str]]
-    ) -> None:
+
+class PodRunner:
+    """`programs` maps an image to what runs for it. The pod's own `command` is never run."""
+
+    def __init__(self, kube: Kube, pod: Json, ip: str, folder: Path, programs: Mapping[str, Program]) -> None:
+        self.ip = ip
         self.containers: dict[str, Container] = {}
         self.failure: Exception | None = None
-        self._kube, self._pod, self.ip, self._programs = kube, pod, ip, programs
+        self._kube = kube
+        self._pod = pod
+        self._programs = programs
         self._files = PodFiles(kube, pod, ip, folder)
         self._inits = [spec["name"] for spec in pod["spec"].get("initContainers", [])]
         self._ending = threading.Event()
         self._kill_at = float("inf")
-        self._published: object = None
+        self._unrunnable: _Status | None = None
+        self._published: _Status | None = None
+        self._failed_writes = 0  # in a row
+        self._next_write = 0.0
         self.thread = threading.Thread(target=self._run, daemon=True)
         self.thread.start()
 
@@ -39,83 +51,117 @@ class PodRunner:
 
     def _run(self) -> None:
         try:
-            try:
-                self._live()
-            finally:
-                self._stop_containers()
-                shutil.rmtree(self._files.folder, ignore_errors=True)
-            self._kube.delete(self._pod, grace=0)
-        except Exception as error:
+            while not self._ending.is_set():
+                self._publish(self._step())
+                self._ending.wait(_TICK_SECONDS)
+        except Exception as error:  # a bug; the pod goes, so that its owner makes another
             self.failure = error
+            self.end(0)
+        self._stop_containers()
+        shutil.rmtree(self._files.folder, ignore_errors=True)
+        self._delete_pod()
 
-    def _live(self) -> None:
-        while not self._ending.wait(_TICK_SECONDS if self.containers or self._published else 0):
+    def _step(self) -> _Status:
+        if self._unrunnable:
+            return self._unrunnable
+        if not self.containers:
             try:
-                if not self.containers:
-                    self._prepare()
-                self._tick()
-            except (FileNotFoundError, ApiError) as error:  # a ConfigMap or an account may yet arrive
-                self._report_blocked("ContainerCreating", error)
-            except HarnessError as error:
-                self._report_blocked("CreateContainerConfigError", error)
-                self._ending.wait()
+                self._prepare()
+            except (FileNotFoundError, ApiError, NoAnswer) as error:  # a ConfigMap or account may yet arrive
+                return self._waiting("ContainerCreating", error)
+            except Exception as error:
+                self._unrunnable = self._waiting("CreateContainerConfigError", error)
+                return self._unrunnable
+        return self._tick()
 
     def _prepare(self) -> None:
         spec = self._pod["spec"]
         refuse_unsupported(spec)
         shutil.rmtree(self._files.folder, ignore_errors=True)
         self._files.write_volumes()
-        containers = {}
-        for each in [*spec.get("initContainers", []), *spec["containers"]]:
-            if each["image"] not in self._programs:
-                raise HarnessError(
-                    f"the target declares no command for image {each['image']}, so the local cluster cannot "
-                    "run it; use --spur-cluster kind"
-                )
-            env = self._files.environment(each)
-            argv = [*self._programs[each["image"]], *self._files.arguments(each, env)]
-            restart = spec["restartPolicy"]
-            if each["name"] in self._inits:
-                restart = each.get("restartPolicy", "Never" if restart == "Never" else "OnFailure")
-            containers[each["name"]] = Container(
-                each, argv, env, self._files.folder / "home", self.ip, restart
+        specs = [*spec.get("initContainers", []), *spec["containers"]]
+        self.containers = {each["name"]: self._container(each) for each in specs}
+
+    def _container(self, spec: Json) -> Container:
+        if spec["image"] not in self._programs:
+            raise HarnessError(
+                f"the target declares no command for image {spec['image']}, so the local cluster cannot "
+                "run it; use --spur-cluster kind"
             )
-        self.containers = containers
+        env = self._files.environment(spec)
+        program = self._programs[spec["image"]]
+        program = dataclasses.replace(program, argv=[*program.argv, *self._files.arguments(spec, env)])
+        restart = self._pod["spec"]["restartPolicy"]
+        if spec["name"] in self._inits:
+            restart = spec.get("restartPolicy", "Never" if restart == "Never" else "OnFailure")
+        return Container(spec, program, env, self._files.folder / "home", self.ip, restart)
 
-    def _tick(self) -> None:
-        phase = "Pending"
-        for name, container in self.containers.items():
-            container.tick()
-            is_sidecar = "restartPolicy" in container.spec
-            if name in self._inits and not (
-                container.has_started if is_sidecar else container.exit_code == 0
-            ):
-                break
-        else:
-            phase = "Running"
-        inits = [container.status() for name, container in self.containers.items() if name in self._inits]
+    def _tick(self) -> _Status:
+        inits = [container for name, container in self.containers.items() if name in self._inits]
         mains = [container for name, container in self.containers.items() if name not in self._inits]
-        if all(container.exit_code is not None for container in mains):
-            phase = "Failed" if any(container.exit_code for container in mains) else "Succeeded"
-        self._publish(phase, inits, [container.status() for container in mains])
+        phase = "Pending"
+        if _initialize(inits):
+            for container in mains:
+                container.tick()
+            phase = _phase_of(mains)
+        return _Status(phase, [each.status() for each in inits], [each.status() for each in mains])
 
-    def _report_blocked(self, reason: str, cause: Exception) -> None:
+    def _waiting(self, reason: str, cause: Exception) -> _Status:
         state = pod_status.waiting(reason, str(cause))
-        self._publish(
-            "Pending", [], [pod_status.container_status(c, state) for c in self._pod["spec"]["containers"]]
-        )
+        mains = [pod_status.container_status(spec, state) for spec in self._pod["spec"]["containers"]]
+        return _Status("Pending", [], mains)
 
-    def _publish(self, phase: str, inits: list[Json], mains: list[Json]) -> None:
-        if self._published != (phase, inits, mains):
-            addresses = {"podIP": self.ip, "podIPs": [{"ip": self.ip}]}
-            pod_status.publish(self._kube, self._pod, phase, inits, mains, **addresses)
-            self._published = (phase, inits, mains)
+    def _publish(self, status: _Status) -> None:
+        """A write that fails changes nothing about the pod. A later tick writes what is true by then."""
+        if status == self._published or time.monotonic() < self._next_write:
+            return
+        addresses = {"podIP": self.ip, "podIPs": [{"ip": self.ip}]}
+        try:
+            pod_status.publish(self._kube, self._pod, status.phase, status.inits, status.mains, **addresses)
+        except HarnessError as error:
+            self._published = None  # it may have taken effect
+            self._next_write = time.monotonic() + pod_status.RETRY_SECONDS
+            self._failed_writes += 1
+            if self._failed_writes % pod_status.ATTEMPTS_BEFORE_FAILURE == 0:
+                self.failure = error
+        else:
+            self._published = status
+            self._failed_writes = 0
 
     def _stop_containers(self) -> None:
         # Sidecars go last, so that a component can still say goodbye through its proxy.
         for container in reversed(self.containers.values()):
-            if process := container.process:
+            process = container.process
+            if process:
                 process.signal(signal.SIGTERM)
                 while process.popen.poll() is None and time.monotonic() < self._kill_at:
                     time.sleep(0.01)
                 process.kill()
+
+    def _delete_pod(self) -> None:
+        for attempt in range(1, pod_status.ATTEMPTS_BEFORE_FAILURE + 1):
+            try:
+                self._kube.delete(self._pod, grace=0)
+            except HarnessError as error:
+                if attempt == pod_status.ATTEMPTS_BEFORE_FAILURE:
+                    self.failure = error
+                time.sleep(pod_status.RETRY_SECONDS)
+            else:
+                return
+
+
+def _initialize(inits: list[Container]) -> bool:
+    """Runs the init containers in order, and says whether the others may run."""
+    for container in inits:
+        container.tick()
+        is_sidecar = "restartPolicy" in container.spec
+        is_done = container.has_started if is_sidecar else container.exit_code == 0
+        if not is_done:
+            return False
+    return True
+
+
+def _phase_of(mains: list[Container]) -> str:
+    if any(container.exit_code is None for container in mains):
+        return "Running"
+    return "Failed" if any(container.exit_code for container in mains) else "Succeeded"

@@ -11,11 +11,13 @@ from pathlib import Path
 
 from pytest_spurconform._base import names, processes
 from pytest_spurconform._base.errors import HarnessError
-from pytest_spurconform.cluster.local.pod_files import POD_IP, refuse_unsupported
+from pytest_spurconform.cluster import no_proxy
+from pytest_spurconform.cluster.local.container import Program
+from pytest_spurconform.cluster.local.pod_files import refuse_unsupported
 from pytest_spurconform.cluster.local.pod_runner import PodRunner
 from pytest_spurconform.cluster.loopback import Subnet
 from pytest_spurconform.cluster.node_agent import TOLERATION, NodeAgent
-from pytest_spurconform.cluster.runtime import Runtime
+from pytest_spurconform.cluster.runtime import POD_IP, Runtime
 from pytest_spurconform.faults.link import Link
 from pytest_spurconform.kube.client import Json, Kube
 from pytest_spurconform.kube.watch import Change
@@ -31,7 +33,8 @@ def command_of(name: str, component: ComponentSpec) -> Sequence[str]:
     if not component.command:
         raise HarnessError(f"component {name} has no `command`, which `local` needs; use --spur-cluster kind")
     program, *arguments = component.command
-    if not (found := shutil.which(program)):
+    found = shutil.which(program)
+    if not found:
         raise HarnessError(
             f"component {name} needs the program {program}, which is not on PATH or not executable; "
             "put it on PATH, or give its path as the component's `command`"
@@ -54,7 +57,7 @@ class ProcessRuntime(Runtime):
         self._folder = self._held.enter_context(processes.scratch_folder())
         self.loopback_addresses = self._held.enter_context(contextlib.closing(Subnet())).addresses
         self._addresses = itertools.cycle(self.loopback_addresses)
-        self._programs: dict[str, Sequence[str]] = {}
+        self._programs: dict[str, Program] = {}
         self._runners: dict[str, PodRunner] = {}
         self._node = names.fresh("spurconform-host")
         self._closed = False
@@ -64,14 +67,17 @@ class ProcessRuntime(Runtime):
         self, pod_spec: Json, container: Json, sidecar: Json, name: str, component: ComponentSpec
     ) -> None:
         refuse_unsupported(pod_spec)
-        container["image"] = self._declare(f"component/{name}", command_of(name, component))
+        no_proxy.add_loopback(container, self.loopback)
+        program = Program(command_of(name, component), may_fork=not component.is_reference)
+        container["image"] = self._declare(f"component/{name}", program)
         container["args"] = [*container.pop("command", [])[1:], *container.get("args", [])]
-        sidecar["image"] = self._declare("proxy", [sys.executable, *sidecar.pop("command")[1:]])
+        proxy = Program([sys.executable, *sidecar.pop("command")[1:]], may_fork=False)
+        sidecar["image"] = self._declare("proxy", proxy)
         pod_spec["nodeName"] = self._node
         pod_spec.setdefault("tolerations", []).append(TOLERATION)
 
     def job_image(self) -> str:
-        return self._declare("job", [*_REFERENCE, "worker", "job"])
+        return self._declare("job", Program([*_REFERENCE, "worker", "job"], may_fork=False))
 
     def worker_nodes(self) -> list[str]:
         return [self._node]
@@ -84,9 +90,8 @@ class ProcessRuntime(Runtime):
         return str(runner.containers[container].log) if runner and container in runner.containers else ""
 
     def identify(self, pod: Json, container: str) -> tuple[str | None, str | None]:
-        argv = self._programs[
-            next(spec["image"] for spec in pod["spec"]["containers"] if spec["name"] == container)
-        ]
+        image = next(spec["image"] for spec in pod["spec"]["containers"] if spec["name"] == container)
+        argv = self._programs[image].argv
         if tuple(argv[:-1]) == _REFERENCE:
             return None, None  # the suite's version names it
         # With an interpreter, the last file named is the build.
@@ -99,8 +104,10 @@ class ProcessRuntime(Runtime):
 
     def check(self) -> None:
         for runner in list(self._runners.values()):
-            if runner.failure:
-                raise HarnessError(f"the node agent could not run a pod: {runner.failure}")
+            failure = runner.failure
+            if failure:
+                runner.failure = None  # it spoils this test, and not the later ones
+                raise HarnessError(f"the node agent could not run a pod: {failure}") from failure
 
     def close(self) -> None:
         self._closed = True
@@ -111,17 +118,18 @@ class ProcessRuntime(Runtime):
             runner.thread.join(5)
         self._held.close()
 
-    def _declare(self, name: str, argv: Sequence[str]) -> str:
-        self._programs[image := f"spurconform.local/{name}"] = argv
+    def _declare(self, name: str, program: Program) -> str:
+        image = f"spurconform.local/{name}"
+        self._programs[image] = program
         return image
 
     def _kubelet(self, change: Change) -> None:
         metadata = change.object["metadata"]
         runner = self._runners.get(metadata["uid"])
         if change.type == "DELETED" or "deletionTimestamp" in metadata:
-            if runner:
+            if runner and runner.thread.is_alive():
                 runner.end(0 if change.type == "DELETED" else metadata["deletionGracePeriodSeconds"])
-            else:
+            elif change.type != "DELETED":
                 self._kube.delete(change.object, grace=0)
         elif not runner and not self._closed:
             ended = [uid for uid, old in self._runners.items() if not old.thread.is_alive()]

@@ -14,7 +14,7 @@ def run(*command: str | Path, mend: str = "") -> str:
     try:
         return processes.run(command)
     except HarnessError as error:
-        raise HarnessError(f"{error}\n{mend}".strip()) from None
+        raise HarnessError(f"{error}\n{mend}".strip()) from error
 
 
 def docker(*arguments: str | Path) -> str:
