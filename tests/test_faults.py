@@ -8,15 +8,13 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from pytest_spurconform import HarnessError
+from pytest_spurconform import HarnessError, Trial
 from pytest_spurconform._base.options import Options
 from pytest_spurconform.faults.link import Link
 from pytest_spurconform.kube.client import ApiError, Kube, Resource, name_of
-from pytest_spurconform.plugin import outcomes
 from pytest_spurconform.proxy import API_PORT
 from pytest_spurconform.run.config import RunConfig
 from pytest_spurconform.run.session import Session
-from pytest_spurconform.testing.objects import Objects
 
 pytestmark = pytest.mark.cluster
 
@@ -85,16 +83,20 @@ def installed(tmp_path_factory):
 
 
 @pytest.fixture
-def sleeper(installed):
-    installed.begin_test()
-    installed.start()
-    yield installed["sleeper"]
-    installed.end_test()
+def trial(installed):
+    with Trial(installed) as trial:
+        yield trial
 
 
 @pytest.fixture
-def admin(installed):
-    return Client(installed.kube, Objects(installed).namespace)
+def sleeper(trial):
+    trial.deployment.start()
+    return trial.deployment["sleeper"]
+
+
+@pytest.fixture
+def admin(trial):
+    return Client(trial.deployment.kube, trial.objects.namespace)
 
 
 @pytest.fixture
@@ -120,10 +122,10 @@ def client(sleeper, client_of):
 
 
 @pytest.fixture
-def background(sleeper):
+def background(sleeper, trial):
     with ThreadPoolExecutor() as pool:
         yield pool.submit
-        sleeper.rules.clear()
+        trial.rulebook.lift_all()
 
 
 def status_of(call, *arguments):
@@ -285,15 +287,13 @@ def test_reads_include_traffic_that_is_reported_late(installed, sleeper, client,
     assert sleeper.api.calls(since=installed.now()) == []
 
 
-def test_traffic_that_is_reported_late_stays_with_its_own_test(installed, sleeper, client, late_reports):
+def test_traffic_that_is_reported_late_stays_with_its_own_test(trial, sleeper, client, late_reports):
     events = client.watch()
     client.create("earlier")
     assert next(events) == "ADDED earlier"
 
-    installed.end_test()
-    installed.begin_test()
-
-    assert (sleeper.api.calls(), sleeper.api.events()) == ([], [])
+    with Trial(trial.deployment):
+        assert (sleeper.api.calls(), sleeper.api.events()) == ([], [])
 
 
 def test_rule_binds_one_replica_or_counts_for_each(sleeper, client_of):
@@ -316,12 +316,13 @@ def test_rule_in_force_reaches_a_new_replica(sleeper, client_of):
     assert status_of(client_of(sleeper.replicas[-1]).version) == 503
 
 
-def test_only_a_rule_that_has_fired_allows_a_verdict(installed, sleeper, client):
+def test_only_a_rule_that_has_fired_allows_a_verdict(trial, sleeper, client):
     sleeper.api.fail(500, verb="delete", must_fire=False)
     sleeper.api.fail(500, verb="create")
-    assert "never fired" in str(outcomes.doubt(installed, has_failed=False))
-    assert "never fired" in str(outcomes.doubt(installed, has_failed=True))
+    for has_failed in (False, True):
+        with pytest.raises(HarnessError, match="never fired"):
+            trial.require_sound(has_failed=has_failed)
 
     status_of(client.create, "a")
 
-    assert outcomes.doubt(installed, has_failed=False) is None
+    trial.require_sound(has_failed=False)

@@ -36,7 +36,7 @@ def test_object_s_url_is_read_back(method, group, namespace, resource, name, sub
 
     assert facts == {
         **{"verb": OF_ONE[method], "group": group, "namespace": namespace, "resource": resource},
-        **{"name": name, "subresource": subresource, "selector": "", "relist": False},
+        **{"name": name, "subresource": subresource, "relist": False},
         "conditional": method == "PUT",
     }
 
@@ -46,7 +46,15 @@ def test_object_s_url_is_read_back(method, group, namespace, resource, name, sub
     [
         ("GET", "/api/v1/pods", {}, {"verb": "list", "relist": True}),
         ("GET", "/api/v1/pods", {"watch": "false"}, {"verb": "list"}),
-        ("GET", "/api/v1/pods", {"watch": "True"}, {"verb": "watch", "relist": False}),
+        (
+            "GET",
+            "/api/v1/pods",
+            {"watch": "True", "resourceVersion": "7"},
+            {"verb": "watch", "relist": False},
+        ),
+        ("GET", "/api/v1/pods", {"watch": "1"}, {"verb": "watch", "relist": True}),
+        ("GET", "/api/v1/pods", {"watch": "1", "resourceVersion": "0"}, {"relist": True}),
+        ("GET", "/api/v1/pods", {"watch": "1", "sendInitialEvents": "false"}, {"relist": False}),
         (
             "GET",
             "/api/v1/pods",

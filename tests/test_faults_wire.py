@@ -8,6 +8,7 @@ import socket
 import ssl
 import sys
 import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
@@ -24,9 +25,11 @@ from pytest_spurconform._base import processes
 from pytest_spurconform._base.timings import Timings, poll
 from pytest_spurconform.cluster import loopback, pki
 from pytest_spurconform.faults.link import Link
-from pytest_spurconform.faults.rules import Rulebook
-from pytest_spurconform.faults.taps import ApiTap, GrpcTap
-from pytest_spurconform.testing.judge import Judge
+from pytest_spurconform.faults.proxies import Proxies
+from pytest_spurconform.faults.rulebook import Rulebook
+from pytest_spurconform.faults.taps import ApiTap, GrpcTap, Tap
+from pytest_spurconform.history.history import History
+from pytest_spurconform.history.waiter import Waiter
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="uses 127.x addresses and /proc")
 
@@ -91,23 +94,35 @@ def rig(tmp_path_factory):
 
         connection = poll(connect, 60)
         assert connection, str(log)
-        book = Rulebook("component", Judge(Timings({"reaction": 20})))
-        book.attach(link := Link("replica", connection, TOKEN, SLURM, book.recording))
+        rig = SimpleNamespace(host=host, upstream=upstream, pid=process.popen.pid, history=History())
+        rig.proxies = Proxies("component")
+        rig.tap = Tap(rig.proxies, None, lambda: rig.book)
+        rig.link = link = Link(
+            "component",
+            "replica",
+            connection,
+            token=TOKEN,
+            contract=SLURM,
+            history=rig.history,
+            on_fired=lambda *firing: rig.book.record_firing(*firing),
+        )
+        rig.proxies.attach(link)
         held.callback(link.close)
         pool = urllib3.HTTPSConnectionPool(
             host, program.API_PORT, ca_certs=str(folder / "cluster-ca.crt"), retries=False, timeout=60
         )
-        yield SimpleNamespace(
-            host=host, upstream=upstream, book=book, link=link, request=pool.request, pid=process.popen.pid
-        )
+        rig.request = pool.request
+        yield rig
 
 
 @pytest.fixture
 def api(rig):
-    rig.book.judge.begin()
+    rig.proxies.flush()
+    waiter = Waiter(rig.history, Timings({"reaction": 20, "startup": 60}))
+    rig.book = Rulebook(rig.history.since(time.monotonic()), waiter)
     rig.upstream.chunks = []
-    yield ApiTap(rig.book, None)
-    rig.book.clear()
+    yield ApiTap(rig.tap)
+    rig.book.lift_all()
 
 
 def test_protobuf_passes_unchanged_and_its_name_is_matched(rig, api):
@@ -138,7 +153,9 @@ def test_protobuf_passes_unchanged_and_its_name_is_matched(rig, api):
 def test_watch_asks_for_json_and_keeps_its_metadata_only_form(rig, api):
     form = ";as=PartialObjectMetadata;g=meta.k8s.io;v=v1"
     rig.request(
-        "GET", "/api/v1/pods?watch=true", headers={"Accept": f"{PROTOBUF}{form},application/json{form}"}
+        "GET",
+        "/api/v1/pods?watch=true&resourceVersion=1",
+        headers={"Accept": f"{PROTOBUF}{form},application/json{form}"},
     )
 
     assert rig.upstream.asked.headers["Accept"] == f"application/json{form}"
@@ -149,7 +166,7 @@ def test_bookmarks_pass_while_changes_are_dropped(rig, api):
     rig.upstream.chunks = [stream[start : start + 7001] for start in range(0, len(stream), 7001)]
 
     with api.drop_events(resource="pods") as rule:
-        assert rig.request("GET", "/api/v1/pods?watch=true").data == event("BOOKMARK")
+        assert rig.request("GET", "/api/v1/pods?watch=true&resourceVersion=1").data == event("BOOKMARK")
 
     assert rule.fired == 2
     assert [(one.event, one.withheld) for one in api.events()] == [
@@ -191,7 +208,7 @@ def test_memory_stays_bounded_on_a_long_watch_that_is_frozen_at_first(rig, api):
         return int(re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{rig.pid}/status").read_text())[1]) / 1024
 
     def read():
-        reply = rig.request("GET", "/api/v1/pods?watch=true", preload_content=False)
+        reply = rig.request("GET", "/api/v1/pods?watch=true&resourceVersion=1", preload_content=False)
         return sum(map(len, reply.stream(1 << 16)))
 
     def flood():
@@ -241,7 +258,6 @@ def test_wrong_control_token_is_refused_and_disturbs_nothing(rig, api, token):
         (lambda api: api.fail("NotFound"), "not an HTTP error code"),
         (lambda api: api.fail(resources="pods"), "did you mean 'resource'"),
         (lambda api: api.hold(verb="POST"), "unknown verb"),
-        (lambda api: api.hold("pods"), "resource="),
         (lambda api: api.drop(times=0), "counts from 1"),
         (lambda api: api.drop(skip=-1), "counts from 1"),
         (lambda api: api.gap(event="deleted"), "did you mean 'DELETED'"),
@@ -280,7 +296,7 @@ def peer(rig, api):
     rig.link.do("route", upstreams={"peer": f"{rig.host}:{server.add_insecure_port(f'{rig.host}:0')}"})
     server.start()
     with grpc.insecure_channel(f"{rig.host}:{program.FIRST_ROUTE_PORT}", protocol.CHANNEL_OPTIONS) as channel:
-        yield SimpleNamespace(beat=beat, heard=heard, channel=channel, tap=GrpcTap(rig.book, None, SLURM))
+        yield SimpleNamespace(beat=beat, heard=heard, channel=channel, tap=GrpcTap(rig.tap, SLURM))
     server.stop(0)
 
 

@@ -15,7 +15,7 @@ kueue = pytest.mark.spur_profile("kueue")
 
 
 def pods(component):
-    found = component.site.kube.pods.list(component.namespace)
+    found = component.context.kube.pods.list(component.namespace)
     return {pod["metadata"]["name"] for pod in found if "deletionTimestamp" not in pod["metadata"]}
 
 

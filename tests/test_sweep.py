@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 import yaml
 
-from pytest_spurconform import profiles
+from pytest_spurconform.profiles import registry
 
 EXAMPLE = Path(__file__).parents[1] / "examples" / "kopf"
 SAVED_PLAN = """
@@ -39,7 +39,7 @@ def sweep(pytester):
 def test_every_profile_has_a_scenario_and_no_conformance_run_collects_it(sweep, conform):
     listed = sweep("--collect-only").text
 
-    assert listed.count("<SuiteModule scenarios.py>") == len(profiles.known())
+    assert listed.count("<SuiteModule scenarios.py>") == len(registry.profiles())
     assert "scenarios.py" not in conform("--spur-target=reference", "--collect-only").text
 
 

@@ -11,14 +11,15 @@ from hypothesis import strategies as st
 from pytest_spurconform._base import names
 from pytest_spurconform._base.errors import HarnessError
 from pytest_spurconform._base.timings import Timings
-from pytest_spurconform.history.records import Call
+from pytest_spurconform.history.records import ApiCall, RpcCall
 from pytest_spurconform.sweep import model, summary
 from pytest_spurconform.sweep.end_state import differences, state_of
 from pytest_spurconform.sweep.journal import Baseline, Entry, Journal
 from pytest_spurconform.sweep.model import SweepPlan, SweepReport
 from pytest_spurconform.sweep.noise import masked
-from pytest_spurconform.sweep.plans import Site, Trace, call_sites, derive, step_sites
-from pytest_spurconform.sweep.trial import Outcome
+from pytest_spurconform.sweep.outcome import Outcome
+from pytest_spurconform.sweep.plans import Trace, derive
+from pytest_spurconform.sweep.sites import Site, call_sites, step_sites
 from pytest_spurconform.testing.judge import Judge
 
 FIRST_RELEASE = Path(__file__).parent / "sweep-v1"
@@ -33,16 +34,22 @@ def api(verb, resource, name="", code=200, **more):
         "namespace": "",
         "name": name,
     }
-    return Call("pod", 0, {"wire": "api", **facts, **more}, code=code)
+    return ApiCall(replica="pod", time=0, facts={"wire": "api", **facts, **more}, code=code)
 
 
 def rpc(method, **fields):
-    return Call("pod", 0, {"wire": "grpc", "route": "peer", "method": method}, code="OK", fields=fields)
+    return RpcCall(
+        replica="pod",
+        time=0,
+        facts={"wire": "grpc", "route": "peer", "method": method},
+        code="OK",
+        fields=fields,
+    )
 
 
 def trace(*calls, roles=(), steps=()):
     sites = [*call_sites("operator", list(calls)), *(Site(step=step) for step in steps)]
-    return Trace(sites=sites, roles={"operator": list(roles)})
+    return Trace(sites=sites, step_faults={"operator": list(roles)})
 
 
 def sentences(first, second=None):

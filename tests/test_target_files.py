@@ -8,7 +8,8 @@ from hypothesis import strategies as st
 
 from pytest_spurconform import cli
 from pytest_spurconform._base.errors import HarnessError
-from pytest_spurconform.target import document, loading, schema, variables
+from pytest_spurconform.profiles import registry
+from pytest_spurconform.target import document, schema, variables
 
 PLAIN = """\
 # a comment
@@ -38,7 +39,7 @@ def load(tmp_path, monkeypatch):
 
     def write_and_load(content, **given):
         (home / "t.yaml").write_bytes(content if isinstance(content, bytes) else content.encode())
-        return loading.load("my project/t.yaml", given)
+        return registry.target_loader().load("my project/t.yaml", given)
 
     return write_and_load
 
@@ -147,7 +148,7 @@ def test_any_structure_loads_or_is_refused_cleanly(tmp_path_factory, key, value,
     (file := tmp_path_factory.mktemp("any") / "t.yaml").write_text(json.dumps({"extends": "spur"} | content))
 
     try:
-        assert loading.load(str(file)).kind == "Target"
+        assert registry.target_loader().load(str(file)).kind == "Target"
     except HarnessError as error:
         assert re.search(r"\.yaml:\d+: ", str(error))
 
@@ -174,16 +175,21 @@ def test_variable_value_stays_text(value):
     assert variables.fill({"a": ["<${x}> ${other}"]}, {"x": value}) == {"a": [f"<{value}> ${{other}}"]}
 
 
-@pytest.mark.parametrize("preset", loading.presets())
+@pytest.mark.parametrize("preset", registry.target_loader().presets)
 def test_init_writes_a_file_that_means_what_its_preset_does(preset, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     needed = {
-        name: str(tmp_path) for name, value in loading.read(preset)["variables"].items() if value is None
+        name: str(tmp_path)
+        for name, value in registry.target_loader().read(preset)["variables"].items()
+        if value is None
     }
 
     assert cli.main(["init", "--preset", preset]) == 0
 
-    written, original = loading.load("target.yaml", needed), loading.load(preset, needed)
+    written, original = (
+        registry.target_loader().load("target.yaml", needed),
+        registry.target_loader().load(preset, needed),
+    )
     assert written.model_dump(exclude={"extends"}) == original.model_dump(exclude={"extends"})
     assert "knownFailures" in json.loads(Path("target.schema.json").read_text())["properties"]
 

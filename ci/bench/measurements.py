@@ -47,7 +47,7 @@ def test_latency(spur, kube, deployment):
         gRPC=added_seconds(
             lambda address: grpc.call(address, "GetNodes").required(),
             spur.controller.replica.address("grpc"),
-            operator.address(deployment.route_ports["controller"]),
+            operator.address(deployment.connector.route_ports["controller"]),
         ),
     )
 

@@ -1,7 +1,6 @@
-# The reference implementation of every profile.
+# The reference implementation of every installed profile. Each profile names its own part.
 apiVersion: spurconform/v1
 kind: Target
-extends: ../reference/*/target.yaml
 implementation:
   organization: pytest-spurconform
   project: reference

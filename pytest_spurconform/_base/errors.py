@@ -17,7 +17,13 @@ class GaveUp(HarnessError):
 
     def __init__(self, what: str, within: object, seen: object = "") -> None:
         super().__init__(f"gave up after {within} waiting for {what}{f'; last seen: {seen}' if seen else ''}")
-        self.what, self.within, self.seen = what, within, seen
+        self.what = what
+        self.within = within
+        self.seen = seen
+
+    def as_failure(self) -> "Nonconformance":
+        """For when it turns out that the build owed what was waited for."""
+        return Nonconformance(f"{self.what}, within {self.within}", str(self.seen or "it did not happen"))
 
 
 class Nonconformance(AssertionError):
@@ -27,6 +33,7 @@ class Nonconformance(AssertionError):
         super().__init__(f"expected: {expected}\nobserved: {observed}")
         self.expected = expected
         self.observed = observed
+        self.blocked_by: str | None = None  # the requirement that asks for what was missing
 
 
 def unknown(what: str, name: str, known: Iterable[str]) -> HarnessError:

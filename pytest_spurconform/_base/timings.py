@@ -1,14 +1,41 @@
-"""Named deadlines, and the one polling loop."""
+"""Named lengths of time, and the polling loop for what no history records."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from typing import TypeVar
+from typing import Literal, TypeVar
 
 import tenacity
 
 from pytest_spurconform._base.errors import unknown
 
 T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Timing:
+    """A named length of time that a profile declares, and that a target may set."""
+
+    seconds: float
+    meaning: str
+    kind: Literal["deadline", "window", "fact", "stimulus"] = "deadline"
+    """A deadline is how long the build may take, and a window how long it is watched for what must not happen.
+    A fact is a period of the build's own, and a stimulus is how long a test delays something."""
+    floor: float | None = None
+    """The least that still gives a sound verdict. By default 1 s for a deadline and `seconds` for a window."""
+
+    @property
+    def least(self) -> float:
+        if self.floor is not None:
+            return self.floor
+        return {"deadline": min(1, self.seconds), "window": self.seconds}.get(self.kind, 0)
+
+    def scaled(self, seconds: float, scale: float) -> float:
+        """A slow machine changes neither the build's periods nor a test's delays, and nothing shrinks a window."""
+        if self.kind == "deadline":
+            return seconds * scale
+        if self.kind == "window":
+            return seconds * max(scale, 1)
+        return seconds
 
 
 @dataclass(frozen=True)

@@ -6,24 +6,28 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from pytest_spurconform import profiles
 from pytest_spurconform._base import options
 from pytest_spurconform._base.errors import HarnessError, unknown
-from pytest_spurconform.target import loading, schema
+from pytest_spurconform.profiles import registry
+from pytest_spurconform.target import schema
+from pytest_spurconform.target.profile import Profile
 
 SCHEMA_FILE = "target.schema.json"
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--preset", default="reference", help=f"one of {', '.join(loading.presets())}")
+    parser.add_argument(
+        "--preset", default="reference", help=f"one of {', '.join(registry.target_loader().presets)}"
+    )
     parser.add_argument("file", nargs="?", type=Path, default=Path("target.yaml"))
     options.declare(parser.add_argument, "var")
 
 
 def main(arguments: argparse.Namespace) -> int:
-    if arguments.preset not in loading.presets():
-        raise unknown("preset", arguments.preset, loading.presets())
-    preset, given = loading.read(arguments.preset), dict(arguments.spur_var or [])
+    if arguments.preset not in registry.target_loader().presets:
+        raise unknown("preset", arguments.preset, registry.target_loader().presets)
+    preset = registry.target_loader().read(arguments.preset)
+    given = dict(arguments.spur_var or [])
     for name in given.keys() - preset.get("variables", {}).keys():
         raise unknown("variable of this preset", name, preset.get("variables", {}))
     text = "".join(f"{line}\n" for line in _lines(arguments.preset, preset, given))
@@ -46,7 +50,7 @@ def _lines(name: str, preset: dict[str, Any], given: dict[str, str]) -> Iterator
         "kind: Target",
     )
     yield f"extends: {name}  # what follows is laid over this preset; paths are relative to this file"
-    yield "implementation:  # as the report shows it"
+    yield "implementation:  # as the report shows it; a part with no `command` or `image` of yours earns no credit"
     yield from (f"  {key}: {json.dumps(value)}" for key, value in preset["implementation"].items())
     if variables := preset.get("variables", {}) | given:
         yield "variables:  # --spur-var NAME=VALUE overrides these"
@@ -58,13 +62,13 @@ def _lines(name: str, preset: dict[str, Any], given: dict[str, str]) -> Iterator
             )
     yield "profiles:"
     for profile_name, spec in preset["profiles"].items():
-        yield from _profile_lines(profiles.get(profile_name), spec)
-    yield "# timingScale: 2  # multiplies every timing, for a slow machine"
+        yield from _profile_lines(registry.get(profile_name), spec)
+    yield "# timingScale: 2  # multiplies every deadline, for a slow machine"
     yield "# knownFailures:  # these keep CI green; the report still says nonconformant"
-    yield f"#   {profiles.get(next(iter(preset['profiles']))).prefix}-2: why, and where it is tracked"
+    yield f"#   {registry.get(next(iter(preset['profiles']))).prefix}-2: why, and where it is tracked"
 
 
-def _profile_lines(profile: profiles.Profile, spec: dict[str, Any]) -> Iterator[str]:
+def _profile_lines(profile: Profile, spec: dict[str, Any]) -> Iterator[str]:
     yield from (f"  {profile.name}:", "    components:")
     for name, component in spec["components"].items():
         yield f"      {name}:"
@@ -77,8 +81,5 @@ def _profile_lines(profile: profiles.Profile, spec: dict[str, Any]) -> Iterator[
         yield f"    features:  # what the build claims; the preset claims {', '.join(spec.get('features', [])) or 'none'}"
         yield from (f"      # - {feature}  # {meaning}" for feature, meaning in profile.features.items())
     yield "    timings:"
-    timings = {
-        key: value for part in spec["components"].values() for key, value in part.get("timings", {}).items()
-    }
     for key, timing in profile.all_timings.items():
-        yield f"      # {key}: {(timings | spec.get('timings', {})).get(key, f'{timing.seconds:g}s')}  # {timing.meaning}"
+        yield f"      # {key}: {spec.get('timings', {}).get(key, f'{timing.seconds:g}s')}  # {timing.meaning}"

@@ -4,7 +4,7 @@ import argparse
 
 import pytest
 
-from pytest_spurconform._base.paths import SUITES
+from pytest_spurconform.plugin.arguments import joined
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -12,4 +12,4 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def main(arguments: argparse.Namespace) -> int:
-    return pytest.main([str(SUITES), "--rootdir=.", *arguments.pytest_arguments])
+    return pytest.main(["--spur-suites", "--rootdir=.", *joined(arguments.pytest_arguments)])

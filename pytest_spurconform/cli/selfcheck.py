@@ -1,56 +1,29 @@
-"""Check the suites themselves: every mutant must fail its requirements, for the stated reason."""
+"""Check the suites themselves: each judgement must fail on some mutant, for the stated reason."""
 
 import argparse
 import contextlib
 import os
-import re
 import sys
-from collections.abc import Iterable, Iterator
+from collections import deque
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import replace
 from pathlib import Path
-
-import yaml
 
 from pytest_spurconform._base import options, processes
 from pytest_spurconform._base.errors import HarnessError
 from pytest_spurconform.cluster import provide
 from pytest_spurconform.cluster.info import ClusterInfo
-from pytest_spurconform.profiles import shipped as mutants
-from pytest_spurconform.profiles.shipped import Mutant
-from pytest_spurconform.report import files, text
-from pytest_spurconform.report.model import Result
+from pytest_spurconform.profiles import registry
+from pytest_spurconform.report import files
+from pytest_spurconform.report.model import Result, safe_name
+from pytest_spurconform.run import selfcheck
 from pytest_spurconform.run.config import RunConfig
+from pytest_spurconform.run.selfcheck import Check
+from pytest_spurconform.target.profile import Mutant
 
-IDLE = "(does nothing)"
 _LONG_LIST = 15
-# Nothing will come of waiting for such a build, and a vacuous pass needs no time.
-_HURRY = ("--spur-timing-scale=0.02", "--spur-timing=startup=750")
-
-
-@dataclass(frozen=True)
-class Row:
-    mutant: str
-    requirement: str
-    finding: str  # "caught", or what is wrong
-    detail: str = ""
-
-    def __str__(self) -> str:
-        return f"{self.mutant:<32}{self.requirement:<12}{self.finding:<14}{self.detail}".rstrip()
-
-
-def judge(mutant: Mutant, result: Result) -> Row:
-    seen = " ".join((result.observed or result.reason or "").split())
-    if result.outcome != "failed":
-        finding = "SURVIVED" if result.outcome == "passed" else result.outcome.upper()
-    else:
-        finding = "caught" if re.search(mutant.caught_by[result.id], seen) else "WRONG REASON"
-    return Row(mutant.name, result.id, finding, text.printable(seen[:70] if finding == "caught" else seen))
-
-
-def unguarded(ids: Iterable[str], seeded: Iterable[Mutant]) -> list[Row]:
-    guarded = {id for mutant in seeded for id in mutant.caught_by}
-    return [Row("-", id, "NO MUTANT") for id in ids if id not in guarded]
+# Nothing will come of waiting for a build that does nothing. It still gets a minute to start.
+_HURRY = ("--spur-timing-scale=0.2", "--spur-timing=startup=300")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -61,99 +34,119 @@ def main(arguments: argparse.Namespace) -> int:
     given = options.Options.parsed(arguments)
     if given.target not in (None, "reference"):
         raise HarnessError("selfcheck seeds faults into the reference; leave out --spur-target")
-    plan = RunConfig(given)
-    ids = [id for id, requirement in plan.catalogue.items() if plan.is_selected(requirement)]
-    chosen = [mutant for mutant in mutants.catalogue().values() if given.mutant in (None, mutant.name)]
-    print(Row("Mutant", "Requirement", "Finding", "Observed"), flush=True)
-    rows = [] if given.mutant else unguarded(ids, chosen)
-    for row in rows:
-        print(row)
-
-    def record(found: Iterable[Row]) -> None:
-        for row in found:
-            rows.append(row)
-            print(f"{row}\n", end="", flush=True)
-
-    def check(checker: "_Checker", profile: str, seeded: list[Mutant], with_idle: bool) -> None:
-        for mutant in seeded:
-            record(checker.seeded(mutant, [id for id in mutant.caught_by if id in ids]))
-        if with_idle and not (given.mutant or given.only):
-            record([checker.idle(profile)])
-
+    run = RunConfig(given)
+    checker = _Checker(run)
+    print(Check("Mutant", "Requirement", "Finding", "Observed"), flush=True)
     with contextlib.ExitStack() as held:
-        folder = given.report or held.enter_context(processes.scratch_folder())
-        pool = held.enter_context(ThreadPoolExecutor(2 * len(plan.profiles)))
-
-        def new_checker() -> "_Checker":
-            checker = _Checker(plan, held.enter_context(provide.cluster(given)), folder)
-            held.callback(checker.stop)
-            return checker
-
-        checkers, lanes = [new_checker()], []
-        for profile in plan.profiles:
-            seeded = [one for one in chosen if one.profile == profile and one.caught_by.keys() & ids]
+        folder = (given.report or held.enter_context(processes.scratch_folder())).absolute()
+        pool = held.enter_context(ThreadPoolExecutor(2 * len(run.profiles)))
+        runners: list[_Runner] = []
+        lanes = []
+        for profile in run.profiles:
+            waiting = deque(checker.builds_of(profile))
             # A cluster holds one deployment of a profile, so a long list is shared with a second cluster.
-            count = 2 if len(seeded) > _LONG_LIST and provide.kind_of(given) == "local" else 1
-            checkers += [new_checker() for _ in range(count - len(checkers))]
-            lanes += [
-                pool.submit(check, checkers[n], profile, seeded[n::count], n == count - 1)
-                for n in range(count)
-            ]
+            count = 2 if len(waiting) > _LONG_LIST and provide.kind_of(given) == "local" else 1
+            while len(runners) < count:
+                runners.append(_Runner(run, held.enter_context(provide.cluster(run.options)), folder))
+                held.callback(runners[-1].stop)
+            lanes += [pool.submit(checker.work_off, profile, waiting, runner) for runner in runners[:count]]
         for lane in lanes:
             lane.result()
-    wrong = [row for row in rows if row.finding != "caught"]
-    names = {row.mutant for row in rows} - {"-", IDLE}
-    print(
-        f"\n{len(names - {row.mutant for row in wrong})} of {len(names)} mutants caught; {len(wrong)} problems"
-    )
-    return 1 if wrong or not rows else 0
+    return checker.conclude()
 
 
-class _Checker:
-    def __init__(self, plan: RunConfig, cluster: ClusterInfo, folder: Path) -> None:
-        self._plan, self._cluster, self._folder = plan, cluster, folder.absolute()
+class _Runner:
+    """Runs the suites on one cluster, each time in a process of its own."""
+
+    def __init__(self, run: RunConfig, cluster: ClusterInfo, folder: Path) -> None:
+        self._options = replace(run.options, mutant=None).arguments()
+        self._cluster = cluster
+        self._folder = folder
         self._running: list[processes.Process] = []
         self._is_stopped = False
 
-    def seeded(self, mutant: Mutant, ids: list[str]) -> Iterator[Row]:
-        if ids:
-            results = self._run(mutant.name, f"--spur-mutant={mutant.name}", f"--spur-only={','.join(ids)}")
-            yield from (judge(mutant, result) for result in results if result.id in ids)
-
-    def idle(self, profile: str) -> Row:
-        """Programs that run and do nothing must pass no requirement."""
-        target = self._folder / f"idle-{profile}.yaml"
-        parts = {
-            name: {"env": {"SPURCONFORM_IDLE": "1"}}
-            for name in self._plan.target.profiles[profile].components
-        }
-        target.parent.mkdir(parents=True, exist_ok=True)
-        target.write_text(
-            yaml.safe_dump({"extends": "reference", "profiles": {profile: {"components": parts}}})
-        )
-        results = self._run(target.stem, f"--spur-target={target}", f"--spur-profile={profile}", *_HURRY)
-        passed = [result.id for result in results if result.outcome == "passed"]
-        return Row(
-            IDLE, profile, "SURVIVED" if passed else "caught", ", ".join(passed) or text.tally(results)
-        )
+    def results(self, name: str, ids: list[str], *more: str) -> list[Result]:
+        if self._is_stopped:
+            raise HarnessError("stopped")
+        folder = self._folder / safe_name(name)
+        (folder / files.REPORT).unlink(missing_ok=True)
+        argv = [sys.executable, "-m", "pytest_spurconform", "run", "-n0", "-c", os.devnull, "--noconftest"]
+        argv += ["-p", "no:cacheprovider", "-p", "no:kind", *self._options, *more]
+        argv += [f"--spur-report={folder}", f"--spur-only={','.join(ids)}"]
+        log = processes.Log()
+        env = os.environ | {provide.SHARED: self._cluster.dumps(), "PYTEST_ADDOPTS": ""}
+        process = processes.Process(argv, log, env=env)
+        self._running.append(process)
+        process.popen.wait()
+        self._running.remove(process)
+        process.kill()
+        try:
+            report = files.read(folder, with_evidence=True)
+        except HarnessError as error:
+            raise HarnessError(
+                f"the run of {name} wrote no report:\n{processes.last_lines(str(log))}"
+            ) from error
+        return [result for result in report.results if result.id in ids]
 
     def stop(self) -> None:
         self._is_stopped = True
         for process in list(self._running):  # each lane removes its own as it dies
             process.kill()
 
-    def _run(self, name: str, *selection: str) -> list[Result]:
-        if self._is_stopped:
-            raise HarnessError("stopped")
-        folder, log = self._folder / name, processes.Log()
-        (folder / "report.yaml").unlink(missing_ok=True)
-        argv = [sys.executable, "-m", "pytest_spurconform", "run", "-n0", "-p", "no:cacheprovider"]
-        argv += [*self._plan.options.arguments(), f"--spur-report={folder}", *selection]
-        env = os.environ | {provide.SHARED: self._cluster.dumps(), "PYTEST_ADDOPTS": ""}
-        self._running.append(process := processes.Process(argv, log, env=env))
-        process.popen.wait()
-        self._running.remove(process)
-        process.kill()
-        with contextlib.suppress(HarnessError):
-            return files.read(folder).results
-        raise HarnessError(f"the run of {name} wrote no report:\n{processes.last_lines(str(log))}")
+
+class _Checker:
+    def __init__(self, run: RunConfig) -> None:
+        self._only_mutant = run.options.mutant
+        self._is_whole = not run.only
+        self._requirements = [one for one in run.catalogue.values() if run.is_selected(one)]
+        self._checks: list[Check] = []
+        self._passed: list[Result] = []
+        self._caught: list[Result] = []
+
+    def builds_of(self, profile: str) -> list[Mutant | None]:
+        """None stands for the reference. It and the mutant that does nothing take longest, and so come first."""
+        mutants = [mutant for mutant in registry.get(profile).all_mutants() if self._ids(profile, mutant)]
+        if self._only_mutant:
+            return [mutant for mutant in mutants if mutant.name == self._only_mutant]
+        if not self._ids(profile, None):
+            return []
+        return [None, *sorted(mutants, key=lambda mutant: not mutant.does_nothing)]
+
+    def work_off(self, profile: str, waiting: deque[Mutant | None], runner: _Runner) -> None:
+        while True:
+            try:
+                mutant = waiting.popleft()
+            except IndexError:
+                return
+            ids = self._ids(profile, mutant)
+            if mutant is None:
+                results = runner.results(f"reference-{profile}", ids)
+                self._passed += [result for result in results if result.outcome == "passed"]
+                self._tell(list(selfcheck.of_reference(results)))
+                continue
+            hurry = _HURRY if mutant.does_nothing else ()
+            for result in runner.results(mutant.name, ids, f"--spur-mutant={mutant.name}", *hurry):
+                check = selfcheck.of_mutant(mutant, result)
+                self._tell([check])
+                if not check.is_problem:
+                    self._caught.append(result)
+
+    def conclude(self) -> int:
+        if not self._only_mutant:
+            mutants = [mutant for _, mutant in registry.mutants().values()]
+            self._tell(selfcheck.unguarded([one.id for one in self._requirements], mutants))
+            self._tell(selfcheck.never_failed(self._passed, self._caught, in_drivers=self._is_whole))
+        problems = [check for check in self._checks if check.is_problem]
+        tried = {check.mutant for check in self._checks} & registry.mutants().keys()
+        caught = tried - {check.mutant for check in problems}
+        print(f"\n{len(caught)} of {len(tried)} mutants caught; {len(problems)} problems")
+        return 1 if problems or not tried else 0
+
+    def _ids(self, profile: str, mutant: Mutant | None) -> list[str]:
+        ids = [one.id for one in self._requirements if one.profile == profile]
+        return [id for id in ids if mutant is None or mutant.does_nothing or id in mutant.caught_by]
+
+    def _tell(self, checks: list[Check]) -> None:
+        for check in checks:
+            self._checks.append(check)
+            print(f"{check}\n", end="", flush=True)

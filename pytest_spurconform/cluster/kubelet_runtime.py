@@ -1,5 +1,7 @@
 """Pods on real kubelets, reached only through the API server."""
 
+from collections.abc import Callable
+
 from pytest_spurconform._base.errors import HarnessError
 from pytest_spurconform._base.processes import LOG_LIMIT
 from pytest_spurconform.cluster import no_proxy
@@ -7,7 +9,6 @@ from pytest_spurconform.cluster.info import ClusterInfo
 from pytest_spurconform.cluster.kind import cluster as kind
 from pytest_spurconform.cluster.node_agent import SIMULATED
 from pytest_spurconform.cluster.runtime import Runtime
-from pytest_spurconform.faults.link import Link
 from pytest_spurconform.kube.client import ApiError, Json, Kube, is_true, name_of
 from pytest_spurconform.kube.port_forward import PortForward
 from pytest_spurconform.target.schema import ComponentSpec
@@ -91,8 +92,11 @@ class KubeletRuntime(Runtime):
         image = next(spec["image"] for spec in pod["spec"]["containers"] if spec["name"] == container)
         return image, status.get("imageID", "").rpartition("@")[2] or None
 
-    def signal(self, pod: Json, container: str, number: int, proxy: Link) -> None:
-        proxy.do("signal", number=number)
+    def pids(self, pod: Json, container: str) -> None:
+        return None
+
+    def signal(self, pod: Json, container: str, number: int, through_proxy: Callable[[], object]) -> None:
+        through_proxy()
 
     def check(self) -> None:
         """Nothing of this runtime runs in the harness but port-forwards, whose users notice a break."""

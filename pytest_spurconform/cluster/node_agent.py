@@ -10,8 +10,8 @@ from datetime import UTC, datetime
 
 from pytest_spurconform._base.errors import HarnessError
 from pytest_spurconform.cluster import pod_status
+from pytest_spurconform.history.records import Change
 from pytest_spurconform.kube.client import ApiError, Json, Kube, name_of
-from pytest_spurconform.kube.watch import Change
 
 SIMULATED = "spurconform.io/simulated"  # both a label and a taint
 TOLERATION = {"key": SIMULATED, "operator": "Exists"}

@@ -1,8 +1,8 @@
 """How a deployment's pods are run and reached: the one thing that differs between clusters."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 
-from pytest_spurconform.faults.link import Link
 from pytest_spurconform.kube.client import Json
 from pytest_spurconform.target.schema import ComponentSpec
 
@@ -40,7 +40,12 @@ class Runtime(ABC):
         """The name and the digest of what a container runs."""
 
     @abstractmethod
-    def signal(self, pod: Json, container: str, number: int, proxy: Link) -> None: ...
+    def pids(self, pod: Json, container: str) -> list[int] | None:
+        """The container's first process, if it runs. None where only the pod's own proxy can see it."""
+
+    @abstractmethod
+    def signal(self, pod: Json, container: str, number: int, through_proxy: Callable[[], object]) -> None:
+        """`through_proxy` has the pod's proxy send the signal, where we cannot."""
 
     @abstractmethod
     def check(self) -> None:

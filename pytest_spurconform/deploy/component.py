@@ -1,17 +1,19 @@
 """One deployable part of a target, as tests control it."""
 
 import copy
+import time
 from collections.abc import Callable, Mapping
 from typing import TypeVar
 
 from pytest_spurconform._base import names, processes
 from pytest_spurconform._base.errors import HarnessError, NotStarted, unknown
-from pytest_spurconform.deploy.context import Site
+from pytest_spurconform.deploy.context import Context
 from pytest_spurconform.deploy.replica import Replica
-from pytest_spurconform.faults.rules import Rulebook
-from pytest_spurconform.faults.taps import ApiTap, GrpcTap
+from pytest_spurconform.faults.proxies import Proxies
+from pytest_spurconform.faults.taps import ApiTap, GrpcTap, Tap
+from pytest_spurconform.history import probe_reads
+from pytest_spurconform.history.records import Change, Fault
 from pytest_spurconform.kube.client import Json, condition, name_of
-from pytest_spurconform.kube.watch import Change
 
 T = TypeVar("T")
 # Each start labels its pods anew, so that no pod of an earlier one is ever attached.
@@ -20,18 +22,21 @@ INSTANCE = "spurconform.io/instance"
 
 class Component:
     def __init__(
-        self, name: str, site: Site, manifest: Json, container: str, ports: Mapping[str, int]
+        self, name: str, context: Context, manifest: Json, container: str, ports: Mapping[str, int]
     ) -> None:
-        self.name, self.site, self.container = name, site, container
+        self.name = name
+        self.context = context
+        self.container = container
         self.manifest = manifest  # the Deployment or StatefulSet, as it is first applied
         self.namespace: str = manifest["metadata"]["namespace"]
-        self.rules = Rulebook(name, site.judge)
-        self.api = ApiTap(self.rules, None)
-        self.grpc = GrpcTap(self.rules, None, site.contract)
+        self.proxies = Proxies(name)
+        tap = Tap(self.proxies, None, context.current_rulebook)
+        self.api = ApiTap(tap)
+        self.grpc = GrpcTap(tap, context.contract)
         self._ports = ports
         self._workload: Json | None = None
         self._instance = ""
-        self._wanted = 0
+        self.wanted_replicas = 0
         self._has_other_env = False
         self._outdated: list[Replica] = []  # those that a rolling update is to replace
         self._seen: dict[str, Replica] = {}  # by uid; those that left during this test stay for their logs
@@ -39,6 +44,7 @@ class Component:
     @property
     def replicas(self) -> list[Replica]:
         """The pods that are not on their way out, oldest first."""
+        probe_reads.note("history")
         return [replica for replica in list(self._seen.values()) if not replica.is_leaving]
 
     @property
@@ -49,7 +55,7 @@ class Component:
     @property
     def workload(self) -> Json | None:
         """The Deployment or StatefulSet as it is now."""
-        return self._workload and self.site.kube.refresh(self._workload)
+        return self._workload and self.context.kube.refresh(self._workload)
 
     def port(self, port: str | int) -> int:
         if isinstance(port, str) and port not in self._ports:
@@ -67,10 +73,10 @@ class Component:
             spec = copy.deepcopy(self.manifest["spec"]) | {"replicas": count}
             spec["selector"].setdefault("matchLabels", {})[INSTANCE] = self._instance
             spec["template"]["metadata"]["labels"][INSTANCE] = self._instance
-            self._workload = self.site.installation.create(self.manifest | {"spec": spec}, self.namespace)
-        elif count != self._wanted:
-            self.site.kube.patch(self._workload, {"spec": {"replicas": count}})
-        self._wanted = count
+            self._workload = self.context.installation.create(self.manifest | {"spec": spec}, self.namespace)
+        elif count != self.wanted_replicas:
+            self.context.kube.patch(self._workload, {"spec": {"replicas": count}})
+        self.wanted_replicas = count
         if wait:
             self.wait_until_ready()
 
@@ -80,9 +86,11 @@ class Component:
         for replica in leaving:
             replica.log()
             replica.is_leaving = True
-        self.site.judge.note(self.name, "fault", "every replica stops")
+        self._note_fault("every replica stops")
         self.start(0, wait=False)
-        self.wait(f"{self.name} to stop", lambda: not any(self.site.kube.refresh(one.pod) for one in leaving))
+        self.wait(
+            f"{self.name} to stop", lambda: not any(self.context.kube.refresh(one.pod) for one in leaving)
+        )
 
     def restart(self, *, graceful: bool = False) -> None:
         """Restarts every replica's process. Its files stay."""
@@ -92,7 +100,7 @@ class Component:
 
     def wipe(self) -> None:
         """Kills every replica and starts as many again, with nothing of their state."""
-        count = self._wanted
+        count = self.wanted_replicas
         self.remove()
         self.start(count)
 
@@ -109,13 +117,13 @@ class Component:
             replica.log()
         self._outdated = self.replicas
         self._has_other_env |= bool(env)
-        self.site.kube.patch(self._workload, {"spec": {"template": template}}, strategic=True)
-        self.site.judge.note(self.name, "fault", "a rolling update begins")
+        self.context.kube.patch(self._workload, {"spec": {"template": template}}, strategic=True)
+        self._note_fault("a rolling update begins")
 
     def wait_until_ready(self) -> None:
         self.wait(
-            f"{self._wanted} ready replica{'s' * (self._wanted != 1)} of {self.name}",
-            lambda: [replica.is_ready for replica in self.replicas] == [True] * self._wanted,
+            f"{self.wanted_replicas} ready replica{'s' * (self.wanted_replicas != 1)} of {self.name}",
+            lambda: [replica.is_ready for replica in self.replicas] == [True] * self.wanted_replicas,
         )
 
     def wait(self, what: str, probe: Callable[[], T | None]) -> T:
@@ -127,65 +135,72 @@ class Component:
                     raise HarnessError(f"component {self.name} {trouble}")
             return probe()
 
+        waiter = self.context.waiter
         try:
-            return self.site.judge.wait_for(what, checked, self.site.judge.timings["startup"], self._describe)
+            return waiter.wait_for(what, checked, waiter.timings["startup"], self._describe)
         except HarnessError as error:
-            raise NotStarted(str(error)) from None
+            raise NotStarted(str(error)) from error
 
     def check_can_shrink(self, leaving: Replica) -> None:
-        last = f"{name_of(self.manifest)}-{self._wanted - 1}"
+        last = f"{name_of(self.manifest)}-{self.wanted_replicas - 1}"
         if self.manifest["kind"] == "StatefulSet" and leaving.name != last:
             raise HarnessError(f"a StatefulSet can do without only its last pod, {last}; pass replace=True")
 
     def shrink(self, leaving: Replica) -> None:
         """Takes one from the number of replicas, in such a way that `leaving` is the one to go."""
         cost = {"controller.kubernetes.io/pod-deletion-cost": "-1000"}
-        self.site.kube.patch(leaving.pod, {"metadata": {"annotations": cost}})
+        self.context.kube.patch(leaving.pod, {"metadata": {"annotations": cost}})
         if not all(replica.is_ready for replica in self.replicas):
             # A ReplicaSet gives up an unready pod before it looks at the cost, and the newest such pod first.
-            self.site.kube.delete(leaving.pod)
-        self.start(self._wanted - 1, wait=False)
-        self.wait(f"{leaving} to be chosen", lambda: "deletionTimestamp" in leaving.pod["metadata"])
+            self.context.kube.delete(leaving.pod)
+        self.start(self.wanted_replicas - 1, wait=False)
+        self.wait(f"{leaving} to be chosen", lambda: leaving.is_deleted)
 
     def remove(self) -> None:
-        workload, self._workload, self._instance = self._workload, None, ""
+        workload = self._workload
+        self._workload = None
+        self._instance = ""
+        self.wanted_replicas = 0
         if workload is None:
             return
         for replica in list(self._seen.values()):
             if not replica.is_leaving:
                 replica.log()
             replica.silence()
-        kube, selector = self.site.kube, f"{INSTANCE}={workload['spec']['selector']['matchLabels'][INSTANCE]}"
+        kube = self.context.kube
+        selector = f"{INSTANCE}={workload['spec']['selector']['matchLabels'][INSTANCE]}"
         kube.delete(workload)
         for api_version, kind in (("apps/v1", "ReplicaSet"), ("v1", "PersistentVolumeClaim")):
             for owned in kube.resource(api_version, kind).list(self.namespace, selector):
                 kube.delete(owned)
-        self.site.installation.remove_pods(self.namespace, selector)
+        self.context.installation.remove_pods(self.namespace, selector)
 
-    def reset(self, *, is_spoiled: bool) -> None:
-        """Forgets the last test. Pods that it may have changed for good make way for new ones."""
-        is_worn = any(replica.restarts or replica in self._outdated for replica in self.replicas)
-        if is_spoiled or is_worn or self._has_other_env:
+    def reset(self, *, needs_new_pods: bool) -> None:
+        """Forgets the last trial. Pods that it may have changed for good make way for new ones."""
+        was_disturbed = any(replica.restarts or replica in self._outdated for replica in self.replicas)
+        has_lost_a_proxy = any(replica.link and not replica.link.alive for replica in self.replicas)
+        if needs_new_pods or was_disturbed or has_lost_a_proxy or self._has_other_env:
             self.remove()
-        self._has_other_env, self._outdated = False, []
+        self._has_other_env = False
+        self._outdated = []
         for uid, replica in list(self._seen.items()):
             if replica.is_leaving:
                 del self._seen[uid]
                 if replica.link:
                     replica.link.close()
-                    if self.rules.links.get(replica.name) is replica.link:  # a StatefulSet reuses names
-                        del self.rules.links[replica.name]
 
     def notice(self, change: Change) -> None:
-        pod, metadata = change.object, change.object["metadata"]
-        is_leaving = change.type == "DELETED" or "deletionTimestamp" in metadata
-        if not is_leaving and metadata.get("labels", {}).get(INSTANCE) == self._instance:
-            self._seen.setdefault(metadata["uid"], Replica(self, pod))
+        """Takes each change of a watch on all pods."""
+        metadata = change.object["metadata"]
+        is_deleted = change.type == "DELETED" or "deletionTimestamp" in metadata
+        is_ours = metadata.get("labels", {}).get(INSTANCE) == self._instance
+        if is_ours and not is_deleted and metadata["uid"] not in self._seen:
+            self._seen[metadata["uid"]] = Replica(self, change.object)
         if replica := self._seen.get(metadata["uid"]):
-            if is_leaving:
-                replica.is_leaving = True
-                metadata.setdefault("deletionTimestamp", "")
-            replica.notice(pod)
+            replica.notice(change.object, is_deleted=is_deleted)
+
+    def _note_fault(self, text: str) -> None:
+        self.context.history.append(Fault(time=time.monotonic(), text=text, component=self.name))
 
     def _describe(self) -> str:
         if not self.replicas:

@@ -2,17 +2,28 @@
 
 from dataclasses import dataclass
 
+from pytest_spurconform.cluster.node_agent import NodeAgent
 from pytest_spurconform.cluster.runtime import Runtime
 from pytest_spurconform.deploy.installation import Installation
+from pytest_spurconform.faults.rulebook import Rulebook
+from pytest_spurconform.history.history import History
+from pytest_spurconform.history.waiter import Waiter
 from pytest_spurconform.kube.client import Kube
-from pytest_spurconform.protocol import Protocol
-from pytest_spurconform.testing.judge import Judge
+from pytest_spurconform.protocol import Contract
 
 
-@dataclass(frozen=True)
-class Site:
+@dataclass
+class Context:
     kube: Kube
-    judge: Judge
     runtime: Runtime
+    node_agent: NodeAgent
     installation: Installation
-    contract: Protocol | None
+    contract: Contract | None
+    history: History
+    """From the deployment's start, since its pods outlive a trial."""
+    waiter: Waiter
+    rulebook: Rulebook
+    """That of the trial under way, which also holds that trial's part of the history."""
+
+    def current_rulebook(self) -> Rulebook:
+        return self.rulebook

@@ -3,13 +3,14 @@
 import contextlib
 import hashlib
 import json
+from collections.abc import Callable
 
 from pytest_spurconform._base import names
 from pytest_spurconform._base.errors import HarnessError
 from pytest_spurconform.cluster.info import OWNER, ClusterInfo
 from pytest_spurconform.deploy.manifests import CRD
+from pytest_spurconform.history.waiter import Waiter
 from pytest_spurconform.kube.client import ApiError, Json, Kube, Resource, is_true, name_of
-from pytest_spurconform.testing.judge import Judge
 
 _CONTENT = "spurconform.io/content"
 _CLUSTER_WIDE = (
@@ -24,10 +25,12 @@ _CLUSTER_WIDE = (
 
 
 class Installation:
-    def __init__(self, kube: Kube, judge: Judge, profile: str, cluster: ClusterInfo) -> None:
+    def __init__(self, kube: Kube, waiter: Waiter, profile: str, cluster: ClusterInfo) -> None:
         self.labels = {OWNER: profile}
         self.custom_resources: list[Resource] = []
-        self._kube, self._judge, self._cluster = kube, judge, cluster
+        self._kube = kube
+        self._waiter = waiter
+        self._cluster = cluster
         self._selector = f"{OWNER}={profile}"
         self._crds = Resource(kube, "apiextensions.k8s.io/v1", CRD, "customresourcedefinitions", False)
         self._made: list[Json] = []
@@ -54,10 +57,9 @@ class Installation:
 
     def ensure_namespace(self, name: str) -> None:
         namespaces = self._kube.resource("v1", "Namespace")
-        self._judge.wait_for(
+        self._wait(
             f"an earlier namespace {name} to be gone",
             lambda: "deletionTimestamp" not in (namespaces.get(name) or {}).get("metadata", {}),
-            self._judge.timings["startup"],
         )
         if namespaces.get(name) is None:
             self.create({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": name}}, name)
@@ -81,10 +83,9 @@ class Installation:
                     f"the CRD {name} already exists and is not ours to replace; use a cluster without it"
                 )
             self.custom_resources.append(self._kube.learn(crd)[0])
-        self._judge.wait_for(
+        self._wait(
             "the CRDs to be established",
             lambda: all(is_true(crd, "Established") for crd in self._crds.list(labels=self._selector)),
-            self._judge.timings["startup"],
         )
 
     def remove(self) -> None:
@@ -108,6 +109,9 @@ class Installation:
         for pod in self._kube.pods.list(namespace, labels):
             self._kube.delete(pod, force=True)
 
+    def _wait(self, what: str, probe: Callable[[], object]) -> None:
+        self._waiter.wait_for(what, probe, self._waiter.timings["startup"], str)
+
     def _remove_namespaces(self) -> None:
         ours = {
             name_of(obj): obj for obj in self._kube.resource("v1", "Namespace").list(labels=self._selector)
@@ -129,7 +133,7 @@ class Installation:
     def _delete_and_wait(self, crd: Json) -> None:
         self._kube.delete(crd)
         gone = f"the CRD {name_of(crd)} to be gone"
-        self._judge.wait_for(gone, lambda: not self._kube.refresh(crd), self._judge.timings["startup"])
+        self._wait(gone, lambda: not self._kube.refresh(crd))
 
 
 def _digest(obj: Json) -> str:

@@ -2,32 +2,52 @@
 
 import signal
 import time
-from typing import TYPE_CHECKING
+from collections.abc import Callable
+from typing import Protocol, TypeVar
 
 from pytest_spurconform._base import processes
 from pytest_spurconform._base.errors import HarnessError
+from pytest_spurconform.deploy.context import Context
 from pytest_spurconform.deploy.sidecar import SIDECAR
 from pytest_spurconform.faults.link import Link
-from pytest_spurconform.faults.taps import ApiTap, GrpcTap
+from pytest_spurconform.faults.proxies import Proxies
+from pytest_spurconform.faults.taps import ApiTap, GrpcTap, Tap
+from pytest_spurconform.history import probe_reads
+from pytest_spurconform.history.records import Fault, Restart
 from pytest_spurconform.kube.client import Json, is_true, name_of
 
-if TYPE_CHECKING:
-    from pytest_spurconform.deploy.component import Component
-
+T = TypeVar("T")
 _HOPELESS = {"ErrImagePull", "ImagePullBackOff", "ErrImageNeverPull", "InvalidImageName"}
 _MISCONFIGURED = {"CreateContainerConfigError", "CreateContainerError", "RunContainerError"}
 
 
+class Owner(Protocol):
+    """What a replica needs of its component."""
+
+    name: str
+    container: str
+    context: Context
+    proxies: Proxies
+
+    def port(self, port: str | int) -> int: ...
+    def wait(self, what: str, probe: Callable[[], T | None]) -> T: ...
+    def check_can_shrink(self, leaving: "Replica") -> None: ...
+    def shrink(self, leaving: "Replica") -> None: ...
+
+
 class Replica:
-    def __init__(self, component: "Component", pod: Json) -> None:
+    def __init__(self, component: Owner, pod: Json) -> None:
         self.pod = pod
         self.name = name_of(pod)
         self.link: Link | None = None
-        self.is_leaving = False
+        self.is_leaving = False  # a test has asked it to go, or it is deleted
+        self.is_deleted = False
         self.since = time.monotonic()  # traffic before this came from an earlier process
-        self.api = ApiTap(component.rules, self.name)
-        self.grpc = GrpcTap(component.rules, self.name, component.site.contract)
-        self._component, self._site = component, component.site
+        tap = Tap(component.proxies, self.name, component.context.current_rulebook)
+        self.api = ApiTap(tap)
+        self.grpc = GrpcTap(tap, component.context.contract)
+        self._component = component
+        self._context = component.context
         self._intended_restarts = 0
         self._saved_log = ""
 
@@ -61,11 +81,12 @@ class Replica:
 
     def address(self, port: str | int) -> str:
         """`host:port` at which a test reaches this replica's named or numbered port."""
-        host, number = self._site.runtime.address(self.pod, self._component.port(port))
+        host, number = self._context.runtime.address(self.pod, self._component.port(port))
         return f"{host}:{number}"
 
     def log(self) -> str:
-        self._saved_log = self._site.runtime.log(self.pod, self._component.container) or self._saved_log
+        probe_reads.note("outside")
+        self._saved_log = self._context.runtime.log(self.pod, self._component.container) or self._saved_log
         return self._saved_log
 
     def write_file(self, volume: str, name: str, content: str | None) -> None:
@@ -75,9 +96,10 @@ class Replica:
     def restart(self, *, graceful: bool = False) -> None:
         """Ends the process and waits until it runs again, in the same pod and with the same files."""
         self._component.wait(f"{self} to run", lambda: self.is_running)
-        before, number = self.restarts, signal.SIGTERM if graceful else signal.SIGKILL
+        before = self.restarts
+        number = signal.SIGTERM if graceful else signal.SIGKILL
         self._intended_restarts += 1
-        self._site.judge.note(self._component.name, "fault", f"{self} gets {number.name} and restarts")
+        self._note_fault(f"{self} gets {number.name} and restarts")
         self._signal(number)
         self._component.wait(f"{self} to run again", lambda: self.restarts > before and self.is_running)
 
@@ -102,28 +124,40 @@ class Replica:
             self.link.do("close")
             self.link.close()  # nothing should wait for a proxy that is about to go
 
-    def notice(self, pod: Json) -> None:
-        before, self.pod = self.restarts, pod
-        if self.restarts > before:
+    def notice(self, pod: Json, *, is_deleted: bool) -> None:
+        restarts = self.restarts
+        crashes = self.crashes
+        self.pod = pod
+        if is_deleted:
+            self.is_leaving = self.is_deleted = True
+        if self.restarts > restarts:
             self.since = time.monotonic()
+            self._context.history.append(
+                Restart(
+                    time=self.since,
+                    component=self._component.name,
+                    replica=self.name,
+                    is_crash=self.crashes > crashes,
+                )
+            )
 
     def trouble(self) -> str | None:
         """Why this replica will never get ready, as soon as that can be known."""
         for container in (SIDECAR, self._component.container):
             status = self._status(container)
             waiting = status.get("state", {}).get("waiting", {})
-            reason, message = waiting.get("reason"), waiting.get("message", "")
+            reason = waiting.get("reason")
+            message = waiting.get("message", "")
             if reason in _HOPELESS:
                 return f"cannot get the image {status['image']} ({reason}: {message}); check its name, or build it first"
             if reason in _MISCONFIGURED:
                 return f"cannot start: {message}"
             exits = status.get("restartCount", 0) if container == SIDECAR else self.crashes
             ended = status.get("state", {}).get("terminated") or status.get("lastState", {}).get("terminated")
-            if ended and (
-                exits > 1 or (exits and "running" not in status["state"] and not self._intended_restarts)
-            ):
+            is_down_unasked = "running" not in status.get("state", {}) and not self._intended_restarts
+            if ended and (exits > 1 or (exits and is_down_unasked)):
                 log = (
-                    processes.last_lines(self._site.runtime.log(self.pod, container))
+                    processes.last_lines(self._context.runtime.log(self.pod, container))
                     or "  (it wrote nothing)"
                 )
                 return f"keeps exiting (container {container}, status {ended['exitCode']}). Its last lines:\n{log}"
@@ -136,20 +170,26 @@ class Replica:
             self._component.check_can_shrink(self)
         self.log()
         self.is_leaving = True
-        self._site.judge.note(self._component.name, "fault", f"{self} {doing}")
+        self._note_fault(f"{self} {doing}")
 
     def _go(self, replace: bool, grace: int | None) -> None:
         def is_gone() -> bool:  # a StatefulSet gives the next pod the same name
-            now = self._site.kube.refresh(self.pod)
+            now = self._context.kube.refresh(self.pod)
             return now is None or now["metadata"]["uid"] != self.pod["metadata"]["uid"]
 
         if not replace:
             self._component.shrink(self)
-        self._site.kube.delete(self.pod, grace=grace)
+        self._context.kube.delete(self.pod, grace=grace)
         self._component.wait(f"{self} to be gone", is_gone)
 
+    def _note_fault(self, text: str) -> None:
+        self._context.history.append(Fault(time=time.monotonic(), text=text, component=self._component.name))
+
     def _signal(self, number: signal.Signals) -> None:
-        self._site.runtime.signal(self.pod, self._component.container, int(number), self._proxy())
+        proxy = self._proxy()
+        self._context.runtime.signal(
+            self.pod, self._component.container, int(number), lambda: proxy.do("signal", number=int(number))
+        )
 
     def _proxy(self) -> Link:
         return self._component.wait(f"the proxy of {self}", lambda: self.link)

@@ -11,7 +11,7 @@ from pytest_spurconform.cluster import pki
 from pytest_spurconform.cluster.local.pod_files import POD_IP
 from pytest_spurconform.cluster.runtime import Runtime
 from pytest_spurconform.kube.client import Json
-from pytest_spurconform.protocol import Protocol
+from pytest_spurconform.protocol import Contract
 from pytest_spurconform.target.schema import ComponentSpec
 
 SIDECAR = "spurconform-proxy"
@@ -21,9 +21,10 @@ _IDENTITY = "spurconform-identity"
 class SidecarInjector:
     """One deployment's proxy credentials, and the changes to a pod that use them."""
 
-    def __init__(self, runtime: Runtime, contract: Protocol | None) -> None:
+    def __init__(self, runtime: Runtime, contract: Contract | None) -> None:
         self.token = secrets.token_hex(16)
-        self._runtime, self._contract = runtime, contract
+        self._runtime = runtime
+        self._contract = contract
         self._authority = trustme.CA()
         self._certificate = pki.issue(self._authority, *runtime.loopback_addresses)
 

@@ -1,43 +1,68 @@
-"""The harness's connection to one proxy."""
+"""The harness's connection to one proxy: commands go out, and what comes in goes into the history."""
 
 import base64
 import contextlib
 import json
+import math
 import queue
 import socket
 import threading
 import time
-from collections import deque
 from collections.abc import Callable
 from typing import Any
 
 from pytest_spurconform._base.errors import HarnessError
-from pytest_spurconform.history.records import Call, WatchEvent
-from pytest_spurconform.protocol import Protocol
+from pytest_spurconform.history.history import History
+from pytest_spurconform.history.records import ApiCall, Call, Json, RpcCall, WatchEvent
+from pytest_spurconform.protocol import Contract
 from pytest_spurconform.proxy.interceptor import scalar_fields
 
 _REPLY_SECONDS = 20
-_REMEMBER = 50_000
+_MOST_DRIFT = 1e-4  # between two machines' clocks, in seconds a second
+
+OnFired = Callable[[int, Call, str], None]
 
 
-class Recording:
-    """The newest traffic of all of a component's replicas."""
+class ProxyClock:
+    """Turns a proxy's stamps into our time. The quickest report so far tells how the two clocks stand.
 
-    def __init__(self, on_fired: Callable[[int, Call, str], None]) -> None:
-        self.calls: deque[Call] = deque(maxlen=_REMEMBER)
-        self.events: deque[WatchEvent] = deque(maxlen=_REMEMBER)
-        self.on_fired = on_fired
+    So a stamp comes out no earlier than what it dates, and no later than its arrival.
+    """
+
+    def __init__(self) -> None:
+        self._offset = math.inf
+        self._last_arrival = 0.0
+
+    def convert(self, stamp: float, arrival: float) -> float:
+        drift = (arrival - self._last_arrival) * _MOST_DRIFT
+        self._offset = min(self._offset + drift, arrival - stamp)
+        self._last_arrival = arrival
+        return stamp + self._offset
 
 
 class Link:
     def __init__(
-        self, replica: str, connection: socket.socket, token: str, contract: Protocol | None, into: Recording
+        self,
+        component: str,
+        replica: str,
+        connection: socket.socket,
+        *,
+        token: str,
+        contract: Contract | None,
+        history: History,
+        on_fired: OnFired,
     ) -> None:
         self.replica = replica
         self.alive = True
-        self._connection, self._contract, self._recording = connection, contract, into
-        self._open: dict[int, tuple[Call, str]] = {}
-        self._done: queue.SimpleQueue[dict[str, Any]] = queue.SimpleQueue()
+        self._component = component
+        self._connection = connection
+        self._contract = contract
+        self._history = history
+        self._on_fired = on_fired
+        self._clock = ProxyClock()
+        self._last_time = 0.0
+        self._open: dict[int, tuple[Call, str]] = {}  # by id, each with its gRPC path
+        self._answers: queue.SimpleQueue[Json] = queue.SimpleQueue()
         self._turn = threading.Lock()
         connection.sendall(f"{token}\n".encode())
         threading.Thread(target=self._read, daemon=True).start()
@@ -46,23 +71,24 @@ class Link:
     def open_calls(self) -> list[Call]:
         return [call for call, _ in list(self._open.values())]
 
-    def do(self, command: str, **arguments: Any) -> None:
+    def do(self, command: str, **arguments: Any) -> Json:
         """Returns once the proxy has obeyed, and so once all its earlier traffic is recorded.
 
-        A proxy that has gone with its pod obeys nothing; `alive` tells.
+        A proxy that has gone with its pod obeys nothing, and its answer is empty.
         """
         with self._turn:
             if not self.alive:
-                return
+                return {}
             with contextlib.suppress(OSError):
                 self._connection.sendall(json.dumps({"do": command, **arguments}).encode() + b"\n")
             try:
-                error = self._done.get(timeout=_REPLY_SECONDS).get("error")
+                answer = self._answers.get(timeout=_REPLY_SECONDS)
             except queue.Empty:
                 self.close()
-                error = f"no answer in {_REPLY_SECONDS} s"
-        if error:
-            raise HarnessError(f"the proxy of {self.replica} could not {command}: {error}")
+                answer = {"error": f"no answer in {_REPLY_SECONDS} s"}
+        if "error" in answer:
+            raise HarnessError(f"the proxy of {self.replica} could not {command}: {answer['error']}")
+        return answer
 
     def close(self) -> None:
         with contextlib.suppress(OSError):
@@ -76,36 +102,70 @@ class Link:
                         self._receive(json.loads(line))
         finally:
             self.alive = False
-            self._done.put({})
+            self._answers.put({})
+            self._history.notify()
 
-    def _receive(self, message: dict[str, Any]) -> None:
-        type, now = message.pop("type"), time.monotonic()
+    def _receive(self, message: Json) -> None:
+        type = message.pop("type")
+        # One proxy's reports keep their order, also while its clock is being learned.
+        at = max(self._clock.convert(message.pop("at"), time.monotonic()), self._last_time)
+        self._last_time = at
         if type == "done":
-            self._done.put(message)
-            return
-        if type == "call":
-            call, path = Call(self.replica, now, message["facts"]), message.get("path", "")
-            if path:
-                call.request = self._decode(path, "request", message["request"])
-                call.fields = {f"request.{key}": value for key, value in scalar_fields(call.request).items()}
-            self._open[message["id"]] = call, path
-            self._recording.calls.append(call)
-            return
-        if (id := message.pop("id")) not in self._open:
-            return
+            self._answers.put(message)
+        elif type == "call":
+            self._begin(at, message)
+        elif message["id"] in self._open:
+            self._continue(type, at, message)
+
+    def _begin(self, at: float, message: Json) -> None:
+        common = {
+            "time": at,
+            "component": self._component,
+            "replica": self.replica,
+            "facts": message["facts"],
+        }
+        path = message.get("path", "")
+        body = message.get("request") or message.get("body", "")
+        call: Call
+        if path:
+            request = self._decode(path, "request", body)
+            fields = {f"request.{name}": value for name, value in scalar_fields(request).items()}
+            call = RpcCall(**common, request=request, fields=fields)
+        else:
+            call = ApiCall(**common, version_before=message.get("version_before", ""))
+            with contextlib.suppress(ValueError, RecursionError):  # a build may send anything
+                call.request = json.loads(body)
+        self._open[message["id"]] = (call, path)
+        self._history.append(call, wire_bytes=len(body))
+
+    def _continue(self, type: str, at: float, message: Json) -> None:
+        id = message.pop("id")
         call, path = self._open[id]
         if type == "event":
-            self._recording.events.append(WatchEvent(self.replica, now, call.facts["resource"], **message))
-        elif type == "fired":
+            resource = call.facts["resource"]
+            self._history.append(
+                WatchEvent(
+                    time=at, component=self._component, replica=self.replica, resource=resource, **message
+                )
+            )
+            return
+        if type == "fired":
             call.faulted = True
             event = f"{message['event']} {message['name']}".strip() if message.get("event") else ""
-            self._recording.on_fired(message["rule"], call, event)
+            self._on_fired(message["rule"], call, event)
         elif type == "reply":
-            call.reply = self._decode(path, "response", message["reply"]) if path else None
+            if isinstance(call, ApiCall):
+                call.version_after = message.get("version_after", "")
+                call.lease_holder = message.get("lease_holder")
+            else:
+                call.reply = self._decode(path, "response", message["reply"])
             call.code = message["code"]
         else:
-            call.message, call.code, call.ended = message.get("message", ""), message["code"], now
+            call.message = message.get("message", "")
+            call.code = message["code"]
+            call.ended = at
             del self._open[id]
+        self._history.notify()
 
     def _decode(self, path: str, side: str, data: str) -> Any:
         assert self._contract

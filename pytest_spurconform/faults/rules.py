@@ -1,56 +1,109 @@
-"""A component's rules, kept in step across its replicas' proxies."""
+"""Faults on the wire, one class for each kind."""
 
 import itertools
-import threading
-from typing import Any, Self
+from dataclasses import dataclass, field
+from typing import ClassVar, Self
 
+from pytest_spurconform._base.errors import HarnessError
 from pytest_spurconform._base.timings import Deadline
-from pytest_spurconform.faults.link import Link, Recording
-from pytest_spurconform.history.records import Call
-from pytest_spurconform.testing.judge import Judge
+from pytest_spurconform.faults.proxies import Proxies
+from pytest_spurconform.history import probe_reads
+from pytest_spurconform.history.records import Call, Json
+from pytest_spurconform.history.waiter import Waiter
 
 _ids = itertools.count(1)
+_NOUNS = {"request": "requests", "reply": "replies", "event": "watch events"}
 
 
+@dataclass(frozen=True)
+class Aim:
+    """Which traffic a rule acts on."""
+
+    proxies: Proxies
+    replica: str | None
+    match: Json
+    stage: str  # request, reply or event
+    times: int | None = None
+    skip: int = 0
+
+    def __post_init__(self) -> None:
+        is_times_valid = self.times is None or (isinstance(self.times, int) and self.times > 0)
+        if not (is_times_valid and isinstance(self.skip, int) and self.skip >= 0):
+            raise HarnessError(
+                f"`times` counts from 1 and `skip` from 0, but they are {self.times!r} and {self.skip!r}"
+            )
+
+    def __str__(self) -> str:
+        wanted = [
+            f"{key.removeprefix('request.')}={value}" for key, value in self.match.items() if key != "wire"
+        ]
+        return " ".join([_NOUNS[self.stage], *(["with", *wanted] if wanted else [])])
+
+
+@dataclass(eq=False, repr=False)
 class Rule:
     """A fault that is in force until it is lifted, its `with` block ends or the test does."""
 
-    def __init__(self, book: "Rulebook", description: str, replica: str | None, **spec: Any) -> None:
-        self.description, self.replica = description, replica
-        self.spec = {"id": next(_ids), **spec}
-        self.calls: list[Call] = []  # one entry for each firing
-        self._events: list[str] = []
-        self._book = book
-        self.expires_watches = False
+    _action: ClassVar[str]  # as the proxy knows it
+    _effect: ClassVar[str]  # as the report tells it
+    _expires_watches: ClassVar[bool] = False
+
+    _aim: Aim
+    _waiter: Waiter
+    _answer: Json = field(default_factory=dict)
+    id: int = field(default_factory=lambda: next(_ids), init=False)
+    calls: list[Call] = field(default_factory=list, init=False)
+    """One entry for each firing."""
+    _first_hit: object = field(default=None, init=False)
+
+    @property
+    def description(self) -> str:
+        who = self._aim.replica or self._aim.proxies.component
+        return f"the proxy of {who} {self._effect.format_map(self._answer)} {self._aim}"
 
     @property
     def fired(self) -> int:
-        self._book.flush(self.replica)
+        self._aim.proxies.flush(self._aim.replica)
+        probe_reads.note("history")
         return len(self.calls)
 
+    def arm(self) -> None:
+        aim = self._aim
+        aim.proxies.add(
+            aim.replica,
+            {
+                "id": self.id,
+                "action": self._action,
+                "answer": self._answer,
+                "stage": aim.stage,
+                "match": aim.match,
+                "times": aim.times,
+                "skip": aim.skip,
+            },
+        )
+
     def record(self, call: Call, event: str) -> None:
-        self._events.append(event)
+        self._first_hit = self._first_hit or event or call
         self.calls.append(call)
 
     def proof(self) -> str | None:
-        if not (fired := len(self.calls)):
-            return None
-        return f"fired {fired} time{'s' * (fired > 1)}, first on {self._events[0] or self.calls[0]}"
+        count = len(self.calls)
+        return f"fired {count} time{'s' * (count > 1)}, first on {self._first_hit}" if count else None
 
     def wait_until_fired(self, times: int = 1, within: Deadline | None = None) -> Call:
         what = f"the fault to fire {times} time{'s' * (times > 1)}: {self.description}"
-        self._book.judge.wait_for(what, lambda: self.fired >= times, within, lambda: f"{self.fired} firings")
+        self._waiter.wait_for(what, lambda: self.fired >= times, within, lambda: f"{self.fired} firings")
         return self.calls[times - 1]
 
     def lift(self) -> None:
         """Ends the fault. Held traffic goes on, a frozen watch catches up, and a gap ends in 410."""
-        self._book.lift(self, drop=False)
+        self._aim.proxies.lift(self.id, drop=False, expire=self._expires_watches)
 
     release = lift
 
     def drop(self) -> None:
         """Ends a hold by losing what it held."""
-        self._book.lift(self, drop=True)
+        self._aim.proxies.lift(self.id, drop=True, expire=self._expires_watches)
 
     def __enter__(self) -> Self:
         return self
@@ -58,53 +111,44 @@ class Rule:
     def __exit__(self, *exception: object) -> None:
         self.lift()
 
+    def __repr__(self) -> str:
+        return f"<{self.description}>"
 
-class Rulebook:
-    def __init__(self, component: str, judge: Judge) -> None:
-        self.component, self.judge = component, judge
-        self.recording = Recording(self._fired)
-        self.links: dict[str, Link] = {}
-        self._in_force: dict[int, Rule] = {}
-        self._of_this_test: dict[int, Rule] = {}
-        self._lock = threading.RLock()
 
-    def attach(self, link: Link) -> None:
-        """Gives a new replica's proxy the rules in force, and only then lets its traffic flow."""
-        with self._lock:
-            for rule in self._in_force.values():
-                if rule.replica in (None, link.replica):
-                    link.do("add", rule=rule.spec)
-            link.do("open")
-            self.links[link.replica] = link
+class Fail(Rule):
+    _action = "fail"
+    _effect = "answers {code} to"
 
-    def add(self, rule: Rule, *, must_fire: bool) -> Rule:
-        with self._lock:
-            self._in_force[rule.spec["id"]] = self._of_this_test[rule.spec["id"]] = rule
-            self._tell(rule.replica, "add", rule=rule.spec)
-        if must_fire:
-            self.judge.fault(rule.description, rule.proof)
-        return rule
 
-    def lift(self, rule: Rule, *, drop: bool) -> None:
-        with self._lock:
-            if self._in_force.pop(rule.spec["id"], None):
-                self._tell(rule.replica, "lift", id=rule.spec["id"], drop=drop, expire=rule.expires_watches)
+class Hold(Rule):
+    _action = "hold"
+    _effect = "holds"
 
-    def flush(self, replica: str | None = None) -> None:
-        """Returns once all traffic so far is in the recording."""
-        self._tell(replica, "flush")
 
-    def clear(self) -> None:
-        for rule in list(self._in_force.values()):
-            self.lift(rule, drop=False)
-        self.flush()  # traffic is dated on arrival, so what is still on its way would count for the next test
-        self._of_this_test.clear()
+class Drop(Rule):
+    _action = "drop"
+    _effect = "loses"
 
-    def _tell(self, replica: str | None, command: str, **arguments: Any) -> None:
-        for link in list(self.links.values()):
-            if replica in (None, link.replica):
-                link.do(command, **arguments)
 
-    def _fired(self, rule_id: int, call: Call, event: str) -> None:
-        if rule := self._of_this_test.get(rule_id):
-            rule.record(call, event)
+class Cut(Rule):
+    _action = "cut"
+    _effect = "cuts off"
+
+
+class Freeze(Rule):
+    _action = "hold"
+    _effect = "stalls"
+
+
+class DropEvents(Rule):
+    _action = "drop"
+    _effect = "withholds"
+
+
+class Gap(DropEvents):
+    _expires_watches = True
+
+
+class Rewrite(Rule):
+    _action = "rewrite"
+    _effect = "rewrites"

@@ -1,130 +1,98 @@
 """`component.api` and `component.grpc`: read a component's traffic, and inject faults into it."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from http import HTTPStatus
-from typing import Any
+from typing import Any, TypeVar, Unpack, get_args
 
-from pytest_spurconform._base.errors import HarnessError, unknown
-from pytest_spurconform.faults.rules import Rule, Rulebook
-from pytest_spurconform.history.records import Call, WatchEvent
-from pytest_spurconform.protocol import Protocol
+from pytest_spurconform._base.errors import HarnessError
+from pytest_spurconform.faults import rules
+from pytest_spurconform.faults.matching import (
+    ApiMatch,
+    ApiRuleOptions,
+    EventMatch,
+    EventRuleOptions,
+    EventType,
+    FieldValue,
+    GrpcCode,
+    ObjectMatch,
+    listed,
+    require_known,
+)
+from pytest_spurconform.faults.proxies import Proxies
+from pytest_spurconform.faults.rulebook import Rulebook
+from pytest_spurconform.faults.rules import Aim, Rule
+from pytest_spurconform.history import probe_reads
+from pytest_spurconform.history.records import ApiCall, Json, RpcCall, Verb, WatchEvent
+from pytest_spurconform.protocol import Contract
 from pytest_spurconform.proxy.interceptor import matches
 
-_API_FACTS = ("verb", "group", "resource", "subresource", "namespace", "name", "relist")
-_VERBS = ("get", "list", "watch", "create", "update", "patch", "delete", "deletecollection")
-_CHANGES = ("ADDED", "MODIFIED", "DELETED")
-_GRPC_CODES = (
-    "CANCELLED UNKNOWN INVALID_ARGUMENT DEADLINE_EXCEEDED NOT_FOUND ALREADY_EXISTS PERMISSION_DENIED "
-    "RESOURCE_EXHAUSTED FAILED_PRECONDITION ABORTED OUT_OF_RANGE UNIMPLEMENTED INTERNAL UNAVAILABLE DATA_LOSS "
-    "UNAUTHENTICATED"
-)
+Traffic = TypeVar("Traffic", ApiCall, RpcCall, WatchEvent)
 
 
-def _listed(value: Any) -> list[Any]:
-    return list(value) if isinstance(value, list | tuple) else [value]
+class Tap:
+    """The traffic of one replica, or of all. `rulebook` gives that of the trial under way."""
 
+    def __init__(self, proxies: Proxies, replica: str | None, rulebook: Callable[[], Rulebook]) -> None:
+        self._proxies = proxies
+        self._replica = replica
+        self._rulebook = rulebook
 
-def _check(what: str, values: Any, known: Sequence[str]) -> None:
-    for value in _listed(values):
-        if value not in known:
-            raise unknown(what, str(value), known)
-
-
-class _Tap:
-    """Every method takes what to match as keywords, and a list allows any of its values.
-
-    A fault also takes `times` (per replica), `skip` (matches to let by first), and `must_fire=False` for one
-    that only steers the test. `reply=True` acts on the answer, after the request has taken effect.
-    """
-
-    def __init__(self, book: Rulebook, replica: str | None) -> None:
-        self._book, self._replica = book, replica
-
-    def _match(self, *names: Any, **facts: Any) -> dict[str, Any]:
-        raise NotImplementedError
-
-    def calls(self, *names: Any, since: float | None = None, **facts: Any) -> list[Call]:
-        """The matching calls of this test, or those from `since` on, as `deployment.now()` gave it."""
-        match = self._match(*names, **facts)
+    def recorded(self, kind: type[Traffic], since: float | None) -> list[Traffic]:
+        self._proxies.flush(self._replica)
         return [
-            call
-            for call in self._own(self._book.recording.calls, since)
-            if matches(match, call.facts | call.fields)
+            record
+            for record in self._rulebook().history.of(kind, since)
+            if record.component == self._proxies.component and self._replica in (None, record.replica)
         ]
 
-    def hold(self, *names: Any, reply: bool = False, **match: Any) -> Rule:
-        """Keeps matching traffic waiting until the rule's `release()` or `drop()`."""
-        return self._add("holds", "hold", "reply" if reply else "request", {}, *names, **match)
+    def open_api_calls(self) -> list[ApiCall]:
+        self._proxies.flush(self._replica)
+        probe_reads.note("history")
+        calls = [call for link in self._proxies.links(self._replica) for call in link.open_calls]
+        return [call for call in calls if isinstance(call, ApiCall)]
 
-    def drop(self, *names: Any, reply: bool = False, **match: Any) -> Rule:
-        """Loses matching traffic; the caller sees a broken connection."""
-        return self._add("loses", "drop", "reply" if reply else "request", {}, *names, **match)
-
-    def _own(self, recorded: Iterable[Any], since: float | None) -> list[Any]:
-        """`recorded` is read only once the proxies have reported all traffic so far."""
-        self._book.flush(self._replica)
-        start = self._book.judge.started if since is None else since
-        return [
-            seen for seen in list(recorded) if seen.time >= start and self._replica in (None, seen.replica)
-        ]
-
-    def _add(
+    def add(
         self,
-        doing: str,
-        action: str,
+        kind: type[Rule],
         stage: str,
-        answer: dict[str, Any],
-        /,
-        *names: Any,
+        match: Json,
+        answer: Json | None = None,
         times: int | None = None,
         skip: int = 0,
         must_fire: bool = True,
-        **facts: Any,
     ) -> Rule:
-        if not (
-            isinstance(skip, int) and skip >= 0 and (times is None or (isinstance(times, int) and times > 0))
-        ):
-            raise HarnessError(
-                f"`times` counts from 1 and `skip` from 0, but they are {times!r} and {skip!r}"
-            )
-        match = self._match(*names, **facts)
-        about = " ".join(
-            f"{key.removeprefix('request.')}={value}" for key, value in match.items() if key != "wire"
-        )
-        noun = {"request": "requests", "reply": "replies", "event": "watch events"}[stage]
-        who = self._replica or self._book.component
-        description = f"the proxy of {who} {doing} {noun}{f' with {about}' if about else ''}"
-        spec = {
-            "action": action,
-            "stage": stage,
-            "match": match,
-            "times": times,
-            "skip": skip,
-            "answer": answer,
-        }
-        return self._book.add(Rule(self._book, description, self._replica, **spec), must_fire=must_fire)
+        rulebook = self._rulebook()
+        aim = Aim(self._proxies, self._replica, match, stage, times, skip)
+        return rulebook.add(kind(aim, rulebook.waiter, answer or {}), must_fire=must_fire)
 
 
-class ApiTap(_Tap):
-    """Matches on verb, group, resource, subresource, namespace and name."""
+def _stage(reply: bool) -> str:
+    return "reply" if reply else "request"
 
-    def _match(self, *names: Any, **facts: Any) -> dict[str, Any]:
-        if names:
-            raise HarnessError(f"name what {names[0]!r} matches, as in verb=... or resource=...")
-        _check("thing to match on", list(facts), [*_API_FACTS, "event"])
-        _check("verb", facts.get("verb", []), _VERBS)
-        return {"wire": "api"} | {key: list(v) if isinstance(v, tuple) else v for key, v in facts.items()}
 
-    def events(self, *, since: float | None = None, **facts: Any) -> list[WatchEvent]:
-        """The watch events of this test whose fields equal `facts`."""
-        _check("field of a watch event", list(facts), list(WatchEvent.__annotations__))
-        return [seen for seen in self._own(self._book.recording.events, since) if matches(facts, vars(seen))]
+class ApiTap:
+    """Requests to the API server. With `reply=True` a fault acts on the answer, after the request took effect."""
 
-    def watches(self, **facts: Any) -> list[Call]:
+    def __init__(self, tap: Tap) -> None:
+        self._tap = tap
+
+    def calls(self, *, since: float | None = None, **match: Unpack[ApiMatch]) -> list[ApiCall]:
+        """The matching calls of this test, or those from `since` on, as `deployment.now()` gave it."""
+        wanted = _api_match(match)
+        return [call for call in self._tap.recorded(ApiCall, since) if matches(wanted, call.facts)]
+
+    def events(self, *, since: float | None = None, **match: Unpack[EventMatch]) -> list[WatchEvent]:
+        """The matching watch events of this test."""
+        require_known("field of a watch event", list(match), [*EventMatch.__annotations__, "time"])
+        wanted = {key: listed(value) for key, value in match.items()}
+        return [event for event in self._tap.recorded(WatchEvent, since) if matches(wanted, vars(event))]
+
+    def watches(self, **match: Unpack[ObjectMatch]) -> list[ApiCall]:
         """The matching watches that are open now."""
-        match = self._match(verb="watch", **facts)
-        calls = (call for link in list(self._book.links.values()) if link.alive for call in link.open_calls)
-        return [call for call in self._own(calls, 0) if call.code == 200 and matches(match, call.facts)]
+        wanted = _api_match({"verb": "watch", **match})
+        return [
+            call for call in self._tap.open_api_calls() if call.code == 200 and matches(wanted, call.facts)
+        ]
 
     def fail(
         self,
@@ -133,61 +101,144 @@ class ApiTap(_Tap):
         *,
         reply: bool = False,
         details: Mapping[str, Any] | None = None,
-        **match: Any,
+        **options: Unpack[ApiRuleOptions],
     ) -> Rule:
         """Answers with a Status of that HTTP code. Its `details` name the requested object unless given."""
         if code not in list(HTTPStatus) or code < 400:
             raise HarnessError(f"{code!r} is not an HTTP error code; use one such as 404, 429 or 500")
         answer = {"code": code, "message": message or HTTPStatus(code).phrase, "details": details}
-        return self._add(f"answers {code} to", "fail", "reply" if reply else "request", answer, **match)
+        return self._add(rules.Fail, _stage(reply), options, answer)
 
-    def cut(self, **match: Any) -> Rule:
+    def hold(self, *, reply: bool = False, **options: Unpack[ApiRuleOptions]) -> Rule:
+        """Keeps matching traffic waiting until the rule's `release()` or `drop()`."""
+        return self._add(rules.Hold, _stage(reply), options)
+
+    def drop(self, *, reply: bool = False, **options: Unpack[ApiRuleOptions]) -> Rule:
+        """Loses matching traffic; the caller sees a broken connection."""
+        return self._add(rules.Drop, _stage(reply), options)
+
+    def cut(self, **options: Unpack[ApiRuleOptions]) -> Rule:
         """Breaks matching connections, and each new one, until lifted."""
-        return self._add("cuts off", "cut", "request", {}, **match)
+        return self._add(rules.Cut, "request", options)
 
-    def drop_events(self, *, event: str | Sequence[str] = _CHANGES, **match: Any) -> Rule:
+    def drop_events(self, **options: Unpack[EventRuleOptions]) -> Rule:
         """Withholds watch events silently; the watch stays healthy."""
-        _check("watch event", event, _CHANGES)
-        return self._add("withholds", "drop", "event", {}, event=_listed(event), **match)
+        return self._withhold(rules.DropEvents, options)
 
-    def gap(self, **match: Any) -> Rule:
+    def gap(self, **options: Unpack[EventRuleOptions]) -> Rule:
         """Withholds watch events. Lifting it expires the resource's watches with 410."""
-        rule = self.drop_events(**match)
-        rule.expires_watches = True
-        return rule
+        return self._withhold(rules.Gap, options)
 
-    def freeze(self, **match: Any) -> Rule:
+    def freeze(self, **options: Unpack[EventRuleOptions]) -> Rule:
         """Stalls watches at their next matching event. Lifting it lets them catch up."""
-        return self._add("stalls", "hold", "event", {}, **match)
+        return self._add(rules.Freeze, "event", options)
+
+    def _withhold(self, kind: type[Rule], options: EventRuleOptions) -> Rule:
+        events = listed(options.get("event", get_args(EventType)))
+        require_known("watch event", events, get_args(EventType))
+        return self._add(kind, "event", {**options, "event": events})
+
+    def _add(
+        self, kind: type[Rule], stage: str, options: Mapping[str, Any], answer: Json | None = None
+    ) -> Rule:
+        match = dict(options)
+        counts = {key: match.pop(key) for key in ("times", "skip", "must_fire") if key in match}
+        return self._tap.add(kind, stage, _api_match(match), answer, **counts)
 
 
-class GrpcTap(_Tap):
-    """Matches on the method (first, by position), `route`, and the request's top-level scalar fields."""
+def _api_match(match: Mapping[str, Any]) -> Json:
+    require_known("thing to match on", list(match), [*ApiMatch.__annotations__, "event"])
+    require_known("verb", match.get("verb", []), get_args(Verb))
+    return {"wire": "api"} | {key: _on_the_wire(value) for key, value in match.items()}
 
-    def __init__(self, book: Rulebook, replica: str | None, contract: Protocol | None) -> None:
-        super().__init__(book, replica)
+
+def _on_the_wire(value: Any) -> Any:
+    return listed(value) if isinstance(value, tuple | set | frozenset) else value
+
+
+class GrpcTap:
+    """Unary gRPC calls, by method, by `route`, and by the request's top-level scalar fields."""
+
+    def __init__(self, tap: Tap, contract: Contract | None) -> None:
+        self._tap = tap
         self._methods = list(contract.methods.values()) if contract else []
 
-    def _match(self, *names: Any, route: str | None = None, **fields: Any) -> dict[str, Any]:
-        _check("gRPC method", names, [method.name for method in self._methods])
-        requests = [method.request for method in self._methods if not names or method.name in names]
-        _check(
-            "request field", list(fields), [field.name for one in requests for field in one.DESCRIPTOR.fields]
-        )
-        named = {"method": names[0] if len(names) == 1 else list(names), "route": route}
-        wanted = {f"request.{name}": value for name, value in fields.items()}
-        return {"wire": "grpc"} | {key: value for key, value in named.items() if value} | wanted
+    def calls(
+        self, *methods: str, since: float | None = None, route: str | None = None, **fields: FieldValue
+    ) -> list[RpcCall]:
+        """The matching calls of this test, or those from `since` on, as `deployment.now()` gave it."""
+        wanted = self._match(methods, route, fields)
+        return [
+            call for call in self._tap.recorded(RpcCall, since) if matches(wanted, call.facts | call.fields)
+        ]
 
     def fail(
-        self, *names: str, code: str, message: str = "injected", reply: bool = False, **match: Any
+        self,
+        *methods: str,
+        code: GrpcCode,
+        message: str = "injected",
+        reply: bool = False,
+        route: str | None = None,
+        times: int | None = None,
+        skip: int = 0,
+        must_fire: bool = True,
+        **fields: FieldValue,
     ) -> Rule:
-        """Answers with that gRPC status, such as `UNAVAILABLE`."""
-        _check("gRPC code", code, _GRPC_CODES.split())
+        """Answers with that gRPC status."""
+        require_known("gRPC code", code, get_args(GrpcCode))
+        match = self._match(methods, route, fields)
         answer = {"code": code, "message": message}
-        return self._add(
-            f"answers {code} to", "fail", "reply" if reply else "request", answer, *names, **match
-        )
+        return self._tap.add(rules.Fail, _stage(reply), match, answer, times, skip, must_fire)
 
-    def rewrite(self, *names: str, to: dict[str, Any], **match: Any) -> Rule:
-        """Changes request fields on their way. It is plumbing, not a fault."""
-        return self._add("rewrites", "rewrite", "request", to, *names, must_fire=False, **match)
+    def hold(
+        self,
+        *methods: str,
+        reply: bool = False,
+        route: str | None = None,
+        times: int | None = None,
+        skip: int = 0,
+        must_fire: bool = True,
+        **fields: FieldValue,
+    ) -> Rule:
+        """Keeps matching calls waiting until the rule's `release()` or `drop()`."""
+        match = self._match(methods, route, fields)
+        return self._tap.add(rules.Hold, _stage(reply), match, None, times, skip, must_fire)
+
+    def drop(
+        self,
+        *methods: str,
+        reply: bool = False,
+        route: str | None = None,
+        times: int | None = None,
+        skip: int = 0,
+        must_fire: bool = True,
+        **fields: FieldValue,
+    ) -> Rule:
+        """Loses matching calls; the caller sees UNAVAILABLE."""
+        match = self._match(methods, route, fields)
+        return self._tap.add(rules.Drop, _stage(reply), match, None, times, skip, must_fire)
+
+    def rewrite(
+        self,
+        *methods: str,
+        to: Mapping[str, Any],
+        route: str | None = None,
+        times: int | None = None,
+        skip: int = 0,
+        **fields: FieldValue,
+    ) -> Rule:
+        """Changes request fields on their way. It is plumbing, not a fault, and need not fire."""
+        match = self._match(methods, route, fields)
+        return self._tap.add(rules.Rewrite, "request", match, dict(to), times, skip, must_fire=False)
+
+    def _match(self, methods: tuple[str, ...], route: str | None, fields: Mapping[str, FieldValue]) -> Json:
+        require_known("gRPC method", methods, [method.name for method in self._methods])
+        requests = [method.request for method in self._methods if not methods or method.name in methods]
+        known_fields = [field.name for request in requests for field in request.DESCRIPTOR.fields]
+        require_known("request field", list(fields), known_fields)
+        match: Json = {"wire": "grpc"}
+        if methods:
+            match["method"] = methods[0] if len(methods) == 1 else list(methods)
+        if route:
+            match["route"] = route
+        return match | {f"request.{name}": _on_the_wire(value) for name, value in fields.items()}

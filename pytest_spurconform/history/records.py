@@ -1,47 +1,183 @@
-"""What the proxies saw, as tests read it."""
+"""What a history is made of. Every time is on the clock of `time.monotonic()`."""
 
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Literal
+
+Json = dict[str, Any]
+Verb = Literal["get", "list", "watch", "create", "update", "patch", "delete", "deletecollection"]
+WRITES: tuple[Verb, ...] = ("create", "update", "patch", "delete", "deletecollection")
 
 
-@dataclass(eq=False)
-class Call:
-    """One API request or gRPC call. `code` is None until it is answered."""
+@dataclass(eq=False, kw_only=True)
+class Record:
+    time: float
 
+
+@dataclass(eq=False, kw_only=True)
+class Call(Record):
+    """One request of a replica. It is recorded as it begins, and filled in as it is answered."""
+
+    component: str = ""
     replica: str
-    time: float  # time.monotonic()
-    facts: dict[str, Any]  # API: verb, group, resource, subresource, namespace, name. gRPC: route, method
-    request: Any = None  # gRPC: the messages
+    facts: Json
+    """What a rule matches on: `verb`, `resource` and so on, or a gRPC call's `route` and `method`."""
+    request: Any = None
+    """A gRPC call's message, or a write's JSON body unless it is a Secret or over 64 KiB."""
     reply: Any = None
-    code: int | str | None = None  # an HTTP status or the name of a gRPC code
+    """A gRPC call's message."""
+    code: int | str | None = None
+    """An HTTP status or the name of a gRPC code. None until it is answered."""
     message: str = ""
     ended: float | None = None
     faulted: bool = False
-    # What a rule may also match on: the request's scalar fields.
-    fields: dict[str, Any] = field(default_factory=dict, repr=False)
+
+    @property
+    def has_succeeded(self) -> bool:
+        return self.code == "OK" or (isinstance(self.code, int) and self.code < 300)
+
+    @property
+    def subject(self) -> str:
+        raise NotImplementedError
 
     def __str__(self) -> str:
-        if self.facts["wire"] == "grpc":
-            about = ", ".join(
-                f"{key.partition('.')[2]}={value}" for key, value in self.fields.items() if value
-            )
-            asked = f"{self.facts['method']}({about})"
-        else:
-            parts = [self.facts.get(key) for key in ("path", "resource", "namespace", "name", "subresource")]
-            asked = f"{self.facts['verb']} {'/'.join(filter(None, parts))}"
-        answer = f"{self.code or 'unanswered'}{f': {self.message}' if self.message else ''}"
-        return f"{asked} -> {answer}"
+        answer = f"{self.subject} -> {self.code or 'unanswered'}"
+        return f"{answer}: {self.message}" if self.message else answer
 
 
-@dataclass(frozen=True)
-class WatchEvent:
+@dataclass(eq=False, kw_only=True)
+class ApiCall(Call):
+    """A request to the API server."""
+
+    version_before: str = ""
+    """Of a write: the resourceVersion that it named, or else the newest that the replica had been sent."""
+    version_after: str = ""
+    """Of a write that was accepted: the resourceVersion in the answer."""
+    lease_holder: str | None = None
+    """Of an accepted write to a Lease: who then held it, or "" once it is released."""
+
+    @property
+    def verb(self) -> str:
+        return str(self.facts["verb"])
+
+    @property
+    def resource(self) -> str:
+        """The plural, as in the URL. It is empty for a path such as /version."""
+        return str(self.facts.get("resource", ""))
+
+    @property
+    def namespace(self) -> str:
+        return str(self.facts.get("namespace", ""))
+
+    @property
+    def name(self) -> str:
+        return str(self.facts.get("name", ""))
+
+    @property
+    def changed_nothing(self) -> bool:
+        """An accepted write after which the object still had the version from before."""
+        return bool(self.version_after) and self.version_after == self.version_before
+
+    @property
+    def subject(self) -> str:
+        parts = [self.facts.get(key) for key in ("path", "resource", "namespace", "name", "subresource")]
+        return f"{self.verb} {'/'.join(filter(None, parts))}"
+
+
+@dataclass(eq=False, kw_only=True)
+class RpcCall(Call):
+    """A unary gRPC call."""
+
+    fields: Json = field(default_factory=dict, repr=False)
+    """The request's top-level scalars, as `request.NAME`. A rule may match on these too."""
+
+    @property
+    def method(self) -> str:
+        return str(self.facts["method"])
+
+    @property
+    def subject(self) -> str:
+        given = [f"{key.removeprefix('request.')}={value}" for key, value in self.fields.items() if value]
+        return f"{self.method}({', '.join(given)})"
+
+
+@dataclass(eq=False, kw_only=True)
+class WatchEvent(Record):
     """One event of a replica's watch, delivered unless `withheld`."""
 
+    component: str = ""
     replica: str
-    time: float
     resource: str
     event: str  # ADDED, MODIFIED, DELETED, BOOKMARK or ERROR
     namespace: str
     name: str
     version: str  # the object's resourceVersion
     withheld: bool
+
+
+@dataclass(eq=False, kw_only=True)
+class Change(Record):
+    """One version of an object, as a test's own watch saw it."""
+
+    type: str  # ADDED, MODIFIED or DELETED
+    object: Json
+    watch: int = 0  # tells one watch's changes from another's
+
+
+@dataclass(eq=False, kw_only=True)
+class Restart(Record):
+    """A replica's process has started again."""
+
+    component: str
+    replica: str
+    is_crash: bool  # no test asked for it
+
+
+@dataclass(eq=False, kw_only=True)
+class Step(Record):
+    """A test begins to wait for something, or to judge it."""
+
+    text: str
+    sources: tuple[str, ...] = ()
+    """Of a judgement, as `file:line`: where the requirement asks for it, and where the judge is called."""
+
+
+@dataclass(eq=False, kw_only=True)
+class Fault(Record):
+    """A test injects a fault."""
+
+    text: str
+    component: str = ""  # the one that it is done to, where it has no rule or proof
+
+
+@dataclass(eq=False, kw_only=True)
+class Note(Record):
+    """Anything else for the timeline, such as a test's edit of an object."""
+
+    lane: str
+    kind: str
+    text: str
+
+
+@dataclass(eq=False, kw_only=True)
+class Span(Record):
+    until: float
+
+    @property
+    def seconds(self) -> float:
+        return self.until - self.time
+
+
+@dataclass(eq=False, kw_only=True)
+class Hole(Span):
+    """Records of this time may be missing."""
+
+    reason: str
+
+
+@dataclass(eq=False, kw_only=True)
+class Stall(Span):
+    """Time in which the build could not do its work."""
+
+    who: str
+    cause: Literal["stalled", "starved", "down"]
+    """It was stopped or did not answer; it ran, but had to wait for a processor; it had no process."""

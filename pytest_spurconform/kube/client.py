@@ -11,6 +11,7 @@ import urllib3
 
 from pytest_spurconform._base import processes
 from pytest_spurconform._base.errors import HarnessError
+from pytest_spurconform.history import probe_reads
 from pytest_spurconform.kube import http_proxy
 
 if TYPE_CHECKING:
@@ -96,6 +97,7 @@ class Kube:
     ) -> urllib3.BaseHTTPResponse:
         """Sends one request, never twice, and returns the unread reply."""
         self._check()
+        probe_reads.note("outside")
         url = f"{self.configuration.host}{path}?{urlencode({k: v for k, v in query.items() if v})}"
         try:
             reply: urllib3.BaseHTTPResponse = self._pool.request(

@@ -1,14 +1,22 @@
 """The pytest entry point. It stays dormant, and imports nothing heavy, until a run asks for it."""
 
+import argparse
+import os
 import re
+import shlex
+from pathlib import Path
 
 import pytest
 
 from pytest_spurconform._base import options
 from pytest_spurconform._base.paths import PACKAGE, ROOT, SUITES
-from pytest_spurconform.plugin import hookspecs
+from pytest_spurconform.plugin import _compat, arguments, hookspecs
 
-pytest.register_assert_rewrite("pytest_spurconform.suites", "pytest_spurconform.fixtures")
+_MARKERS = (
+    "conformance: a requirement of a spurconform suite",
+    "spur_profile(name): the profile whose components this test uses",
+    "spur_scenario: a test with no fault, for `spurconform sweep` to disturb",
+)
 
 
 def pytest_addhooks(pluginmanager: pytest.PytestPluginManager) -> None:
@@ -17,35 +25,58 @@ def pytest_addhooks(pluginmanager: pytest.PytestPluginManager) -> None:
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
-    options.declare(parser.getgroup("spurconform", "conformance of Kubernetes operators").addoption)
+    group = parser.getgroup("spurconform", "conformance of Kubernetes operators")
+    options.declare(group.addoption)
+    group.addoption("--spur-suites", action="store_true", help=argparse.SUPPRESS)  # from `spurconform run`
     parser.addini("spur_target", "the default of --spur-target; a file is relative to this one")
 
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_load_initial_conftests(early_config: pytest.Config) -> None:
-    """Given only the suites' path, as by `spurconform run`, pytest would miss the user's conftest.py."""
-    known, here = early_config.known_args_namespace, early_config.invocation_params.dir
-    if here.resolve() != ROOT and any((here / path).is_relative_to(SUITES) for path in known.file_or_dir):
-        known.file_or_dir = [*known.file_or_dir, str(here)]  # for this search alone; it is not collected
+    """Given only the suites' path, pytest would miss the user's conftest.py."""
+    here = early_config.invocation_params.dir
+    if here.resolve() != ROOT and _names_suites(here, early_config.known_args_namespace.file_or_dir):
+        _compat.also_load_conftest_of(early_config, here)
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_cmdline_main(config: pytest.Config) -> int | None:
+    """Starts again if the value of an option of ours may have led pytest to the wrong ini file."""
+    here = config.invocation_params.dir.resolve()
+    added = shlex.split(os.environ.get("PYTEST_ADDOPTS", ""))
+    given = [str(argument) for argument in config.invocation_params.args]
+    spaced = set(arguments.joined([*added, *given])) - {*added, *given}
+    paths = [(here / argument.partition("=")[2]).resolve() for argument in spaced]
+    if _compat.is_worker(config) or not any(
+        os.access(path, os.F_OK) and not path.is_relative_to(here) for path in paths
+    ):
+        return None
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("PYTEST_ADDOPTS", shlex.join(arguments.joined(added)))
+        return pytest.main(arguments.joined(given), config.invocation_params.plugins)
 
 
 def pytest_configure(config: pytest.Config) -> None:
-    config.addinivalue_line("markers", "conformance: a requirement of a spurconform suite")
-    config.addinivalue_line("markers", "spur_profile(name): the profile whose components this test uses")
-    config.addinivalue_line(
-        "markers", "spur_scenario: a test with no fault, for `spurconform sweep` to disturb"
-    )
+    for marker in _MARKERS:
+        config.addinivalue_line("markers", marker)
     given = options.Options.parsed(config.option)
-    if (configured := config.getini("spur_target")) and not given.target:
+    configured = config.getini("spur_target")
+    if configured and not given.target:
         beside = (config.inipath.parent if config.inipath else config.rootpath) / configured
         given.target = str(beside) if beside.is_file() else configured
 
+    here = config.invocation_params.dir
     is_marked = bool(re.search(r"(?<!not )\bconformance\b", config.option.markexpr))
-    is_in_clone = ROOT != PACKAGE and config.invocation_params.dir.resolve().is_relative_to(ROOT)
-    names_suites = any((config.invocation_params.dir / path).is_relative_to(SUITES) for path in config.args)
-    if given != options.Options() or names_suites or (is_in_clone and is_marked):
+    is_in_clone = ROOT != PACKAGE and here.resolve().is_relative_to(ROOT)
+    names_suites = _names_suites(here, config.args)
+    if given != options.Options() or config.option.spur_suites or names_suites or (is_in_clone and is_marked):
         from pytest_spurconform.plugin.activation import activate
 
         names_no_tests = config.args_source != pytest.Config.ArgsSource.ARGS
         asks_for_suites = is_marked or bool(config.option.spur_target or given.only or given.profile)
-        activate(config, given, add_suites=names_no_tests and asks_for_suites, names_suites=names_suites)
+        add_suites = config.option.spur_suites or (names_no_tests and asks_for_suites)
+        activate(config, given, add_suites=add_suites, names_suites=names_suites)
+
+
+def _names_suites(here: Path, paths: list[str]) -> bool:
+    return any((here / path).is_relative_to(SUITES) for path in paths)

@@ -1,75 +1,91 @@
 """Wakes the plugin."""
 
-import pkgutil
 from importlib import import_module
+from pathlib import Path
 
 import pytest
 
 from pytest_spurconform._base.errors import HarnessError
 from pytest_spurconform._base.options import Options
 from pytest_spurconform._base.paths import ROOT, SUITES
-from pytest_spurconform.plugin.hooks import SESSION, Hooks
+from pytest_spurconform.plugin import _compat, parallel
+from pytest_spurconform.plugin.collection import CORE_FIXTURES, Collection
+from pytest_spurconform.plugin.lifecycle import Lifecycle
 from pytest_spurconform.plugin.progress import Progress
 from pytest_spurconform.plugin.recorder import Recorder
 from pytest_spurconform.plugin.redaction import REDACTION, ReportRedaction
-from pytest_spurconform.profiles import CUSTOM
+from pytest_spurconform.plugin.results import Results
+from pytest_spurconform.plugin.state import SESSION
+from pytest_spurconform.profiles import registry
+from pytest_spurconform.report.text import printable
 from pytest_spurconform.run.config import RunConfig
 from pytest_spurconform.run.session import Session
-
-_MOST_WORKERS = 4  # each costs memory, and more do not shorten the longest profile
+from pytest_spurconform.target.profile import CUSTOM
 
 
 def activate(config: pytest.Config, options: Options, *, add_suites: bool, names_suites: bool) -> None:
-    register = config.pluginmanager.register
     folder = config.invocation_params.dir / (options.report or "spurconform-report")
     try:
-        run = config.stash[SESSION] = Session(RunConfig(options))
+        session = Session(RunConfig(options))
         if options.report:
-            folder.mkdir(parents=True, exist_ok=True)
+            _make_folder(folder)
+        _register_common(config, session)
+        if options.sweep or options.plan or options.resume or options.budget:
+            from pytest_spurconform.plugin.sweep import take_over
+
+            take_over(config, session, folder)
+            return
     except HarnessError as error:
-        raise pytest.UsageError(str(error)) from None
-    except OSError as error:
-        raise pytest.UsageError(
-            f"--spur-report {folder}: {error.strerror}; name a folder you can write"
-        ) from None
+        raise pytest.UsageError(printable(str(error))) from error
 
-    with_suites = (add_suites or names_suites) and run.config.profiles != [CUSTOM]
-    secrecy = config.stash[REDACTION] = ReportRedaction(run.config)
-    register(secrecy, "spurconform-secrecy")  # before Hooks, so that it wraps them
-    register(Hooks(run), "spurconform-hooks")
-    for module in pkgutil.iter_modules([str(ROOT / "fixtures")]):
-        register(import_module(f"pytest_spurconform.fixtures.{module.name}"))
-    if options.sweep or options.plan or options.resume or options.budget:
-        from pytest_spurconform.plugin.sweep import take_over
-
-        take_over(config, run, folder)
+    with_suites = (add_suites or names_suites) and session.config.profiles != [CUSTOM]
+    own_paths = _own_paths(config, with_suites=with_suites)
+    if with_suites and add_suites:
+        _compat.collect_from(config, [*own_paths, *_suite_paths(session.config)])
+    register = config.pluginmanager.register
+    register(Progress(session, config.stash[REDACTION].redactor))
+    if _compat.is_worker(config):
+        register(parallel.Worker(session, config))
         return
-    if with_suites and not names_suites:
-        # A clone's own tests are no part of a conformance run.
-        own = [] if config.invocation_params.dir.resolve() == ROOT else config.args
-        config.args = [*own, str(SUITES)]
-
-    register(Progress(run, secrecy.redactor))
-    if hasattr(config, "workerinput"):
-        from pytest_spurconform.plugin.parallel import Worker
-
-        register(Worker(run, config))
-        return
-    register(Recorder(run, folder, expects_suites=with_suites), "spurconform-recorder")
+    register(Recorder(session, folder, expects_suites=with_suites), "spurconform-recorder")
     if with_suites:
-        _run_profiles_side_by_side(config, run.config)
-    if with_suites and getattr(config.option, "tx", None) and not config.option.collectonly:
-        from pytest_spurconform.plugin.parallel import Controller
-
-        register(Controller(run, config))
+        parallel.start(config, session, own_paths)
 
 
-def _run_profiles_side_by_side(config: pytest.Config, plan: RunConfig) -> None:
-    """Most of a run is waiting, so unless -n says otherwise, the profiles overlap."""
-    option = config.option
-    busy = {requirement.profile for requirement in plan.catalogue.values() if plan.is_selected(requirement)}
-    is_narrowed = option.keyword or getattr(option, "lf", False) or len(busy) < 2
-    is_watched = option.usepdb or option.collectonly or option.capture == "no"
-    if getattr(option, "numprocesses", 0) is None and not (option.tx or is_narrowed or is_watched):
-        option.numprocesses = min(len(busy), _MOST_WORKERS)
-        option.dist, option.tx = "load", ["popen"] * option.numprocesses
+def _make_folder(folder: Path) -> None:
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise HarnessError(
+            f"--spur-report {folder}: {error.strerror}; name a folder you can write"
+        ) from error
+
+
+def _register_common(config: pytest.Config, session: Session) -> None:
+    register = config.pluginmanager.register
+    config.stash[SESSION] = session
+    config.stash[REDACTION] = ReportRedaction(session.config)
+    register(config.stash[REDACTION], "spurconform-redaction")  # before Results, so that it wraps them
+    collection = Collection(session.config)
+    register(collection, "spurconform-collection")
+    register(Results(session, collection), "spurconform-results")
+    register(Lifecycle(session), "spurconform-lifecycle")
+    register(import_module(CORE_FIXTURES))
+    for profile in registry.profiles().values():
+        module = registry.import_part(profile, profile.fixtures) if profile.fixtures else None
+        if module and not config.pluginmanager.is_registered(module):
+            register(module)
+
+
+def _own_paths(config: pytest.Config, *, with_suites: bool) -> list[str]:
+    """Where the user's own tests are collected from."""
+    if config.args_source == pytest.Config.ArgsSource.ARGS:
+        return list(config.args)
+    # A clone's own tests are no part of a conformance run.
+    is_clone = config.invocation_params.dir.resolve() == ROOT
+    return [] if with_suites and (is_clone or config.option.spur_suites) else list(config.args)
+
+
+def _suite_paths(run: RunConfig) -> list[Path]:
+    folders = filter(None, (registry.suites_folder(registry.get(name)) for name in run.profiles))
+    return list(dict.fromkeys(SUITES if folder.is_relative_to(SUITES) else folder for folder in folders))

@@ -11,8 +11,9 @@ _EVERY_SECONDS = 15
 
 
 class Progress:
-    def __init__(self, run: Session, redactor: Redactor) -> None:
-        self._run, self._redactor = run, redactor
+    def __init__(self, session: Session, redactor: Redactor) -> None:
+        self._session = session
+        self._redactor = redactor
         self._test = ""
         self._terminal = os.dup(2)  # the real one: pytest captures it while a test runs
         self._done = threading.Event()
@@ -28,12 +29,12 @@ class Progress:
         said = 0.0
         with open(self._terminal, "w", errors="replace") as terminal:  # noqa: PTH123
             while not self._done.wait(1):
-                if (deployment := self._run.current) and (step := deployment.judge.waiting_for):
-                    now = time.monotonic()
-                    if now - max(step.time, said) >= _EVERY_SECONDS:
-                        said, text = now, self._redactor.text(step.text)
-                        print(
-                            f"\n  {self._test}: {now - step.time:.0f} s so far for: {text}",
-                            file=terminal,
-                            flush=True,
-                        )
+                deployment = self._session.current
+                step = deployment.context.waiter.current_step if deployment else None
+                now = time.monotonic()
+                if step and now - max(step.time, said) >= _EVERY_SECONDS:
+                    said = now
+                    line = (
+                        f"{self._test}: {now - step.time:.0f} s so far for: {self._redactor.text(step.text)}"
+                    )
+                    print(f"\n  {line}", file=terminal, flush=True)

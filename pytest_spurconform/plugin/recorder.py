@@ -8,32 +8,16 @@ from pathlib import Path
 
 import pytest
 
-from pytest_spurconform import profiles
 from pytest_spurconform._base.errors import HarnessError
+from pytest_spurconform.plugin.state import Payload
+from pytest_spurconform.profiles import registry
 from pytest_spurconform.report import files, model, text
 from pytest_spurconform.report.model import ComponentOrigin, Report, Result
 from pytest_spurconform.run import provenance
-from pytest_spurconform.run.config import RunConfig
 from pytest_spurconform.run.session import Session
 from pytest_spurconform.target import variables
-from pytest_spurconform.testing.requirement import Requirement
 
 _COLOURS = {"passed": "green", "conformant": "green", "failed": "red", "nonconformant": "red", "error": "red"}
-
-
-def blank_result(plan: RunConfig, requirement: Requirement) -> Result:
-    """A requirement's entry for as long as it has not run."""
-    why = plan.why_not_applicable(requirement)
-    return Result(
-        id=requirement.id,
-        profile=requirement.profile,
-        level=requirement.level,
-        outcome="not-applicable" if why else "skipped",
-        title=requirement.title,
-        link=requirement.link,
-        known_failure=plan.target.known_failures.get(requirement.id),
-        reason=why,
-    )
 
 
 class Recorder:
@@ -45,6 +29,7 @@ class Recorder:
         self._client_version = "unknown"
         self._report: Report | None = None
         self._first_with_error: dict[str, str] = {}
+        self._own: dict[str, Result] = {}  # blank entries of the user's own requirements
         self._begun: dict[str, Result] = {}  # by node id
         self._cases: dict[str, int] = {}
         self._finished: defaultdict[str, set[str]] = defaultdict(set)
@@ -58,19 +43,21 @@ class Recorder:
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
-        if case := getattr(report, "spur_case", None):
-            blank = self._begun[report.nodeid] = Result.model_validate(case[0])
-            self._cases[blank.id] = case[1]
-        elif report.failed and (
-            begun := self._begun.get(report.nodeid)
-        ):  # from xdist, for a worker that died
-            self._add(begun.model_copy(update={"outcome": "error", "reason": str(report.longrepr)}), report)
-        if carried := getattr(report, "spurconform", None):
-            self._add(result := Result.model_validate(carried["result"]), report)
-            self._version = carried.get("version", self._version)
-            self._client_version = carried.get("client") or self._client_version
-            seen = [ComponentOrigin(**origin) for origin in carried.get("origins", [])]
-            self._origins[result.profile] = model.identified(self._origins.get(result.profile, []), seen)
+        payload = Payload.of(report)
+        self._own |= {blank.id: blank for blank in payload.own_requirements}
+        if payload.blank:
+            self._begun[report.nodeid] = payload.blank
+            self._cases[payload.blank.id] = payload.cases
+        elif report.failed and report.nodeid in self._begun:  # from xdist, for a worker that died
+            died = {"outcome": "error", "reason": str(report.longrepr)}
+            self._add(self._begun[report.nodeid].model_copy(update=died), report)
+        if result := payload.result:
+            self._add(result, report)
+            self._version = payload.kubernetes_version or self._version
+            self._client_version = payload.client_version or self._client_version
+            self._origins[result.profile] = model.identified(
+                self._origins.get(result.profile, []), payload.origins
+            )
 
     def _add(self, result: Result, report: pytest.TestReport) -> None:
         earlier = self._results.get(result.id)
@@ -105,9 +92,11 @@ class Recorder:
     def _build(self) -> Report:
         plan = self._plan
         blanks = {
-            id: blank_result(plan, one) for id, one in plan.catalogue.items() if one.profile in plan.profiles
+            id: plan.blank_result(one) for id, one in plan.catalogue.items() if one.profile in plan.profiles
         }
-        results = [self._unless_unfinished(result) for result in (blanks | self._results).values()]
+        results = [
+            self._unless_unfinished(result) for result in (blanks | self._own | self._results).values()
+        ]
         cluster = self._run.cluster_kind
         requested = None if self._version or cluster == "existing" else plan.options.version
         return Report(
@@ -138,8 +127,8 @@ class Recorder:
         return model.ProfileReport(
             name=name,
             verdict=model.verdict_of([result for result in results if result.profile == name]),
-            provisional=profiles.get(name).provisional,
+            provisional=registry.get(name).provisional,
             features=self._plan.target.profiles[name].features,
-            components=self._origins.get(name) or provenance.origins(self._plan, name),
+            components=self._origins.get(name) or provenance.origins(self._plan.target, name),
             timing_overrides=self._plan.timing_overrides(name),
         )

@@ -6,8 +6,7 @@ from collections.abc import Generator
 import pytest
 
 from pytest_spurconform._base.errors import HarnessError
-from pytest_spurconform.plugin.hooks import DEPLOYMENT, OBJECTS
-from pytest_spurconform.plugin.outcomes import namespaces_of
+from pytest_spurconform.plugin.state import TRIAL, Payload
 from pytest_spurconform.report.model import Result
 from pytest_spurconform.report.redaction import Redactor, is_secret_name
 from pytest_spurconform.run.config import RunConfig
@@ -24,7 +23,7 @@ class ReportRedaction:
             if value and is_secret_name(name):
                 self.redactor.learn(value)
 
-    @pytest.hookimpl(wrapper=True, trylast=True)  # just outside Hooks, and inside every other plugin's
+    @pytest.hookimpl(wrapper=True, trylast=True)  # just outside Results, and inside every other plugin's
     def pytest_runtest_makereport(
         self, item: pytest.Item, call: pytest.CallInfo[None]
     ) -> Generator[None, pytest.TestReport, pytest.TestReport]:
@@ -40,8 +39,10 @@ class ReportRedaction:
             report.longrepr = (*report.longrepr[:2], hide(report.longrepr[2]))
         elif report.longrepr and (hidden := hide(str(report.longrepr))) != str(report.longrepr):
             report.longrepr = hidden
-        if carried := getattr(report, "spurconform", None):
-            carried["result"] = self.redacted(Result.model_validate(carried["result"])).model_dump()
+        payload = Payload.of(report)
+        if payload.result:
+            payload.result = self.redacted(payload.result)
+            payload.attach_to(report)
         return report
 
     def redacted(self, result: Result) -> Result:
@@ -59,12 +60,13 @@ class ReportRedaction:
         return Result.model_validate(data)
 
     def _learn_secrets(self, item: pytest.Item) -> None:
-        if not (deployment := item.stash.get(DEPLOYMENT, None)):
+        trial = item.stash.get(TRIAL, None)
+        if trial is None:
             return
-        objects = item.stash.get(OBJECTS, None)
-        found = [obj for obj in (objects.made if objects else []) if obj["kind"] == "Secret"]
+        deployment = trial.deployment
+        found = [obj for obj in trial.objects.made if obj["kind"] == "Secret"]
         homes = {deployment.namespace, *(part.namespace for part in deployment.components.values())}
-        for namespace in homes | namespaces_of(objects):
+        for namespace in homes | trial.objects.namespaces:
             with contextlib.suppress(HarnessError):  # the cluster may be what broke; earlier ones are known
                 found += deployment.kube.resource("v1", "Secret").list(namespace)
         for secret in found:

@@ -1,5 +1,6 @@
 """Makes a pytest session a sweep. Under xdist each worker has a cluster, and they share out the plans."""
 
+import functools
 import json
 import math
 import shutil
@@ -9,15 +10,16 @@ from collections.abc import Generator
 from datetime import UTC, datetime
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any, Literal
+from typing import Literal
 
 import pytest
 from filelock import FileLock, Timeout
 
 from pytest_spurconform._base.errors import HarnessError, unknown
-from pytest_spurconform._base.paths import SUITES
-from pytest_spurconform.plugin.hooks import profile_of
-from pytest_spurconform.profiles import CUSTOM
+from pytest_spurconform.plugin import _compat
+from pytest_spurconform.plugin.state import Payload, profile_of
+from pytest_spurconform.plugin.sweep_trial import run_trial
+from pytest_spurconform.profiles import registry
 from pytest_spurconform.report.model import Kubernetes
 from pytest_spurconform.report.text import printable
 from pytest_spurconform.run.session import Session
@@ -25,6 +27,7 @@ from pytest_spurconform.sweep import model, summary
 from pytest_spurconform.sweep.journal import Baseline, Journal
 from pytest_spurconform.sweep.model import SweepPlan, SweepReport
 from pytest_spurconform.sweep.search import Search
+from pytest_spurconform.target.profile import CUSTOM
 from pytest_spurconform.target.schema import parse_seconds
 
 _BUDGET = "4m"
@@ -32,25 +35,24 @@ _JOURNALS = ".sweep"
 
 
 def take_over(config: pytest.Config, run: Session, folder: Path) -> None:
-    options, has_workers = run.config.options, bool(getattr(config.option, "tx", None))
-    try:
-        if options.only:
-            raise HarnessError("--spur-only selects requirements; select scenarios with --spur-profile or -k")
-        if has_workers and (options.keep or run.cluster_kind == "existing"):
-            raise HarnessError("each worker of a sweep needs a new cluster of its own; leave out -n")
-        if (saved := _saved_plans(options.plan)) and not options.report:
-            folder /= "replay"  # the sweep that saved the plan keeps its report
-        config.pluginmanager.register(Sweeper(run, folder, saved))
-        if not (hasattr(config, "workerinput") or config.option.collectonly):
-            config.pluginmanager.register(Reporter(config, run, folder, saved))
-    except HarnessError as error:
-        raise pytest.UsageError(printable(str(error))) from None
-    if has_workers:
-        config.option.dist = "each"
+    options = run.config.options
+    if options.only:
+        raise HarnessError("--spur-only selects requirements; select scenarios with --spur-profile or -k")
+    if _compat.has_workers(config) and (options.keep or run.cluster_kind == "existing"):
+        raise HarnessError("each worker of a sweep needs a new cluster of its own; leave out -n")
+    saved = _saved_plans(options.plan)
+    if saved and not options.report:
+        folder /= "replay"  # the sweep that saved the plan keeps its report
+    config.pluginmanager.register(Sweeper(run, folder, saved))
+    if not (_compat.is_worker(config) or config.option.collectonly):
+        config.pluginmanager.register(Reporter(config, run, folder, saved))
+    if _compat.has_workers(config):
+        _compat.give_each_worker_every_test(config)
     if config.args_source != pytest.Config.ArgsSource.ARGS:
-        shipped = [SUITES / profile / "scenarios.py" for profile in run.config.profiles]
+        suites = filter(None, (registry.suites_folder(registry.get(name)) for name in run.config.profiles))
+        scenarios = filter(Path.exists, (suite / "scenarios.py" for suite in suites))
         own = config.args if CUSTOM in run.config.profiles else []
-        config.args = [*own, *(str(file) for file in shipped if file.exists())]
+        _compat.collect_from(config, [*own, *scenarios])
 
 
 def _saved_plans(paths: list[Path]) -> list[SweepPlan]:
@@ -95,26 +97,32 @@ class Sweeper:
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtest_protocol(self, item: pytest.Item) -> bool:
-        name, began = _name_of(item), time.monotonic()
+        name = _name_of(item)
+        began = time.monotonic()
 
-        def tell(when: Literal["setup", "call", "teardown"], problem: str = "", **more: Any) -> None:
+        def tell(when: Literal["setup", "call", "teardown"], payload: Payload, problem: str = "") -> None:
             outcome: Literal["failed", "passed"] = "failed" if problem else "passed"
-            more["duration"] = time.monotonic() - began if when == "call" else 0
-            report = pytest.TestReport(item.nodeid, item.location, {}, outcome, problem or None, when, **more)
+            duration = time.monotonic() - began if when == "call" else 0
+            report = pytest.TestReport(
+                item.nodeid, item.location, {}, outcome, problem or None, when, (), duration
+            )
+            payload.attach_to(report)
             item.ihook.pytest_runtest_logreport(report=report)
 
         item.ihook.pytest_runtest_logstart(nodeid=item.nodeid, location=item.location)
         journal = Journal.of(self._folder / _JOURNALS, name)
-        is_shipped = item.path.resolve().is_relative_to(SUITES)
-        Search(item, journal, lambda line: tell("setup", spur_progress=line)).run(
+        is_shipped = registry.suite_module(item.path) is not None
+        Search(
+            functools.partial(run_trial, item), journal, lambda line: tell("setup", Payload(progress=line))
+        ).run(
             Baseline(scenario=name, file=None if is_shipped else str(item.path)),
             [plan for plan in self._saved if plan.scenario == name],
             self._budget,
         )
         error = (journal.baseline() or Baseline(scenario=name)).error
         found = [f"a finding when {entry.plan}" for entry in journal.entries() if entry.is_confirmed]
-        tell("call", printable(error or "\n".join(found)), spur_error=bool(error))
-        tell("teardown")
+        tell("call", Payload(is_error=bool(error)), printable(error or "\n".join(found)))
+        tell("teardown", Payload())
         item.ihook.pytest_runtest_logfinish(nodeid=item.nodeid, location=item.location)
         return True
 
@@ -164,7 +172,7 @@ class Reporter:
 
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
         terminal = self._config.pluginmanager.get_plugin("terminalreporter")
-        if terminal and (line := getattr(report, "spur_progress", None)):
+        if terminal and (line := Payload.of(report).progress):
             scenario = report.nodeid.rpartition("::")[2].removeprefix("test_")
             terminal.write_line(printable(f"{time.monotonic() - self._began:4.0f} s  {scenario}: {line}"))
             terminal.flush()

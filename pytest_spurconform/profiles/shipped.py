@@ -1,24 +1,36 @@
-"""The reference's mutants, as the harness knows them: by asking the reference, which it never imports."""
+"""What the shipped profiles have in common: where their files are, and a reference that lists its own mutants."""
 
 import functools
 import json
 import sys
-from dataclasses import dataclass
+from dataclasses import replace
+from typing import Any
 
 from pytest_spurconform._base import processes
+from pytest_spurconform._base.paths import MANIFESTS
+from pytest_spurconform.target.profile import Mutant, Profile
 
-VARIABLE = "SPURCONFORM_MUTANT"
+
+def with_shipped_files(profile: Profile, *, presets: tuple[str, ...] = ()) -> Profile:
+    return replace(
+        profile,
+        suites=f"pytest_spurconform.suites.{profile.name}",
+        fixtures=f"pytest_spurconform.fixtures.{profile.name}",
+        reference=MANIFESTS / "reference" / profile.name / "target.yaml",
+        presets=[MANIFESTS / "presets" / f"{name}.yaml" for name in presets],
+        mutants=functools.partial(_mutants_of, profile.name),
+    )
 
 
-@dataclass(frozen=True)
-class Mutant:
-    name: str
-    profile: str
-    summary: str
-    caught_by: dict[str, str]  # requirement id: a pattern that its failure must show
+def _mutants_of(profile: str) -> list[Mutant]:
+    entries = [entry for entry in _listing() if entry["profile"] == profile]
+    return [
+        Mutant(entry["name"], entry["summary"], entry["caught_by"], entry["does_nothing"])
+        for entry in entries
+    ]
 
 
 @functools.cache
-def catalogue() -> dict[str, Mutant]:
-    listed = json.loads(processes.run([sys.executable, "-m", "pytest_spurconform.reference", "mutants"]))
-    return {entry["name"]: Mutant(**entry) for entry in listed}
+def _listing() -> Any:
+    """The harness never imports the reference, so it asks."""
+    return json.loads(processes.run([sys.executable, "-m", "pytest_spurconform.reference", "mutants"]))

@@ -17,7 +17,7 @@ class Method:
     response: Any
 
 
-class Protocol:
+class Contract:
     """The unary methods and the enum values of one descriptor set."""
 
     def __init__(self, descriptor_set: bytes) -> None:
@@ -44,11 +44,6 @@ class Protocol:
 
     def enum_name(self, enum: str, number: int) -> str:
         return self._enums[enum].get(number, str(number))
-
-    def enum_number(self, name: str) -> int:
-        return next(
-            number for enum in self._enums.values() for number, known in enum.items() if known == name
-        )
 
 
 class Stub:
@@ -79,5 +74,5 @@ SERVER_OPTIONS = [("grpc.so_reuseport", 0), ("grpc.max_receive_message_length", 
 
 
 @functools.cache
-def load(name: str) -> Protocol:
-    return Protocol((Path(__file__).parent / f"{name}.pb").read_bytes())
+def load(name: str) -> Contract:
+    return Contract((Path(__file__).parent / f"{name}.pb").read_bytes())

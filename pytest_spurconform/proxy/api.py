@@ -5,7 +5,7 @@ import contextlib
 import json
 import os
 import ssl
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Mapping
 from dataclasses import dataclass, field
 from http import HTTPStatus
 from pathlib import Path
@@ -14,8 +14,9 @@ import aiohttp
 from aiohttp import web
 from yarl import URL
 
-from pytest_spurconform.proxy import API_PORT, request_facts
-from pytest_spurconform.proxy.interceptor import Interceptor, Json, Rule, matches
+from pytest_spurconform.proxy import API_PORT, bodies, request_facts
+from pytest_spurconform.proxy.interceptor import Interceptor, Json, WireRule, matches
+from pytest_spurconform.proxy.writes import WriteRecorder
 
 _HOP_HEADERS = {"host", "connection", "transfer-encoding", "content-length", "keep-alive", "accept-encoding"}
 _REASONS = {410: "Expired", 422: "Invalid", 500: "InternalError", 504: "Timeout"}
@@ -25,8 +26,13 @@ _MAX_BODY = 1 << 25
 def status(code: int, message: str, details: Json) -> Json:
     reason = _REASONS.get(code) or HTTPStatus(code).phrase.replace(" ", "")
     return {
-        **{"apiVersion": "v1", "kind": "Status", "metadata": {}, "status": "Failure"},
-        **{"code": code, "reason": reason, "message": message},
+        "apiVersion": "v1",
+        "kind": "Status",
+        "metadata": {},
+        "status": "Failure",
+        "code": code,
+        "reason": reason,
+        "message": message,
         "details": {key: value for key, value in details.items() if value},
     }
 
@@ -38,6 +44,7 @@ class Exchange:
     request: web.BaseRequest
     upstream: aiohttp.ClientResponse | None = None
     expired: bool = False
+    replays_up_to: int = 0  # of a watch from no version: the newest version among its first events
     outcome: Json = field(default_factory=lambda: {"code": "closed"})
 
     @property
@@ -60,11 +67,15 @@ class ApiProxy:
     def __init__(self, interceptor: Interceptor) -> None:
         self._interceptor = interceptor
         self._open: set[Exchange] = set()
+        self._writes = WriteRecorder()
         # By group and resource: the newest version withheld, and the oldest that a watch may resume from.
         self._withheld: dict[tuple[str, str], int] = {}
         self._compacted: dict[tuple[str, str], int] = {}
-        host, port = os.environ["KUBERNETES_SERVICE_HOST"], os.environ["KUBERNETES_SERVICE_PORT"]
-        self._origin = URL.build(scheme="https", host=host, port=int(port))
+        self._origin = URL.build(
+            scheme="https",
+            host=os.environ["KUBERNETES_SERVICE_HOST"],
+            port=int(os.environ["KUBERNETES_SERVICE_PORT"]),
+        )
 
     async def start(self, address: str, certificate: Path, upstream_authority: Path) -> None:
         self._client = aiohttp.ClientSession(
@@ -83,12 +94,12 @@ class ApiProxy:
         await runner.setup()
         await web.TCPSite(runner, address, API_PORT, ssl_context=tls).start()
 
-    async def cut(self, rule: Rule) -> None:
+    async def cut(self, rule: WireRule) -> None:
         for exchange in [each for each in self._open if matches(rule.match, each.facts)]:
             exchange.sever()
             await self._interceptor.report("fired", id=exchange.id, rule=rule.id)
 
-    async def expire(self, rule: Rule) -> None:
+    async def expire(self, rule: WireRule) -> None:
         """Ends the watches that `rule` withheld events from, as the server ends one that fell behind."""
         scope = {key: value for key, value in rule.match.items() if key in ("group", "resource")}
         for exchange in self._open:
@@ -102,7 +113,8 @@ class ApiProxy:
         body = await request.read()
         facts = {"wire": "api", **request_facts.describe(request.method, request.path, request.query, body)}
         facts["agent"] = request.headers.get("User-Agent", "")
-        exchange = Exchange(await self._interceptor.begin(facts), facts, request)
+        call = await self._interceptor.begin(facts, **self._writes.of_request(facts, body))
+        exchange = Exchange(call, facts, request)
         self._open.add(exchange)
         try:
             return await self._serve(exchange, body)
@@ -113,55 +125,71 @@ class ApiProxy:
             await asyncio.shield(self._interceptor.report("end", id=exchange.id, **exchange.outcome))
 
     async def _serve(self, exchange: Exchange, body: bytes) -> web.StreamResponse:
-        request, is_watch = exchange.request, exchange.facts["verb"] == "watch"
+        request = exchange.request
+        facts = exchange.facts
         if "Upgrade" in request.headers:
             return self._refuse(
                 exchange, 501, "the spurconform proxy does not carry exec, attach or port-forward"
             )
-        if rule := await self._interceptor.intercept(exchange.id, "request", exchange.facts):
+        if rule := await self._interceptor.intercept(exchange.id, "request", facts):
             return self._apply(exchange, rule)
-        headers = [(key, value) for key, value in request.headers.items() if key.lower() not in _HOP_HEADERS]
+        is_watch = facts["verb"] == "watch"
+        headers = _end_to_end(request.headers)
         if is_watch:
             headers = [(key, value) for key, value in headers if key.lower() != "accept"]
             headers.append(("Accept", request_facts.json_only(request.headers.get("Accept", ""))))
+            if facts["relist"] and not request_facts.is_streaming_list(request.query):
+                exchange.replays_up_to = await self._current_version(request, headers)
         url = URL(f"{self._origin}{request.raw_path}", encoded=True)
         sent = self._client.request(
             request.method, url, headers=headers, data=body or None, allow_redirects=False
         )
         async with sent as upstream:
-            await self._interceptor.report("reply", id=exchange.id, code=upstream.status)
-            if rule := await self._interceptor.intercept(exchange.id, "reply", exchange.facts):
+            is_stream = is_watch or facts.get("subresource") == "log"
+            answer = b"" if is_stream else await upstream.read()
+            written = self._writes.of_answer(facts, answer) if upstream.status < 300 else {}
+            await self._interceptor.report("reply", id=exchange.id, code=upstream.status, **written)
+            if rule := await self._interceptor.intercept(exchange.id, "reply", facts):
                 return self._apply(exchange, rule)
-            kept = [
-                (key, value) for key, value in upstream.headers.items() if key.lower() not in _HOP_HEADERS
-            ]
             exchange.outcome = {"code": upstream.status}
-            if not is_watch and exchange.facts.get("subresource") != "log":
-                return web.Response(status=upstream.status, headers=kept, body=await upstream.read())
-            reply = web.StreamResponse(status=upstream.status, headers=kept)
-            exchange.upstream = upstream
-            await reply.prepare(request)
-            if is_watch and upstream.status == 200:
-                await self._relay_events(exchange, upstream, reply)
-            else:
-                async for chunk in upstream.content.iter_any():
-                    await reply.write(chunk)
-            return reply
+            if is_stream:
+                return await self._relay(exchange, upstream)
+            return web.Response(status=upstream.status, headers=_end_to_end(upstream.headers), body=answer)
 
-    def _apply(self, exchange: Exchange, rule: Rule) -> web.Response:
+    async def _current_version(self, watch: web.BaseRequest, headers: list[tuple[str, str]]) -> int:
+        """Nothing marks where the replay of a watch from no version ends, so the server is asked beforehand."""
+        url = self._origin.with_path(watch.path.replace("/watch/", "/", 1)).with_query(limit=1)
+        if "fieldSelector" in watch.query:  # a role may allow only one name
+            url = url.update_query(fieldSelector=watch.query["fieldSelector"])
+        async with self._client.get(url, headers=headers) as listing:
+            return request_facts.version_number(bodies.version_in(await listing.read()))
+
+    async def _relay(self, exchange: Exchange, upstream: aiohttp.ClientResponse) -> web.StreamResponse:
+        reply = web.StreamResponse(status=upstream.status, headers=_end_to_end(upstream.headers))
+        exchange.upstream = upstream
+        await reply.prepare(exchange.request)
+        if exchange.facts["verb"] == "watch" and upstream.status == 200:
+            await self._relay_events(exchange, upstream, reply)
+        else:
+            async for chunk in upstream.content.iter_any():
+                await reply.write(chunk)
+        return reply
+
+    def _apply(self, exchange: Exchange, rule: WireRule) -> web.Response:
         return self._refuse(exchange, **rule.answer) if rule.action == "fail" else exchange.sever()
 
     def _refuse(
         self, exchange: Exchange, code: int, message: str, details: Json | None = None
     ) -> web.Response:
-        exchange.outcome, facts = {"code": code, "message": message}, exchange.facts
+        exchange.outcome = {"code": code, "message": message}
+        facts = exchange.facts
         asked = {"name": facts.get("name"), "group": facts.get("group"), "kind": facts.get("resource")}
         return web.json_response(status(code, message, details or asked), status=code)
 
     async def _relay_events(
         self, exchange: Exchange, upstream: aiohttp.ClientResponse, reply: web.StreamResponse
     ) -> None:
-        is_listing = exchange.facts["relist"]
+        is_listing = request_facts.is_streaming_list(exchange.request.query)
         resumes_from = request_facts.version_number(exchange.request.query.get("resourceVersion", ""))
         # Were a gap replayed, a client that takes no notice of 410 would be mended by it.
         if not is_listing and 0 < resumes_from < self._compacted.get(exchange.resource, 0):
@@ -171,16 +199,17 @@ class ApiProxy:
             metadata = event["object"].get("metadata") or {}
             about = {key: metadata.get(key, "") for key in ("name", "namespace")} | {"event": event["type"]}
             version = metadata.get("resourceVersion", "")
-            rule = (
-                None
-                if is_listing
-                else await self._interceptor.intercept(exchange.id, "event", exchange.facts | about)
-            )
+            number = request_facts.version_number(version)
+            is_initial = is_listing or (event["type"] == "ADDED" and number <= exchange.replays_up_to)
+            rule = None
+            if not is_initial:
+                rule = await self._interceptor.intercept(exchange.id, "event", exchange.facts | about)
             is_listing = is_listing and event["type"] != "BOOKMARK"
             if rule:
-                newest = max(request_facts.version_number(version), self._withheld.get(exchange.resource, 0))
-                self._withheld[exchange.resource] = newest
-            if not (withheld := bool(rule) or exchange.expired):
+                self._withheld[exchange.resource] = max(number, self._withheld.get(exchange.resource, 0))
+            withheld = bool(rule) or exchange.expired
+            if not withheld:
+                self._writes.saw(exchange.facts | about, version)
                 await reply.write(line + b"\n")
             await self._interceptor.report(
                 "event", id=exchange.id, withheld=withheld, version=version, **about
@@ -189,6 +218,10 @@ class ApiProxy:
             exchange.outcome = {"code": 410}
             ending = {"type": "ERROR", "object": status(410, "too old resource version", {})}
             await reply.write(json.dumps(ending).encode() + b"\n")
+
+
+def _end_to_end(headers: Mapping[str, str]) -> list[tuple[str, str]]:
+    return [(key, value) for key, value in headers.items() if key.lower() not in _HOP_HEADERS]
 
 
 async def _lines(upstream: aiohttp.ClientResponse) -> AsyncIterator[bytes]:

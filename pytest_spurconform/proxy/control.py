@@ -7,13 +7,18 @@ import json
 import os
 from pathlib import Path
 
+from pytest_spurconform.proxy import scheduling
 from pytest_spurconform.proxy.api import ApiProxy
-from pytest_spurconform.proxy.interceptor import Interceptor, Json, Rule
+from pytest_spurconform.proxy.interceptor import Interceptor, Json, WireRule
 
 
 class Control:
     def __init__(self, interceptor: Interceptor, api: ApiProxy, token: str, volumes: dict[str, str]) -> None:
-        self._interceptor, self._api, self._token, self._volumes = interceptor, api, token, volumes
+        self._interceptor = interceptor
+        self._api = api
+        self._token = token
+        self._volumes = volumes
+        self._sampler = scheduling.Sampler()
 
     async def serve(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
         async def send(message: Json) -> None:
@@ -29,11 +34,10 @@ class Control:
                 async for line in reader:
                     command = json.loads(line)
                     try:
-                        await getattr(self, f"_do_{command.pop('do')}")(**command)
+                        answer = await getattr(self, f"_do_{command.pop('do')}")(**command)
                     except (OSError, KeyError) as error:
-                        await send({"type": "done", "error": repr(error)})
-                    else:
-                        await send({"type": "done"})
+                        answer = {"error": repr(error)}
+                    await self._interceptor.report("done", **answer or {})
             finally:
                 self._interceptor.attached.clear()
                 self._interceptor.send = None
@@ -51,7 +55,7 @@ class Control:
         self._interceptor.upstreams = upstreams
 
     async def _do_add(self, rule: Json) -> None:
-        self._interceptor.rules[rule["id"]] = added = Rule(**rule)
+        self._interceptor.rules[rule["id"]] = added = WireRule(**rule)
         if added.action == "cut":
             await self._api.cut(added)
 
@@ -65,15 +69,16 @@ class Control:
         if content is None:
             file.unlink(missing_ok=True)
         else:
-            (draft := file.with_name(f".{file.name}.new")).write_text(content)
+            draft = file.with_name(f".{file.name}.new")
+            draft.write_text(content)
             draft.replace(file)
 
     async def _do_signal(self, number: int) -> None:
         """Signals the pod's other containers. The harness asks this only inside a real pod."""
-        if os.getppid() != 0 or os.getpid() == 1:  # a container's parent is outside its pod's namespace
-            raise OSError("this is not a pod with a shared process namespace")
-        for process in Path("/proc").glob("[0-9]*"):
-            with contextlib.suppress(FileNotFoundError, ProcessLookupError):
-                parent = (process / "stat").read_text().rpartition(")")[2].split()[1]
-                if parent == "0" and int(process.name) not in (1, os.getpid()):  # a container's first process
-                    os.kill(int(process.name), number)
+        for pid in scheduling.other_containers():
+            with contextlib.suppress(ProcessLookupError):
+                os.kill(pid, number)
+
+    async def _do_sample(self, pids: list[int] | None) -> Json:
+        """How the component has been scheduled. With no `pids`, it is the pod's other containers."""
+        return self._sampler.sample(scheduling.other_containers() if pids is None else pids)

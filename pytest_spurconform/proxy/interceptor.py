@@ -2,6 +2,7 @@
 
 import asyncio
 import itertools
+import time
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
 from typing import Any
@@ -22,7 +23,9 @@ def scalar_fields(message: Any) -> Json:
 
 
 @dataclass
-class Rule:
+class WireRule:
+    """A rule as the harness sends it."""
+
     id: int
     action: str  # fail, drop, hold, cut or rewrite
     stage: str  # request, reply or event
@@ -45,7 +48,7 @@ class Rule:
 
 class Interceptor:
     def __init__(self) -> None:
-        self.rules: dict[int, Rule] = {}
+        self.rules: dict[int, WireRule] = {}
         self.upstreams: dict[str, str] = {}
         # Traffic waits while no harness listens: none goes unrecorded, and a leftover pod is harmless.
         self.attached = asyncio.Event()
@@ -54,7 +57,7 @@ class Interceptor:
 
     async def report(self, type: str, **fields: Any) -> None:
         if self.send:
-            await self.send({"type": type, **fields})
+            await self.send({"type": type, "at": time.monotonic(), **fields})
 
     async def begin(self, facts: Json, **more: Any) -> int:
         await self.attached.wait()
@@ -62,7 +65,7 @@ class Interceptor:
         await self.report("call", id=call, facts=facts, **more)
         return call
 
-    async def intercept(self, call: int, stage: str, facts: Json) -> Rule | None:
+    async def intercept(self, call: int, stage: str, facts: Json) -> WireRule | None:
         """The rule that decides this traffic's fate, after any hold. None lets it pass."""
         claimed = (
             rule for rule in self.rules.values() if rule.action != "rewrite" and rule.claims(stage, facts)

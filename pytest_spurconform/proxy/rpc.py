@@ -17,8 +17,10 @@ def _metadata(context: Any) -> list[Any]:
 
 
 class _Route(grpc.GenericRpcHandler):
-    def __init__(self, name: str, interceptor: Interceptor, contract: protocol.Protocol) -> None:
-        self._name, self._interceptor, self._contract = name, interceptor, contract
+    def __init__(self, name: str, interceptor: Interceptor, contract: protocol.Contract) -> None:
+        self._name = name
+        self._interceptor = interceptor
+        self._contract = contract
         self._channels: dict[str, grpc.aio.Channel] = {}
 
     def service(self, details: Any) -> Any:
@@ -80,7 +82,8 @@ class _Route(grpc.GenericRpcHandler):
 
 class RpcProxy:
     def __init__(self, interceptor: Interceptor, descriptor_set: bytes) -> None:
-        self._interceptor, self._contract = interceptor, protocol.Protocol(descriptor_set)
+        self._interceptor = interceptor
+        self._contract = protocol.Contract(descriptor_set)
         self._servers: list[grpc.aio.Server] = []
 
     async def start(self, addresses: dict[str, str]) -> None:

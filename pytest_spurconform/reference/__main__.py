@@ -10,7 +10,7 @@ import sys
 from collections.abc import Coroutine
 from importlib import import_module
 
-from pytest_spurconform.reference import idle, mutants
+from pytest_spurconform.reference import mutants
 
 
 async def _until_terminated(program: Coroutine[None, None, None]) -> None:
@@ -23,12 +23,8 @@ async def _until_terminated(program: Coroutine[None, None, None]) -> None:
 
 def main(role: str, name: str, *flags: str) -> None:
     logging.basicConfig(level=logging.INFO, format="%(asctime)s %(levelname)s %(message)s")
-    os.environ["SSL_CERT_FILE"] = (
-        os.devnull
-    )  # only the cluster's authority is needed; the rest are slow to load
-    if os.environ.get("SPURCONFORM_IDLE"):
-        asyncio.run(_until_terminated(idle.run(flags)))
-        return
+    # Only the cluster's authority is needed, and the rest are slow to load.
+    os.environ["SSL_CERT_FILE"] = os.devnull
     program = import_module(f"{__package__}.{role}.{name}")
     parser = argparse.ArgumentParser(f"{role} {name}", description=program.__doc__)
     program.add_flags(parser)

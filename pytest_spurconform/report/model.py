@@ -28,6 +28,7 @@ class Moment(Model):
     lane: str
     kind: str
     text: str
+    sources: list[str] | None = None  # of a judgement: the lines of code that make it
 
 
 class Evidence(Model):

@@ -1,65 +1,85 @@
 """What a run will do, worked out and checked before anything starts."""
 
 import argparse
+import difflib
 import math
 import shlex
+from collections.abc import Collection, Iterator
 from dataclasses import replace
 
-from pytest_spurconform import profiles
 from pytest_spurconform._base.errors import HarnessError, unknown
 from pytest_spurconform._base.options import Options, kubernetes_version
 from pytest_spurconform._base.timings import Timings
-from pytest_spurconform.profiles import shipped as mutants
+from pytest_spurconform.profiles import registry
+from pytest_spurconform.report.model import Result
 from pytest_spurconform.report.redaction import HIDDEN, is_secret_name
-from pytest_spurconform.target import loading
+from pytest_spurconform.run.timings import TimingSettings
+from pytest_spurconform.target.profile import CUSTOM, MUTANT_VARIABLE
 from pytest_spurconform.target.schema import parse_seconds
-from pytest_spurconform.testing.requirement import Requirement, catalogue
+from pytest_spurconform.testing.requirement import Requirement
 
 
 class RunConfig:
     def __init__(self, options: Options) -> None:
-        self.options = options
-        self.target = loading.load(options.target or "reference", dict(options.var))
-        self.catalogue = catalogue()
+        self._loader = registry.target_loader()
+        self.target = self._loader.load(options.target or "reference", dict(options.var))
+        self.options = replace(options, k8s=options.k8s or self._kubernetes_of_target())
+        self.catalogue = registry.catalogue()
         self.only = {self._requirement_id(id) for text in options.only for id in text.split(",")}
         self.profiles = self._chosen_profiles()
         self.scale = self.target.timing_scale if options.timing_scale is None else options.timing_scale
         if not 0 < self.scale < math.inf:
             raise HarnessError(f"--spur-timing-scale must be above zero, not {self.scale}")
-        if self.target.kubernetes and not options.k8s:
-            try:
-                options.k8s = kubernetes_version(self.target.kubernetes)
-            except argparse.ArgumentTypeError as error:
-                raise HarnessError(f"the target's `kubernetes`: {error}") from None
-        for name, value in options.timing:
-            self._set_timing(name, value)
+        self._timings = self._timing_settings()
         if options.mutant:
             self._seed(options.mutant)
 
     def is_selected(self, requirement: Requirement) -> bool:
-        return requirement.profile in self.profiles and (not self.only or requirement.id in self.only)
+        return requirement.profile in self.profiles and (not self.only or requirement.id.upper() in self.only)
+
+    def blank_result(self, requirement: Requirement) -> Result:
+        """A requirement's entry for as long as it has not run."""
+        why = self.why_not_applicable(requirement)
+        return Result(
+            id=requirement.id,
+            profile=requirement.profile,
+            level=requirement.level,
+            outcome="not-applicable" if why else "skipped",
+            title=requirement.title,
+            link=requirement.link,
+            known_failure=self.target.known_failures.get(requirement.id),
+            reason=why,
+        )
 
     def why_not_applicable(self, requirement: Requirement) -> str | None:
         spec = self.target.profiles[requirement.profile]
         if requirement.feature and requirement.feature not in spec.features:
             return f"the target does not claim the feature {requirement.feature}"
         judged = requirement.judges or spec.components
-        if not self.target.is_reference and all(spec.components[name].is_reference for name in judged):
+        if not self.target.is_reference and all(spec.components[name].is_borrowed for name in judged):
             return f"it would judge only the reference's {' and '.join(judged)}"
         return None
 
-    def timing_overrides(self, profile: str) -> dict[str, float]:
-        spec = self.target.profiles[profile]
-        of_components = {
-            name: value for part in spec.components.values() for name, value in part.timings.items()
-        }
-        return of_components | spec.timings
+    def check_own(self, requirements: Collection[Requirement]) -> None:
+        """Checks the requirements that were collected from a user's files, which no profile lists."""
+        known = dict(self.catalogue)
+        for requirement in requirements:
+            registry.check(requirement, known)
+            known[requirement.id] = requirement
+        for id in self.only - {id.upper() for id in known}:
+            raise unknown("requirement", id, known)
+        if CUSTOM in self.target.profiles:
+            self._check_custom([one for one in requirements if one.profile == CUSTOM])
 
     def timings(self, profile: str) -> Timings:
-        defaults = {name: timing.seconds for name, timing in profiles.get(profile).all_timings.items()}
-        return Timings(
-            {name: value * self.scale for name, value in (defaults | self.timing_overrides(profile)).items()}
-        )
+        return self._timings[profile].in_force()
+
+    def timing_overrides(self, profile: str) -> dict[str, float]:
+        return self._timings[profile].overrides()
+
+    def notices(self) -> Iterator[str]:
+        for profile in self.profiles:
+            yield from (f"{profile}: the timing {notice}" for notice in self._timings[profile].notices())
 
     def shown_arguments(self) -> list[str]:
         """The options that set up the same run again, fit to be printed."""
@@ -67,52 +87,99 @@ class RunConfig:
         return replace(self.options, target=self.options.target or "reference", var=shown).arguments()
 
     def rerun_command(self, requirement: Requirement) -> str:
-        selection = f"--spur-only={requirement.id}" if requirement.id in self.catalogue else "--lf"
+        can_be_named = requirement.id in self.catalogue or requirement.profile == CUSTOM
+        selection = f"--spur-only={requirement.id}" if can_be_named else "--lf"
         return shlex.join(["pytest", "-m", "conformance", *self.shown_arguments(), selection])
 
+    def _kubernetes_of_target(self) -> str | None:
+        try:
+            return self.target.kubernetes and kubernetes_version(self.target.kubernetes)
+        except argparse.ArgumentTypeError as error:
+            raise HarnessError(f"the target's `kubernetes`: {error}") from error
+
     def _requirement_id(self, text: str) -> str:
-        if (id := text.strip().upper()) not in self.catalogue:
+        id = text.strip().upper()
+        may_be_collected = CUSTOM in self.target.profiles and registry.owner_of(id) == CUSTOM
+        if not (may_be_collected or id in map(str.upper, self.catalogue)):
             raise unknown("requirement", text, self.catalogue)
         return id
 
     def _chosen_profiles(self) -> list[str]:
-        for name in [*self.options.profile, *(self.catalogue[id].profile for id in self.only)]:
-            if name not in (*profiles.known(), profiles.CUSTOM):
-                raise unknown("profile", name, profiles.known())
+        known = [*registry.profiles(), CUSTOM]
+        owners = {id: one.profile for id, one in self.catalogue.items() if id.upper() in self.only}
+        for name in [*self.options.profile, *owners.values()]:
+            if name not in known:
+                raise unknown("profile", name, registry.profiles())
             if name not in self.target.profiles:
                 raise HarnessError(
                     f"the target has no profile {name}; it has {', '.join(self.target.profiles)}"
                 )
         chosen = self.options.profile or self.target.profiles
-        for id in self.only:
-            if self.catalogue[id].profile not in chosen:
-                raise HarnessError(
-                    f"{id} belongs to the profile {self.catalogue[id].profile}; drop --spur-profile"
-                )
-        return [name for name in (*profiles.known(), profiles.CUSTOM) if name in chosen]
+        for id, owner in owners.items():
+            if owner not in chosen:
+                raise HarnessError(f"{id} belongs to the profile {owner}; drop --spur-profile")
+        return [name for name in known if name in chosen]
 
-    def _set_timing(self, name: str, value: str) -> None:
-        holders: dict[str, list[tuple[str, str]]] = {}
+    def _check_custom(self, requirements: list[Requirement]) -> None:
+        spec = self.target.profiles[CUSTOM]
+        # `custom` declares no features. One that is claimed and never asked for shows a slip in another.
+        unused = set(spec.features) - {requirement.feature for requirement in requirements}
+        for requirement in requirements:
+            for name in requirement.judges:
+                if name not in spec.components:
+                    raise HarnessError(
+                        f"{requirement.id}: {unknown('component in `judges`', name, spec.components)}"
+                    )
+            feature = requirement.feature
+            if (
+                feature
+                and feature not in spec.features
+                and difflib.get_close_matches(feature, unused, cutoff=0.9)
+            ):
+                raise HarnessError(f"{requirement.id}: {unknown('`feature`', feature, unused)}")
+
+    def _timing_settings(self) -> dict[str, TimingSettings]:
+        given: dict[str, dict[str, float]] = {}
+        spellings: dict[str, list[tuple[str, str]]] = {}
         for profile, spec in self.target.profiles.items():
-            for timing in {*profiles.get(profile).all_timings, *spec.timings}:
-                for spelling in (timing, f"{profile}.{timing}"):
-                    holders.setdefault(spelling, []).append((profile, timing))
-        if name not in holders:
-            raise unknown("timing", name, holders)
-        try:
-            for profile, timing in holders[name]:
-                self.target.profiles[profile].timings[timing] = parse_seconds(value)
-        except ValueError as error:
-            raise HarnessError(f"--spur-timing {name}: {error}") from None
+            given[profile] = {}
+            for component in spec.components.values():
+                given[profile] |= component.timings
+            given[profile] |= spec.timings
+            for timing in {*registry.get(profile).all_timings, *given[profile]}:
+                spellings.setdefault(timing, []).append((profile, timing))
+                spellings[f"{profile}.{timing}"] = [(profile, timing)]
+        for name, value in self.options.timing:
+            if name not in spellings:
+                raise unknown("timing", name, spellings)
+            for profile, timing in spellings[name]:
+                given[profile][timing] = _seconds(name, value)
+        return {
+            profile: TimingSettings(
+                declared=registry.get(profile).all_timings,
+                given=given[profile],
+                scale=self.scale,
+                of_reference=self._loader.reference_timings(profile) if spec.is_borrowed else {},
+            )
+            for profile, spec in self.target.profiles.items()
+        }
 
     def _seed(self, name: str) -> None:
-        if name not in mutants.catalogue():
-            raise unknown("mutant", name, mutants.catalogue())
-        profile = mutants.catalogue()[name].profile
+        if name not in registry.mutants():
+            raise unknown("mutant", name, registry.mutants())
+        profile, _ = registry.mutants()[name]
         parts = self.target.profiles[profile].components.values() if profile in self.profiles else []
-        if not (hosts := [part for part in parts if part.is_reference]):
+        hosts = [part for part in parts if part.is_borrowed]
+        if not hosts:
             raise HarnessError(
                 f"mutant {name} needs the reference's {profile} profile, which this run leaves out"
             )
         for part in hosts:
-            part.env[mutants.VARIABLE] = name
+            part.env[MUTANT_VARIABLE] = name
+
+
+def _seconds(name: str, value: str) -> float:
+    try:
+        return parse_seconds(value)
+    except ValueError as error:
+        raise HarnessError(f"--spur-timing {name}: {error}") from error

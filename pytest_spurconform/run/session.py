@@ -1,27 +1,31 @@
-"""The cluster and the deployment that one pytest process holds."""
+"""The cluster and the deployment that one process holds."""
 
 import contextlib
 import functools
 
-from pytest_spurconform import profiles
 from pytest_spurconform._base.errors import HarnessError
 from pytest_spurconform.cluster import provide
 from pytest_spurconform.cluster.info import ClusterInfo
 from pytest_spurconform.cluster.local.runtime import command_of
+from pytest_spurconform.deploy import installer
 from pytest_spurconform.deploy.deployment import Deployment
 from pytest_spurconform.kube.client import Kube
+from pytest_spurconform.profiles import registry
 from pytest_spurconform.run.config import RunConfig
 
 
 class Session:
-    def __init__(self, plan: RunConfig) -> None:
-        self.config = plan
-        self.cluster_kind = provide.kind_of(plan.options)
+    """What would not start is not tried again for each test: its error is kept, and raised anew."""
+
+    def __init__(self, config: RunConfig) -> None:
+        self.config = config
+        self.cluster_kind = provide.kind_of(config.options)
         self.cluster: ClusterInfo | None = None
+        self.cluster_failure: HarnessError | None = None
         self.current: Deployment | None = None
-        # What would not start is not tried again for each test. The key "" is the cluster.
-        self.failures: dict[str, HarnessError] = {}
-        self._held = contextlib.ExitStack()
+        self.profile_failures: dict[str, HarnessError] = {}
+        self._cluster_held = contextlib.ExitStack()
+        self._deployment_held = contextlib.ExitStack()
 
     def check_programs(self, profile: str) -> None:
         """A missing program is known before a cluster is worth starting."""
@@ -31,13 +35,13 @@ class Session:
                     command_of(name, component)
 
     def start_cluster(self) -> ClusterInfo:
-        if "" in self.failures:
-            raise self.failures[""]
+        if self.cluster_failure:
+            raise self.cluster_failure
         if self.cluster is None:
             try:
-                self.cluster = self._held.enter_context(provide.cluster(self.config.options))
+                self.cluster = self._cluster_held.enter_context(provide.cluster(self.config.options))
             except HarnessError as error:
-                self.failures[""] = error
+                self.cluster_failure = error
                 raise
         return self.cluster
 
@@ -47,26 +51,34 @@ class Session:
         return Kube(cluster.kubeconfig, cluster.context, cluster.check_processes)
 
     def deployment(self, profile: str) -> Deployment:
-        if profile in self.failures:
-            raise self.failures[profile]
+        if profile not in self.config.target.profiles:
+            known = ", ".join(self.config.target.profiles)
+            raise HarnessError(
+                f"the target has no profile {profile}; mark the test spur_profile(NAME) with one of {known}"
+            )
+        if profile in self.profile_failures:
+            raise self.profile_failures[profile]
         if self.current is None or self.current.profile.name != profile:
             self.close_deployment()
             try:
-                self.check_programs(profile)
-                spec, timings = self.config.target.profiles[profile], self.config.timings(profile)
-                self.current = Deployment(
-                    self.kube, self.start_cluster(), profiles.get(profile), spec, timings
-                )
+                self.current = self._install(profile)
             except HarnessError as error:
-                self.failures[profile] = error
+                self.profile_failures[profile] = error
                 raise
         return self.current
 
     def close_deployment(self) -> None:
-        deployment, self.current = self.current, None
-        if deployment:
-            deployment.close()
+        self.current = None
+        self._deployment_held.close()
 
     def close(self) -> None:
-        with self._held:
+        with self._cluster_held:
             self.close_deployment()
+
+    def _install(self, profile: str) -> Deployment:
+        self.check_programs(profile)
+        spec = self.config.target.profiles[profile]
+        timings = self.config.timings(profile)
+        return self._deployment_held.enter_context(
+            installer.installed(self.kube, self.start_cluster(), registry.get(profile), spec, timings)
+        )

@@ -8,9 +8,10 @@ from typing import Any
 from pytest_spurconform._base.errors import HarnessError
 from pytest_spurconform.deploy.component import INSTANCE
 from pytest_spurconform.deploy.deployment import Deployment
+from pytest_spurconform.history.records import WRITES
 from pytest_spurconform.kube.client import Json, Kube, Resource, name_of
 from pytest_spurconform.sweep.noise import masked
-from pytest_spurconform.sweep.plans import CHATTER, WRITES
+from pytest_spurconform.sweep.sites import CHATTER
 
 # By kind and then by field, its value in each object, sorted. The field "" has an entry for every object.
 State = dict[str, dict[str, list[str]]]
@@ -35,33 +36,42 @@ class Scope:
     """The objects that one run made or had its components write, and their like in the run's namespaces."""
 
     def __init__(self, deployment: Deployment, made: list[Json]) -> None:
-        self._deployment, self._made = deployment, made
-        self._resources: dict[tuple[str, str], Resource] = {}
+        self._deployment = deployment
+        self._made = made
+        self._resources: dict[tuple[str, str], Resource] = {}  # by group and plural
 
     def state(self) -> State:
-        kube, named = self._deployment.kube, set()
-        for obj in self._made:
-            resource = kube.resource(obj["apiVersion"], obj["kind"])
-            self._resources[key := (obj["apiVersion"].rpartition("/")[0], resource.plural)] = resource
-            named.add((key, obj["metadata"].get("namespace", ""), name_of(obj)))
-        for component in self._deployment.components.values():
-            for facts in (call.facts for call in component.api.calls(verb=WRITES) if call.code != 404):
-                if not CHATTER.fullmatch(facts.get("resource", "events")):
-                    if (key := (facts["group"], facts["resource"])) not in self._resources:
-                        self._resources[key] = resource_named(kube, *key)
-                    if facts["verb"] == "create":
-                        named.add((key, facts["namespace"], facts["name"]))
+        named = {*self._made_by_the_test(), *self._made_by_components()}
         namespaces = {name_of(obj) for obj in self._made if obj["kind"] == "Namespace"}
-        return state_of(
-            [
-                obj
-                for key, resource in self._resources.items()
-                for obj in resource.list()
-                if (namespace := obj["metadata"].get("namespace", "")) in namespaces
-                or (key, namespace, name_of(obj)) in named
-                if INSTANCE not in obj["metadata"].get("labels", {}) and name_of(obj) != "kube-root-ca.crt"
-            ]
-        )
+        objects = []
+        for key, resource in self._resources.items():
+            for obj in resource.list():
+                namespace = obj["metadata"].get("namespace", "")
+                is_in_scope = namespace in namespaces or (key, namespace, name_of(obj)) in named
+                is_plumbing = (
+                    INSTANCE in obj["metadata"].get("labels", {}) or name_of(obj) == "kube-root-ca.crt"
+                )
+                if is_in_scope and not is_plumbing:
+                    objects.append(obj)
+        return state_of(objects)
+
+    def _made_by_the_test(self) -> Iterator[tuple[tuple[str, str], str, str]]:
+        for obj in self._made:
+            resource = self._deployment.kube.resource(obj["apiVersion"], obj["kind"])
+            key = (obj["apiVersion"].rpartition("/")[0], resource.plural)
+            self._resources[key] = resource
+            yield key, obj["metadata"].get("namespace", ""), name_of(obj)
+
+    def _made_by_components(self) -> Iterator[tuple[tuple[str, str], str, str]]:
+        for component in self._deployment.components.values():
+            for call in component.api.calls(verb=WRITES):
+                if call.code == 404 or not call.resource or CHATTER.fullmatch(call.resource):
+                    continue
+                key = (call.facts["group"], call.resource)
+                if key not in self._resources:
+                    self._resources[key] = resource_named(self._deployment.kube, *key)
+                if call.verb == "create":
+                    yield key, call.namespace, call.name
 
 
 def state_of(objects: list[Json]) -> State:

@@ -1,205 +1,186 @@
-"""Carries out one plan while its scenario runs."""
+"""The faults that a sweep tries, one class for each kind."""
 
-import contextlib
-import threading
-from collections import Counter
-from collections.abc import Callable, Iterator
-from time import monotonic
+import time
+from collections.abc import Callable
 from typing import Any
 
-from pytest_spurconform._base.errors import HarnessError, Nonconformance, NotStarted
-from pytest_spurconform._base.timings import Deadline, poll
+from pytest_spurconform._base.errors import HarnessError
+from pytest_spurconform.deploy.component import Component
 from pytest_spurconform.deploy.deployment import Deployment
 from pytest_spurconform.deploy.replica import Replica
 from pytest_spurconform.faults.rules import Rule
-from pytest_spurconform.history.records import Call
+from pytest_spurconform.history.records import WRITES, Call
+from pytest_spurconform.sweep import model
 from pytest_spurconform.sweep.end_state import resource_named
-from pytest_spurconform.sweep.model import SweepPlan
-from pytest_spurconform.sweep.noise import without_names
+from pytest_spurconform.sweep.injection import Injection, StepInjection, TrafficInjection
+from pytest_spurconform.sweep.sites import Site
 from pytest_spurconform.testing.leadership import Leadership
 
 _OUTAGE_SECONDS = 1  # of a gap or a cut: long enough for the scenario's next change to fall into it
 
 
-class Steps:
-    """Notes the end of each of the scenario's own waits."""
+class Error(TrafficInjection):
+    @classmethod
+    def fits(cls, site: Site) -> bool:
+        return site.call is not None
 
-    def __init__(self, after_step: Callable[[str, int], None]) -> None:
-        self.ended: list[tuple[float, str]] = []
-        self._after_step, self._thread = after_step, threading.current_thread()
-        self._seen: Counter[str] = Counter()
-        self._is_inside = False
-
-    @contextlib.contextmanager
-    def around_wait(self, what: str, within: Deadline) -> Iterator[None]:
-        if self._is_inside or threading.current_thread() is not self._thread:
-            yield
-            return
-        self._is_inside = True
-        try:
-            yield
-            # A wait for a pod is the harness's, and its caller is about to use that pod.
-            if not within.name.startswith("startup"):
-                self.ended.append((monotonic(), step := without_names(what)))
-                self._seen[step] += 1
-                self._after_step(step, self._seen[step])
-        finally:
-            self._is_inside = False
+    def make_rule(self, tap: Any, *method: str, **match: Any) -> Rule:
+        rule: Rule = tap.fail(*method, code="UNAVAILABLE" if method else 500, **match)
+        return rule
 
 
-class Injection:
-    """`proof` is set once the fault has fired."""
+class LostReply(TrafficInjection):
+    @classmethod
+    def fits(cls, site: Site) -> bool:
+        return site.is_write
 
-    def __init__(self, plan: SweepPlan, deployment: Deployment) -> None:
-        self.proof: str | None = None
-        self._plan, self._deployment, self._judge = plan, deployment, deployment.judge
-        self._component = deployment[plan.component]
-        self._threads: list[threading.Thread] = []
-        self._is_over = threading.Event()
-        self._error: Exception | None = None
+    def make_rule(self, tap: Any, *method: str, **match: Any) -> Rule:
+        rule: Rule = tap.drop(*method, reply=True, **match)
+        return rule
 
-    def arm(self) -> None:
-        plan, api = self._plan, self._component.api
-        once: dict[str, Any] = {"times": 1, "skip": plan.occurrence - 1, "must_fire": False}
-        if plan.event:
-            self._when_fired(api.freeze(**plan.event | once), self._gap)
-        elif plan.call:
-            match = plan.call | once
-            method = [match.pop("method")] if "method" in match else []
-            tap: Any = self._component.grpc if method else api
-            if plan.fault == "error":
-                self._when_fired(
-                    tap.fail(*method, code="UNAVAILABLE" if method else 500, **match), self._note
-                )
-            elif plan.fault == "lost-reply":
-                self._when_fired(tap.drop(*method, reply=True, **match), self._note)
-            else:
-                is_crash = plan.fault == "crash"
-                held = tap.hold(*method, reply=is_crash, **match)
-                self._when_fired(held, self._crash if is_crash else self._conflict)
-        else:
-            self.after_step("", 1)
 
-    def after_step(self, step: str, occurrence: int) -> None:
-        if (step, occurrence) == (self._plan.step, self._plan.occurrence) and self._component.replicas:
-            self._judge.note(self._plan.component, "fault", str(self._plan))
-            with self._coming_back():
-                getattr(self, f"_{self._plan.fault}")()
+class Crash(TrafficInjection):
+    @classmethod
+    def fits(cls, site: Site) -> bool:
+        return site.is_write
 
-    def finish(self) -> None:
-        """Returns once the fault is over, or can no longer begin."""
-        self._deployment.flush()
-        self._is_over.set()
-        for thread in self._threads:
-            thread.join()
-        if error := self._error:
-            self._error = None
-            raise error
+    def make_rule(self, tap: Any, *method: str, **match: Any) -> Rule:
+        rule: Rule = tap.hold(*method, reply=True, **match)
+        return rule
 
-    def _in_background(self, work: Callable[[], None]) -> None:
-        def guarded() -> None:
-            try:
-                with self._coming_back():
-                    work()
-            except Exception as error:
-                self._error = error
-
-        self._threads.append(thread := threading.Thread(target=guarded, daemon=True))
-        thread.start()
-
-    def _when_fired(self, rule: Rule, act: Callable[[Rule, Call], None]) -> None:
-        def follow() -> None:
-            with rule:
-                while not (rule.calls or self._is_over.wait(0.01)):
-                    pass
-                if rule.fired:
-                    self._judge.note(self._plan.component, "fault", str(self._plan))
-                    act(rule, rule.calls[0])
-
-        self._in_background(follow)
-
-    @contextlib.contextmanager
-    def _coming_back(self) -> Iterator[None]:
-        try:
-            yield
-        except NotStarted as error:
-            raise Nonconformance(f"{self._plan.component} runs again", str(error)) from None
-
-    def _note(self, rule: Rule, call: Call) -> None:
-        self.proof = f"it hit {str(call).partition(' -> ')[0]}"
-
-    def _crash(self, held: Rule, call: Call) -> None:
-        with self._judge.paused():  # so that the scenario does not take our restart for the build's absence
+    def follow_up(self, rule: Rule, call: Call) -> None:
+        # Paused, so that the scenario does not take our restart for the build's absence.
+        with self._component.context.waiter.paused():
+            callers = [replica for replica in self._component.replicas if replica.name == call.replica]
+            if not callers:
+                raise HarnessError(f"{call.replica} left before its fault could be injected")
             self.proof = f"{call.replica} was killed before it could read {call}"
-            self._revive(self._replica(call.replica), held.drop)
+            _kill_and_revive(self._component, callers[0], meanwhile=rule.drop)
 
-    def _conflict(self, held: Rule, call: Call) -> None:
-        kube, facts = self._deployment.kube, call.facts
-        resource = resource_named(kube, facts["group"], facts["resource"])
-        if obj := resource.get(facts["name"], facts["namespace"]):
+
+class Conflict(TrafficInjection):
+    @classmethod
+    def fits(cls, site: Site) -> bool:
+        return site.is_conditional
+
+    def make_rule(self, tap: Any, *method: str, **match: Any) -> Rule:
+        rule: Rule = tap.hold(*method, **match)
+        return rule
+
+    def follow_up(self, rule: Rule, call: Call) -> None:
+        kube = self._trial.deployment.kube
+        resource = resource_named(kube, call.facts["group"], call.facts["resource"])
+        if obj := resource.get(call.facts["name"], call.facts["namespace"]):
             for mark in ("true", None):  # only the version stays changed: a build may copy annotations
                 kube.patch(obj, {"metadata": {"annotations": {"spurconform.io/edited": mark}}})
-        held.release()
-        if poll(lambda: call.ended, self._judge.timings["reaction"].seconds) and call.code == 409:
+        rule.release()
+        waiter = self._component.context.waiter
+        if waiter.until(lambda: call.ended, waiter.timings["reaction"]) and call.code == 409:
             self.proof = f"another client changed the object first: {call}"
 
-    def _gap(self, frozen: Rule, call: Call) -> None:
+
+class Gap(TrafficInjection):
+    @classmethod
+    def fits(cls, site: Site) -> bool:
+        return site.event is not None
+
+    def make_rule(self, tap: Any, *method: str, **match: Any) -> Rule:
+        return self._component.api.freeze(**match)
+
+    def follow_up(self, rule: Rule, call: Call) -> None:
         # Nothing after the first missed event may arrive, as no real watch skips one and goes on.
         with self._component.api.gap(resource=call.facts["resource"], must_fire=False):
-            frozen.drop()
-            self.proof = f"the gap {frozen.proof()}, and ended in 410"
-            self._outage()
+            rule.drop()
+            self.proof = f"the gap {rule.proof()}, and ended in 410"
+            time.sleep(_OUTAGE_SECONDS)
 
-    def _cut(self) -> None:
+
+class Cut(StepInjection):
+    fits_the_start = True
+
+    @classmethod
+    def suits(cls, component: Component, deployment: Deployment) -> bool:
+        return bool(component.api.watches())
+
+    def inject(self) -> None:
         rule = self._component.api.cut(must_fire=False)
 
-        def mend() -> None:
+        def end_outage() -> None:
             with rule:
-                self._outage()
+                time.sleep(_OUTAGE_SECONDS)
             self.proof = f"it broke {rule.fired} connections" if rule.fired else None
 
-        self._in_background(mend)
+        self._in_background(end_outage)
 
-    def _outage(self) -> None:
-        threading.Event().wait(_OUTAGE_SECONDS)
 
-    def _restart(self) -> None:
+class Restart(StepInjection):
+    def inject(self) -> None:
         self.proof = f"SIGKILL was sent to {', '.join(map(str, self._component.replicas))}"
         for replica in self._component.replicas:
-            self._revive(replica)
+            _kill_and_revive(self._component, replica)
 
-    def _wipe(self) -> None:
+
+class Wipe(StepInjection):
+    @classmethod
+    def suits(cls, component: Component, deployment: Deployment) -> bool:
+        """Only a gRPC peer keeps state outside the cluster."""
+        return any(route.via != route.to == component.name for route in deployment.connector.routes.values())
+
+    def inject(self) -> None:
         self.proof = f"new pods replaced {', '.join(map(str, self._component.replicas))}"
         self._component.wipe()
-        self._deployment.update_routes()
+        self._trial.deployment.connector.update()
 
-    def _handover(self, *, kill: bool = False) -> None:
+
+class Handover(StepInjection):
+    kills = False
+
+    @classmethod
+    def suits(cls, component: Component, deployment: Deployment) -> bool:
+        return len(component.replicas) > 1 and bool(
+            component.api.calls(resource="leases", verb=WRITES, since=0)
+        )
+
+    def inject(self) -> None:
         """No pod replaces the leader, so the Lease goes to a replica that has been following."""
         if len(self._component.replicas) > 1:
             election = Leadership(self._component)
-            self.proof = f"{election.depose(kill=kill)} held {election}, and its pod is gone"
+            self.proof = f"{election.depose(kill=self.kills)} held {election}, and its pod is gone"
             election.expect_leader()
 
-    def _failover(self) -> None:
-        self._handover(kill=True)
 
-    def _revive(self, replica: Replica, meanwhile: Callable[[], None] = lambda: None) -> None:
-        """Kills the process, and returns once the next one is as ready as it was."""
-        was_ready, was_watching = replica.is_ready, bool(replica.api.watches())
-        killed = monotonic()
-        replica.restart()
-        meanwhile()
-        self._component.wait(
-            f"{replica} to be back",
-            # With no readiness probe, a process is ready long before it has begun to work.
-            lambda: (
-                (replica.is_ready or not was_ready)
-                and (not was_watching or replica.api.calls(verb=["get", "list", "watch"], since=killed))
-            ),
-        )
+class Failover(Handover):
+    kills = True
 
-    def _replica(self, name: str) -> Replica:
-        for replica in self._component.replicas:
-            if replica.name == name:
-                return replica
-        raise HarnessError(f"{name} left before its fault could be injected")
+
+# The likeliest to find something first.
+KINDS: dict[model.Fault, type[Injection]] = {
+    "handover": Handover,
+    "crash": Crash,
+    "gap": Gap,
+    "cut": Cut,
+    "lost-reply": LostReply,
+    "error": Error,
+    "wipe": Wipe,
+    "failover": Failover,
+    "conflict": Conflict,
+    "restart": Restart,
+}
+
+
+def _kill_and_revive(
+    component: Component, replica: Replica, meanwhile: Callable[[], None] = lambda: None
+) -> None:
+    """Kills the process, and returns once the next one is as ready as it was."""
+    was_ready = replica.is_ready
+    was_watching = bool(replica.api.watches())
+    killed = time.monotonic()
+    replica.restart()
+    meanwhile()
+
+    def is_back() -> bool:
+        # With no readiness probe, a process is ready long before it has begun to work.
+        has_begun = not was_watching or replica.api.calls(verb=["get", "list", "watch"], since=killed)
+        return bool(has_begun) and (replica.is_ready or not was_ready)
+
+    component.wait(f"{replica} to be back", is_back)

@@ -12,7 +12,7 @@ from pytest_spurconform._base.files import write_atomically
 from pytest_spurconform.report.model import Model
 from pytest_spurconform.sweep.end_state import State
 from pytest_spurconform.sweep.model import SweepPlan, digest
-from pytest_spurconform.sweep.trial import Outcome
+from pytest_spurconform.sweep.outcome import Outcome
 
 M = TypeVar("M", bound=Model)
 

@@ -2,64 +2,166 @@
 
 import os
 import sys
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
 from pydantic import ValidationError
 
-from pytest_spurconform import profiles
 from pytest_spurconform._base.errors import HarnessError, unknown
 from pytest_spurconform._base.paths import MANIFESTS
-from pytest_spurconform.target import document, schema, variables
+from pytest_spurconform.target import document, file_paths, schema, variables
 from pytest_spurconform.target.document import Text
+from pytest_spurconform.target.profile import CUSTOM, Profile
 from pytest_spurconform.target.schema import Target
 
 Raw = dict[str, Any]
-_PATH_KEYS = ("manifests", "crds", "chartValues")
+_REFERENCE = MANIFESTS / "presets" / "reference.yaml"
 
 
-def presets() -> dict[str, Path]:
-    return {file.stem: file for file in sorted((MANIFESTS / "presets").glob("*.yaml"))}
+class TargetLoader:
+    def __init__(
+        self, profiles: Mapping[str, Profile], requirement_ids: Callable[[], Collection[str]]
+    ) -> None:
+        self.presets = {"reference": _REFERENCE}
+        for profile in profiles.values():
+            self.presets |= {file.stem: file.resolve() for file in profile.presets}
+        self._profiles = profiles
+        self._requirement_ids = requirement_ids
+        self._references = {name: one.reference.resolve() for name, one in profiles.items() if one.reference}
+
+    def read(self, name_or_file: str) -> Raw:
+        """The file merged over its bases, with its variables not yet filled."""
+        file = self._locate(name_or_file, Path())[0]
+        raw = self._read_with_bases(file, ())
+        _validate(raw, file, shape_only=True)
+        return _without_blanks(raw) | {"variables": _section(raw, "variables")}
+
+    def load(self, name_or_file: str, given: Mapping[str, str] | None = None) -> Target:
+        raw = self.read(name_or_file)
+        self._check_names(raw)
+        values = _variables(raw, given or {})
+        borrowed = [
+            (profile, name) for profile, name, part in _components(raw) if self._is_borrowed(profile, part)
+        ]
+        self._drop_reference_timings(raw, borrowed)
+        for profile in raw["profiles"].values():
+            file_paths.PathResolver(values).resolve_profile(profile)
+        raw = variables.map_text(
+            raw | {"variables": values}, lambda text: variables.fill_checked(text, values)
+        )
+        target = _validate(raw, self._locate(name_or_file, Path())[0])
+        assert target
+        self._check_features(raw)
+        for profile, name in borrowed:
+            target.profiles[profile].components[name].mark_borrowed()
+        return target
+
+    def reference_timings(self, profile: str) -> dict[str, float]:
+        file = self._references.get(profile)
+        spec = _section(document.read(file), "profiles", profile) if file else {}
+        timings: Raw = {}
+        for holder in [*_section(spec, "components").values(), spec]:
+            timings |= _section(holder, "timings")
+        return {str(name): schema.parse_seconds(value) for name, value in timings.items()}
+
+    def _locate(self, name: str, folder: Path) -> list[Path]:
+        if name in self.presets:
+            return [self.presets[name]]
+        if files := file_paths.matches(folder, name):
+            return files
+        if Path(name).suffix or os.sep in name:
+            error = HarnessError(f"target file {folder / name} does not exist")
+        else:
+            error = unknown("preset", name, self.presets)
+        raise name.error(error) if isinstance(name, Text) else error
+
+    def _read_with_bases(self, file: Path, reading: tuple[Path, ...]) -> Raw:
+        def bases(name: Any) -> Iterator[Raw]:
+            for base in self._locate(name, file.parent) if isinstance(name, Text) else []:
+                if base in (*reading, file):
+                    raise name.error(f"{name} leads back to this file")
+                yield self._read_with_bases(base, (*reading, file))
+
+        raw = document.read(file)
+        if file == _REFERENCE:
+            raw["extends"] = [Text(str(part), file, 1) for part in self._references.values()]
+        if isinstance(raw.get("extends"), str):
+            raw["extends"] = [raw["extends"]]
+        merged: Raw = {}
+        for name in raw["extends"] if isinstance(raw.get("extends"), list) else []:
+            for base in bases(name):
+                merged = _merge(merged, base)
+        for profile, name, component in _components(raw):
+            for donor in bases(component.get("from")):
+                donated = _section(donor, "profiles", profile, "components", name)
+                if not donated:
+                    raise component["from"].error(f"{component['from']} has no {profile} component {name!r}")
+                merged = _merge({"variables": _section(donor, "variables")}, merged)
+                _section(merged, "profiles", profile, "components").pop(name, None)
+                merged = _merge(merged, {"profiles": {profile: {"components": {name: donated}}}})
+        return _merge(merged, raw)  # type: ignore[no-any-return]
+
+    def _is_from_reference(self, profile: str, value: object) -> bool:
+        return isinstance(value, Text) and value.file == self._references.get(profile)
+
+    def _is_borrowed(self, profile: str, component: Raw) -> bool:
+        """What it runs is what its profile's reference runs."""
+        programs = [*component.get("command", [])[:1], *filter(None, [component.get("image")])]
+        if not programs:
+            return "reference" in component
+        return all(self._is_from_reference(profile, program) for program in programs)
+
+    def _drop_reference_timings(self, raw: Raw, borrowed: list[tuple[str, str]]) -> None:
+        """The reference is quick. Its deadlines and windows suit no other build, and its periods are its own."""
+        for profile in raw["profiles"].keys() & self._profiles.keys():
+            spec = raw["profiles"][profile]
+            if all((profile, name) in borrowed for name in spec["components"]):
+                continue
+            declared = self._profiles[profile].all_timings
+            for name, holder in [("", spec), *spec["components"].items()]:
+                kept = ("stimulus", "fact") if (profile, name) in borrowed else ("stimulus",)
+                holder["timings"] = {
+                    timing: value
+                    for timing, value in holder.get("timings", {}).items()
+                    if declared[timing].kind in kept or not self._is_from_reference(profile, value)
+                }
+
+    def _check_names(self, raw: Raw) -> None:
+        _require_known("profile", raw["profiles"], [*self._profiles, CUSTOM])
+        for name, spec in raw["profiles"].items():
+            if name == CUSTOM:
+                continue
+            profile = self._profiles[name]
+            _require_known(f"{name} component", spec["components"], profile.components)
+            _require_known(f"{name} setting", spec.get("settings", {}), profile.settings)
+            for holder in (spec, *spec["components"].values()):
+                _require_known(f"{name} timing", holder.get("timings", {}), profile.all_timings)
+            for needed in profile.components:
+                if needed not in spec["components"]:
+                    raise name.error(
+                        f"{name} needs the component {needed!r}; `{needed}: {{from: reference}}` lends one"
+                    )
+        ids = list(raw.get("knownFailures", {}))
+        if (
+            CUSTOM in raw["profiles"]
+        ):  # its requirements are in the user's files, which have not been read yet
+            prefixes = {profile.prefix for profile in self._profiles.values()}
+            ids = [id for id in ids if id.rpartition("-")[0] in prefixes]
+        _require_known("requirement", ids, self._requirement_ids() if ids else [])
+
+    def _check_features(self, raw: Raw) -> None:
+        for name in raw["profiles"].keys() & self._profiles.keys():
+            _require_known(
+                f"{name} feature", raw["profiles"][name].get("features", []), self._profiles[name].features
+            )
 
 
-def read(name_or_file: str) -> Raw:
-    """The file merged over its bases, with its variables not yet filled."""
-    file = _locate(name_or_file, Path())[0]
-    raw = _read_with_bases(file, ())
-    _validate(raw, file, shape_only=True)
-    return _without_blanks(raw) | {"variables": _section(raw, "variables")}
-
-
-def load(name_or_file: str, given: Mapping[str, str] | None = None) -> Target:
-    raw = read(name_or_file)
-    values = _variables(raw, given or {})
-    _resolve_paths(raw, values)
-    raw = variables.map_text(raw | {"variables": values}, lambda text: _fill(text, values))
-    target = _validate(raw, _locate(name_or_file, Path())[0])
-    assert target
-    _check_names(raw)
-    return target
-
-
-def _locate(name: str, folder: Path) -> list[Path]:
-    if name in presets():
-        return [presets()[name]]
-    if files := _matches(folder, name):
-        return files
-    if Path(name).suffix or os.sep in name:
-        error = HarnessError(f"target file {folder / name} does not exist")
-    else:
-        error = unknown("preset", name, presets())
-    raise name.error(error) if isinstance(name, Text) else error
-
-
-def _matches(folder: Path, pattern: str) -> list[Path]:
-    path = (folder / Path(pattern).expanduser()).resolve()
-    if path.exists():
-        return [path]
-    return sorted(Path(path.anchor).glob(str(path.relative_to(path.anchor)))) if "*" in pattern else []
+def _require_known(what: str, names: Iterable[Text], known: Collection[str]) -> None:
+    for name in names:
+        if name not in known:
+            raise name.error(unknown(what, name, known))
 
 
 def _merge(base: Any, over: Any) -> Any:
@@ -87,84 +189,13 @@ def _components(raw: Raw) -> Iterator[tuple[str, str, Raw]]:
             yield profile, name, _section(raw, "profiles", profile, "components", name)
 
 
-def _read_with_bases(file: Path, reading: tuple[Path, ...]) -> Raw:
-    def bases(name: Any) -> Iterator[Raw]:
-        for base in _locate(name, file.parent) if isinstance(name, Text) else []:
-            if base in (*reading, file):
-                raise name.error(f"{name} leads back to this file")
-            yield _read_with_bases(base, (*reading, file))
-
-    raw = document.read(file)
-    if isinstance(raw.get("extends"), str):
-        raw["extends"] = [raw["extends"]]
-    merged: Raw = {}
-    for name in raw["extends"] if isinstance(raw.get("extends"), list) else []:
-        for base in bases(name):
-            merged = _merge(merged, base)
-    for profile, name, component in _components(raw):
-        for donor in bases(component.get("from")):
-            donated = _section(donor, "profiles", profile, "components", name)
-            if not donated:
-                raise component["from"].error(f"{component['from']} has no {profile} component {name!r}")
-            merged = _merge({"variables": _section(donor, "variables")}, merged)
-            _section(merged, "profiles", profile, "components").pop(name, None)
-            merged = _merge(merged, {"profiles": {profile: {"components": {name: donated}}}})
-    return _merge(merged, raw)  # type: ignore[no-any-return]
-
-
 def _variables(raw: Raw, given: Mapping[str, str]) -> dict[str, Any]:
     declared = _section(raw, "variables")
-    for name in given.keys() - declared.keys():
-        raise unknown("variable of this target", name, declared)
+    for name in given:
+        if name not in declared:
+            raise unknown("variable of this target", name, declared)
     typed = {name: Text(value, Path("--spur-var").absolute(), 1) for name, value in given.items()}
     return {"python": sys.executable, "suiteVersion": version("pytest-spurconform"), **declared, **typed}
-
-
-def _fill(text: str, values: Mapping[str, str | None]) -> str:
-    if not isinstance(text, Text):
-        return text
-    for name in variables.REFERENCE.findall(text):
-        if name not in values and not variables.LATE.fullmatch(name):
-            raise text.error(unknown("variable", name, values))
-        if values.get(name, "") is None:
-            raise text.error(f"variable {name!r} has no value; pass --spur-var {name}=VALUE")
-    return Text(
-        variables.fill(text, {name: value or "" for name, value in values.items()}), text.file, text.line
-    )
-
-
-def _resolve_paths(raw: Raw, values: Mapping[str, Any]) -> None:
-    """A relative path starts at the file that holds it, or at the working folder if it is a --spur-var."""
-
-    def home(text: Text) -> Path:
-        leading = variables.REFERENCE.match(text)
-        source = values.get(leading[1]) if leading else None
-        return (source if isinstance(source, Text) else text).file.parent
-
-    def existing(text: Text) -> list[Path]:
-        if not (path := _fill(text, values)):
-            return []
-        if not (found := _matches(home(text), path)):
-            raise text.error(f"{home(text) / path} does not exist")
-        return found
-
-    def argument(text: Text, is_program: bool) -> str:
-        value = _fill(text, values)
-        if is_program and os.sep in value and not value.startswith("${"):
-            return str(home(text) / Path(value).expanduser())
-        # Components run in a folder of their own, so a script beside the target needs its full path.
-        is_file = not is_program and os.path.isfile(home(text) / value)  # noqa: PTH113
-        return str(home(text) / value) if is_file else value
-
-    holders = [(spec, "protocol") for spec in raw["profiles"].values()]
-    for holder, key in holders + [(component, "chart") for _, _, component in _components(raw)]:
-        if holder.get(key):
-            holder[key] = next(iter(existing(holder[key])), None)
-    for _, _, component in _components(raw):
-        for key in component.keys() & _PATH_KEYS:
-            component[key] = [path for text in component[key] for path in existing(text)]
-        for key in component.keys() & ("command", "crdCommand"):
-            component[key] = [argument(text, index == 0) for index, text in enumerate(component[key])]
 
 
 def _validate(raw: Raw, file: Path, *, shape_only: bool = False) -> Target | None:
@@ -173,10 +204,10 @@ def _validate(raw: Raw, file: Path, *, shape_only: bool = False) -> Target | Non
     except ValidationError as invalid:
         # A mistyped key also makes the right one missing; the typo is the cause.
         for error in sorted(invalid.errors(), key=lambda error: error["type"] != "extra_forbidden"):
-            if not (shape_only and isinstance(error["input"], str) and "${" in error["input"]) or (
-                error["type"].endswith("_type") or error["type"] == "extra_forbidden"
-            ):
-                raise _explain(raw, file, error) from None
+            is_about_shape = error["type"].endswith("_type") or error["type"] == "extra_forbidden"
+            is_unfilled = shape_only and isinstance(error["input"], str) and "${" in error["input"]
+            if is_about_shape or not is_unfilled:
+                raise _explain(raw, file, error) from invalid
     return None
 
 
@@ -185,7 +216,8 @@ def _explain(raw: Any, file: Path, error: Mapping[str, Any]) -> HarnessError:
     for step in error["loc"]:
         if isinstance(raw, dict) and step in raw:
             key = next(key for key in raw if key == step)
-            place, raw = key if isinstance(key, Text) else place, raw[step]
+            place = key if isinstance(key, Text) else place
+            raw = raw[step]
     path = ".".join(map(str, error["loc"]))
     if error["type"] == "extra_forbidden":
         models: dict[int, type[schema.Model]] = {1: Target, 2: schema.Implementation, 3: schema.ProfileSpec}
@@ -195,29 +227,3 @@ def _explain(raw: Any, file: Path, error: Mapping[str, Any]) -> HarnessError:
         return place.error(f"{path} is missing; add it")
     cause = "should be a mapping of keys" if error["type"] == "model_type" else error["msg"]
     return place.error(f"{path}: {cause.removeprefix('Value error, ')}")
-
-
-def _check_names(raw: Raw) -> None:
-    def check(what: str, names: Iterable[Text], known: Iterable[str]) -> None:
-        for name in names:
-            if name not in known:
-                raise name.error(unknown(what, name, known))
-
-    check("profile", raw["profiles"], [*profiles.known(), profiles.CUSTOM])
-    for name, spec in raw["profiles"].items():
-        if name == profiles.CUSTOM:
-            continue
-        profile = profiles.get(name)
-        check(f"{name} component", spec["components"], profile.components)
-        check(f"{name} feature", spec.get("features", []), profile.features)
-        check(f"{name} setting", spec.get("settings", {}), profile.settings)
-        for holder in (spec, *spec["components"].values()):
-            check(f"{name} timing", holder.get("timings", {}), profile.all_timings)
-        for absent in sorted(set(profile.components) - spec["components"].keys()):
-            raise name.error(
-                f"{name} needs the component {absent!r}; `{absent}: {{from: reference}}` lends one"
-            )
-    if raw.get("knownFailures"):
-        from pytest_spurconform.testing.requirement import catalogue
-
-        check("requirement", raw["knownFailures"], catalogue())

@@ -4,10 +4,18 @@ import re
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, WithJsonSchema, model_validator
+from pydantic import (
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    PrivateAttr,
+    WithJsonSchema,
+    model_validator,
+)
 from pydantic.alias_generators import to_camel
 
-from pytest_spurconform.profiles import Route
+from pytest_spurconform.target.profile import Route
 
 _UNITS = {"ms": 0.001, "s": 1, "m": 60, "h": 3600}
 _PART = r"(\d+(?:\.\d+)?) ?(ms|s|m|h)"
@@ -83,9 +91,20 @@ class ComponentSpec(Model):
     timings: dict[str, Seconds] = {}
     """Timings that come with this component. The profile's `timings` win over them."""
 
+    _is_from_reference_file: bool = PrivateAttr(default=False)
+
     @property
     def is_reference(self) -> bool:
+        """It runs the reference that ships with this package."""
         return self.reference is not None and not (self.command or self.image)
+
+    @property
+    def is_borrowed(self) -> bool:
+        """It runs its profile's reference, whoever wrote that profile."""
+        return self.is_reference or self._is_from_reference_file
+
+    def mark_borrowed(self) -> None:
+        self._is_from_reference_file = True
 
 
 class ProfileSpec(Model):
@@ -104,6 +123,10 @@ class ProfileSpec(Model):
     protocol: Path | None = None
     """A protobuf descriptor set that describes that traffic."""
 
+    @property
+    def is_borrowed(self) -> bool:
+        return all(part.is_borrowed for part in self.components.values())
+
 
 class Target(Model):
     api_version: Literal["spurconform/v1"]
@@ -119,13 +142,17 @@ class Target(Model):
     profiles: dict[str, ProfileSpec] = Field(min_length=1)
     """The contracts that the build claims. `custom` holds an operator that has no profile."""
     timing_scale: float = Field(default=1, gt=0, allow_inf_nan=False)
-    """Multiplies every timing."""
+    """Multiplies every deadline, and stretches every quiet window."""
     known_failures: dict[str, Annotated[str, Field(min_length=1)]] = {}
     """Requirement ids that are expected to fail, each with its reason."""
 
     @property
     def is_reference(self) -> bool:
-        return all(part.is_reference for spec in self.profiles.values() for part in spec.components.values())
+        """It names the reference, and runs nothing else. Under any other name, borrowed parts earn no credit."""
+        name = (self.implementation.organization, self.implementation.project)
+        return name == ("pytest-spurconform", "reference") and all(
+            spec.is_borrowed for spec in self.profiles.values()
+        )
 
 
 def for_editors() -> dict[str, Any]:

@@ -4,6 +4,9 @@ import re
 from collections.abc import Callable, Mapping
 from typing import Any
 
+from pytest_spurconform._base.errors import unknown
+from pytest_spurconform.target.document import Text
+
 REFERENCE = re.compile(r"\$\{([\w.-]+)\}")
 # These get their values when a profile is deployed; `clientVersion`, for `implementation`, once it has run.
 LATE = re.compile(r"namespace|listen|podIP|clusterBin|clusterVersion|clientVersion|route\.[\w-]+")
@@ -21,3 +24,15 @@ def map_text(value: Any, change: Callable[[Any], Any]) -> Any:
 def fill(value: Any, values: Mapping[str, str]) -> Any:
     """Replaces the names in `values` and leaves others, which may be a vendor's shell script."""
     return map_text(value, lambda text: REFERENCE.sub(lambda found: values.get(found[1], found[0]), text))
+
+
+def fill_checked(text: str, values: Mapping[str, str | None]) -> str:
+    """Fills a value of a target file, where a name that is unknown or has no value is a mistake."""
+    if not isinstance(text, Text):
+        return text
+    for name in REFERENCE.findall(text):
+        if name not in values and not LATE.fullmatch(name):
+            raise text.error(unknown("variable", name, values))
+        if values.get(name, "") is None:
+            raise text.error(f"variable {name!r} has no value; pass --spur-var {name}=VALUE")
+    return Text(fill(text, {name: value or "" for name, value in values.items()}), text.file, text.line)

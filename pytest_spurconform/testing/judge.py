@@ -1,69 +1,46 @@
 """Waits that set up (`wait_`, which give `error`) and waits that judge (`expect_`, which give `failed`)."""
 
 import contextlib
-import threading
 import time
-from collections import deque
-from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator
+from contextvars import ContextVar
 from typing import TypeVar
 
 from pytest_spurconform._base.errors import GaveUp, HarnessError, Nonconformance
-from pytest_spurconform._base.timings import Deadline, Timings, poll
-from pytest_spurconform.history.records import Call
-from pytest_spurconform.oracles.stalls import stalled_seconds
+from pytest_spurconform._base.timings import Deadline
+from pytest_spurconform.faults.rulebook import Rulebook
+from pytest_spurconform.history.records import Step
+from pytest_spurconform.oracles import trust
+from pytest_spurconform.testing import sources
 
 T = TypeVar("T")
 Describe = Callable[[], object]
+_is_setting_up = ContextVar("is_setting_up", default=False)
 
 
-@dataclass(frozen=True)
-class Moment:
-    time: float  # time.monotonic()
-    lane: str
-    kind: str  # step, fault, call, change or event
-    text: str
-
-
-@dataclass(frozen=True)
-class Fault:
-    description: str
-    proof: Callable[[], str | None]  # None while it has not fired
+def _never() -> bool:
+    return False
 
 
 class Judge:
-    """Keeps the record of one test: its faults, what it waited for, and what happened meanwhile."""
+    """A probe is a function that returns something true once what it looks for has happened.
 
-    def __init__(
-        self,
-        timings: Timings,
-        check_harness: Callable[[], None] = lambda: None,
-        calls: Callable[[], Iterable[Call]] = list,
-    ) -> None:
-        self.timings, self._calls = timings, calls
-        self.waiting_for: Moment | None = None
-        self._probing = threading.RLock()
-        self._pauses = 0
-        self._check_harness = check_harness
-        self.begin()
+    Time in which the build could not work, as while the API server stalls, counts for no deadline or window.
+    """
 
-    def begin(self) -> None:
-        self.started = time.monotonic()
-        self.faults: list[Fault] = []
-        self.timeline: deque[Moment] = deque(maxlen=2000)
-        # A sweep sets these two: more time for each wait, and its say before and after one.
-        self.allowance: Deadline | None = None
-        self.around_wait: Callable[[str, Deadline], contextlib.AbstractContextManager[object]] = (
-            lambda what, within: contextlib.nullcontext()
-        )
+    def __init__(self, rulebook: Rulebook) -> None:
+        self.history = rulebook.history
+        self.timings = rulebook.waiter.timings
+        self._rulebook = rulebook
+        self._waiter = rulebook.waiter
 
     def note(self, lane: str, kind: str, text: str) -> None:
-        self.timeline.append(Moment(time.monotonic(), lane, kind, text))
+        """Adds a line to the timeline."""
+        self.history.note(lane, kind, text)
 
     def fault(self, description: str, proof: str | Callable[[], str | None]) -> None:
         """Records a fault with the evidence that it fired. A test whose fault has none is an `error`."""
-        self.faults.append(Fault(description, proof if callable(proof) else lambda: proof))
-        self.note("test", "fault", description)
+        self._rulebook.require(description, proof if callable(proof) else lambda: proof)
 
     def wait_for(
         self,
@@ -73,10 +50,16 @@ class Judge:
         observed: Describe = str,
     ) -> T:
         """Returns the probe's first true value. Without one in time, there is no verdict."""
-        within = self._allowed(within or self.timings["reaction"])
-        if found := self._poll(what, probe, within):
-            return found
-        raise GaveUp(what, within, observed())
+        return self._waiter.wait_for(what, probe, within, observed)
+
+    def observe(self, probe: Callable[[], T | None], within: Deadline) -> T | None:
+        """Gives the build that long to run, and judges nothing. Returns the probe's first true value, or None."""
+        return self._waiter.until(probe, within, is_window=True)
+
+    def let_run(self, what: str, window: Deadline) -> None:
+        """A step that only gives the build that long to run."""
+        with self._waiter.step(what, window):
+            self.observe(_never, window)
 
     def expect(
         self,
@@ -85,25 +68,18 @@ class Judge:
         within: Deadline | None = None,
         observed: Describe = lambda: "it did not happen",
         *,
-        give_up: Callable[[], object] = bool,
+        give_up: Callable[[], object] = _never,
     ) -> T:
         """Returns the probe's first true value. Without one in time, or before `give_up`, the build fails."""
-        within = self._allowed(within or self.timings["reaction"])
-        # `give_up` is read first, so that the probe has the last word.
-        ending = self._poll(what, lambda: _either(give_up(), probe()), within)
-        if ending and ending[0]:
-            return ending[0]
-        now = time.monotonic()
-        stalled = 0 if ending else stalled_seconds(self._calls(), now - within.seconds, now)
-        if stalled > within.seconds / 2:
-            raise HarnessError(
-                f"the API server kept the build waiting for {stalled:.0f} of the {within} that it had for: "
-                f"{what}. Use a less busy machine, or raise --spur-timing-scale."
-            )
-        raise Nonconformance(f"{what}, within {within}", str(observed()))
+        within = self._waiter.deadline(within)
+        with self._waiter.step(what, within, _sources()):
+            found, _ = self._until_either(probe, give_up, within)
+            if not found:
+                raise Nonconformance(f"{what}, within {within}", str(observed()))
+        return found
 
     def expect_that(self, what: str, holds: object, observed: object) -> None:
-        self.note("test", "step", what)
+        self.history.append(Step(time=time.monotonic(), text=what, sources=_sources()))
         if not holds:
             raise Nonconformance(what, str(observed))
 
@@ -117,54 +93,65 @@ class Judge:
     ) -> None:
         """Fails with the violation's text as soon as it has any. It should read recorded history.
 
-        The window lasts `within`, or ends early at `until`: (a description, a probe), such as two observed
-        rounds. An `until` that never comes leaves no verdict.
+        The window lasts until the build has run for `within`, or ends at `until`: (a description, a probe), such
+        as two observed rounds. An `until` that never comes leaves no verdict, and so does a hole in the history.
         """
-        awaited, reached = until or ("", bool)
-        within = self._allowed(within) if until else within
-        ending = self._poll(what, lambda: _either(reached(), violation()), within)
-        if ending and ending[0]:
-            raise Nonconformance(
-                f"{what}, {f'until {awaited}' if until else f'for {within}'}", str(ending[0])
-            )
-        if until and not ending:
-            raise GaveUp(awaited, within)
+        with self._waiter.step(what, within, _sources()):
+            if until:
+                awaited, is_reached = until
+                self._expect_never_until(f"{what}, until {awaited}", violation, awaited, is_reached, within)
+            elif found := self._waiter.until(violation, within, is_window=True):
+                raise Nonconformance(f"{what}, for {within}", str(found))
+            if hole := trust.first_hole(self.history):
+                raise HarnessError(f"the record has a hole, so it cannot show that {what}: {hole.reason}")
 
     @contextlib.contextmanager
-    def paused(self) -> Iterator[None]:
-        """Lets another thread act between two probes of a wait, which then gets its time afresh."""
-        with self._probing:
-            try:
-                yield
-            finally:
-                self._pauses += 1
-
-    def _allowed(self, within: Deadline) -> Deadline:
-        return within + self.allowance if self.allowance else within
-
-    def _poll(self, what: str, probe: Callable[[], T | None], within: Deadline) -> T | None:
-        def checked() -> T | None:
-            with self._probing:
-                self._check_harness()
-                return probe()
-
-        with self.around_wait(what, within), self._step(what):
-            before = self._pauses
-            found = poll(checked, within.seconds)
-            return found if found or self._pauses == before else poll(checked, within.seconds)
-
-    @contextlib.contextmanager
-    def _step(self, what: str) -> Iterator[None]:
-        if self.waiting_for:  # a probe's own wait, made at every poll, would flood the timeline
-            yield
-            return
-        self.note("test", "step", what)
-        self.waiting_for = Moment(time.monotonic(), "test", "step", what)
+    def prerequisite(self, requirement_id: str) -> Iterator[None]:
+        """For set-up that another requirement asks of the build. A build that lacks it fails, blocked by that one."""
+        token = _is_setting_up.set(True)
         try:
             yield
+        except GaveUp as error:
+            failure = error.as_failure()
+            failure.blocked_by = requirement_id
+            raise failure from error
+        except Nonconformance as failure:
+            failure.blocked_by = failure.blocked_by or requirement_id
+            raise
         finally:
-            self.waiting_for = None
+            _is_setting_up.reset(token)
+
+    def _expect_never_until(
+        self,
+        expected: str,
+        violation: Callable[[], object],
+        awaited: str,
+        is_reached: Callable[[], object],
+        within: Deadline,
+    ) -> None:
+        within = self._waiter.deadline(within)
+        found, has_ended = self._until_either(violation, is_reached, within)
+        if found:
+            raise Nonconformance(expected, str(found))
+        if not has_ended:
+            raise GaveUp(awaited, within)
+
+    def _until_either(
+        self, probe: Callable[[], T | None], is_over: Callable[[], object], within: Deadline
+    ) -> tuple[T | None, bool]:
+        """The probe's value, and whether `is_over` ended the wait. The probe has the last word."""
+        found: T | None = None
+
+        def has_ended() -> bool:
+            nonlocal found
+            found = probe()
+            return bool(found or is_over())
+
+        if not self._waiter.until(has_ended, within) or found:
+            return found, False
+        self._waiter.monitor.catch_up()
+        return probe(), True
 
 
-def _either(over: object, value: T | None) -> tuple[T | None] | None:
-    return (value,) if over or value else None
+def _sources() -> tuple[str, ...]:
+    return () if _is_setting_up.get() else sources.of_judgement()

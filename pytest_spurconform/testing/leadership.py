@@ -5,17 +5,19 @@ import threading
 import time
 from collections.abc import Iterator
 from datetime import UTC, datetime
-from typing import Any
 
 from pytest_spurconform._base import names
 from pytest_spurconform._base.errors import HarnessError
 from pytest_spurconform._base.timings import Deadline
 from pytest_spurconform.deploy.component import Component
 from pytest_spurconform.deploy.replica import Replica
+from pytest_spurconform.faults.matching import ObjectMatch
 from pytest_spurconform.faults.rules import Rule
+from pytest_spurconform.history.records import Verb
 from pytest_spurconform.kube.client import Json
+from pytest_spurconform.testing.judge import Judge
 
-_WRITES = ("create", "update", "patch")
+_WRITES: tuple[Verb, ...] = ("create", "update", "patch")
 _OUTSIDER = "spurconform-outsider"
 
 
@@ -27,12 +29,13 @@ class Leadership:
 
     def __init__(self, component: Component, lease: str | None = None) -> None:
         self.component = component
-        self._kube, self._judge = component.site.kube, component.site.judge
+        self._kube = component.context.kube
+        self._judge = Judge(component.context.rulebook)
         self._leases = self._kube.resource("coordination.k8s.io/v1", "Lease")
         self._seconds = 0
         self._occupied_at = 0.0
         self.namespace, self.name = self._find(lease)
-        self._match: dict[str, Any] = {"resource": "leases", "namespace": self.namespace, "name": self.name}
+        self._match: ObjectMatch = {"resource": "leases", "namespace": self.namespace, "name": self.name}
 
     def __str__(self) -> str:
         return f"the Lease {self.namespace}/{self.name}"
@@ -40,29 +43,31 @@ class Leadership:
     @property
     def holder(self) -> str:
         """The Lease's `holderIdentity`, which is empty once it has been released."""
-        spec = (self._leases.get(self.name, self.namespace) or {}).get("spec", {})
-        holder = str(spec.get("holderIdentity") or "")
-        if holder and not holder.startswith(_OUTSIDER):
-            self._seconds = spec.get("leaseDurationSeconds") or self._seconds
-        return holder
+        return self._read()
 
     @property
     def duration(self) -> Deadline:
         """How long the Lease lasts unrenewed, as its last holder wrote it."""
-        self.holder  # noqa: B018
+        self._read()
         return Deadline(self._seconds, "leaseDurationSeconds")
 
     @property
     def leader(self) -> Replica | None:
         """None while the Lease is free, or held by a process that has ended or is no replica."""
-        holder, replicas = self.holder, self.component.replicas
+        holder = self.holder
+        replicas = self.component.replicas
         if not (holder and replicas) or holder.startswith(_OUTSIDER):
             return None
         since = max(self._occupied_at, min(replica.since for replica in replicas))
         writes = self.component.api.calls(verb=_WRITES, since=since, **self._match)
-        last = next((call for call in reversed(writes) if call.code in (200, 201)), None)
-        live = (one for one in replicas if last and one.name == last.replica and one.since < last.time)
-        return next((replica for replica in live if replica.is_running), None)
+        accepted = [call for call in writes if call.has_succeeded]
+        if not accepted:
+            return None
+        last = accepted[-1]
+        for replica in replicas:
+            if replica.name == last.replica and replica.since < last.time and replica.is_running:
+                return replica
+        return None
 
     @property
     def followers(self) -> list[Replica]:
@@ -91,8 +96,10 @@ class Leadership:
 
     def depose(self, *, kill: bool = False) -> Replica:
         """Stops or kills the leader, and returns it. Only a sole replica is replaced: a newcomer could win."""
-        leader, holder = self.wait_for_leader(), self.holder
-        (leader.kill if kill else leader.stop)(replace=self.component.replicas == [leader])
+        leader = self.wait_for_leader()
+        holder = self.holder
+        end = leader.kill if kill else leader.stop
+        end(replace=self.component.replicas == [leader])
         self._judge.fault(
             f"the leader {leader} {'is killed' if kill else 'stops'}",
             f"it held {self} as {holder}, and its pod is gone",
@@ -122,7 +129,8 @@ class Leadership:
     @contextlib.contextmanager
     def occupied(self) -> Iterator[None]:
         """Stops the leader, and has an outsider hold and renew the Lease until the block ends."""
-        outsider, over = names.fresh(_OUTSIDER), threading.Event()
+        outsider = names.fresh(_OUTSIDER)
+        over = threading.Event()
 
         def renew() -> None:  # for electors that go by their own duration and not by the Lease's
             while not over.wait(self._seconds / 5 or 1):
@@ -133,7 +141,8 @@ class Leadership:
             self._write({"holderIdentity": outsider, "leaseDurationSeconds": 3600})
             self._occupied_at = time.monotonic()
         self._judge.fault(f"someone else holds {self}", f"its holderIdentity became {self.holder}")
-        (renewer := threading.Thread(target=renew, daemon=True)).start()
+        renewer = threading.Thread(target=renew, daemon=True)
+        renewer.start()
         try:
             yield
         finally:
@@ -141,6 +150,14 @@ class Leadership:
             renewer.join()
             if self.holder == outsider:
                 self._write({"holderIdentity": "", "leaseDurationSeconds": 1})
+
+    def _read(self) -> str:
+        """Returns the holder, and remembers the duration unless that is our outsider's."""
+        spec = (self._leases.get(self.name, self.namespace) or {}).get("spec", {})
+        holder = str(spec.get("holderIdentity") or "")
+        if holder and not holder.startswith(_OUTSIDER):
+            self._seconds = spec.get("leaseDurationSeconds") or self._seconds
+        return holder
 
     def _write(self, spec: Json) -> None:
         metadata = {"name": self.name, "namespace": self.namespace}
@@ -158,8 +175,7 @@ class Leadership:
     def _find(self, wanted: str | None) -> tuple[str, str]:
         def used() -> list[str]:
             calls = self.component.api.calls(resource="leases", verb=("get", *_WRITES), since=0)
-            found = {(call.facts["namespace"], call.facts["name"]) for call in calls if call.facts["name"]}
-            return sorted(f"{namespace}/{name}" for namespace, name in found)
+            return sorted({f"{call.namespace}/{call.name}" for call in calls if call.name})
 
         found = self._judge.wait_for(
             f"{self.component.name} to ask for {f'the Lease {wanted}' if wanted else 'a Lease'}",

@@ -8,6 +8,7 @@ from pytest_spurconform._base.errors import HarnessError
 from pytest_spurconform.cluster.node_agent import PHASE, TOLERATION, simulated_kubelet
 from pytest_spurconform.deploy.deployment import Deployment
 from pytest_spurconform.kube.client import Json
+from pytest_spurconform.testing.judge import Judge
 from pytest_spurconform.testing.objects import Objects
 
 
@@ -16,10 +17,14 @@ class Nodes:
 
     toleration = TOLERATION
 
-    def __init__(self, deployment: Deployment, objects: Objects) -> None:
+    def __init__(self, deployment: Deployment, objects: Objects, judge: Judge) -> None:
         self.labels: dict[str, str] = {}  # given to each Node made with no `labels` of its own
         self.phase_of: Callable[[Json], str] = lambda pod: "Running"  # what becomes of a pod bound to one
-        self._deployment, self._kube, self._objects = deployment, deployment.kube, objects
+        self._deployment = deployment
+        self._kube = deployment.kube
+        self._agent = deployment.context.node_agent
+        self._objects = objects
+        self._judge = judge
         self._made: dict[str, Json] = {}
 
     def create(
@@ -35,8 +40,9 @@ class Nodes:
         name = name or names.fresh("node")
         kubelet = simulated_kubelet(self._kube, self.wanted_phase)
         allocatable = {"cpu": str(cpus), "memory": memory, "pods": "110"}
-        agent, labels = self._deployment.agent, self.labels if labels is None else labels
-        self._made[name] = self._objects.adopt(agent.add(name, kubelet, allocatable, labels, tainted=tainted))
+        labels = self.labels if labels is None else labels
+        node = self._agent.add(name, kubelet, allocatable, labels, tainted=tainted)
+        self._made[name] = self._objects.adopt(node)
         self._objects.at_end(functools.partial(self._abandon, name))
         return name
 
@@ -51,7 +57,7 @@ class Nodes:
 
     def delete(self, name: str) -> None:
         self._kube.delete(self._simulated(name))
-        self._deployment.judge.note("test", "change", f"deletes Node {name}")
+        self._judge.note("test", "change", f"deletes Node {name}")
 
     def set_phase(self, pod: Json, phase: str) -> None:
         """Has a pod on a simulated Node go to that phase. `in_phase` does so for one not yet created."""
@@ -67,10 +73,10 @@ class Nodes:
 
     def borrow_worker(self) -> str:
         """Lends `labels` to a Node on which pods really run, until the test ends."""
-        if not (workers := self._deployment.runtime.worker_nodes()):
+        workers = self._deployment.context.runtime.worker_nodes()
+        node = self._kube.nodes.get(workers[0]) if workers else None
+        if node is None:
             raise HarnessError("the cluster has no Ready, untainted Node to run a pod on")
-        node = self._kube.nodes.get(workers[0])
-        assert node
         before = {key: node["metadata"]["labels"].get(key) for key in self.labels}
         self._objects.at_end(lambda: self._kube.patch(node, {"metadata": {"labels": before}}))
         self._kube.patch(node, {"metadata": {"labels": self.labels}})
@@ -82,7 +88,7 @@ class Nodes:
         return self._made[name]
 
     def _abandon(self, name: str) -> None:
-        self._deployment.agent.forget(name)
+        self._agent.forget(name)
         for pod in self._deployment.pods.objects:
             if pod["spec"].get("nodeName") == name:
                 self._kube.delete(pod, force=True)

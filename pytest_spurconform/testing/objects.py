@@ -1,25 +1,36 @@
-"""The Kubernetes objects and watches of one test, removed when it ends."""
+"""The Kubernetes objects and watches of one trial, removed when it ends."""
 
 import contextlib
 from collections.abc import Callable
+from functools import partial
 
 from pytest_spurconform._base import names
 from pytest_spurconform.deploy.deployment import Deployment
 from pytest_spurconform.kube.client import ApiError, Json, name_of
-from pytest_spurconform.kube.watch import Change, Watch
-from pytest_spurconform.profiles import CUSTOM
+from pytest_spurconform.kube.watch import Watch
+from pytest_spurconform.target.profile import CUSTOM
+from pytest_spurconform.testing.cleanup import Cleanup
+from pytest_spurconform.testing.judge import Judge
+
+_MOST_IN_A_SNAPSHOT = 50
 
 
 class Objects:
-    def __init__(self, deployment: Deployment) -> None:
-        self.watches: list[Watch] = []
-        self._deployment, self._kube, self._judge = deployment, deployment.kube, deployment.judge
+    def __init__(self, deployment: Deployment, judge: Judge, cleanup: Cleanup) -> None:
+        self.watches = deployment.monitor.watches
+        self._deployment = deployment
+        self._kube = deployment.kube
+        self._installation = deployment.context.installation
+        self._judge = judge
+        self._cleanup = cleanup
         self._made: list[Json] = []
         self._undo: list[Callable[[], object]] = []
-        self._states: dict[str, str] = {}
         self._namespace: str | None = None
 
-    name = staticmethod(names.fresh)
+    @staticmethod
+    def name(prefix: str) -> str:
+        """A name that no other test or run has used."""
+        return names.fresh(prefix)
 
     @property
     def namespace(self) -> str:
@@ -28,29 +39,28 @@ class Objects:
         return self._namespace
 
     @property
+    def namespaces(self) -> set[str]:
+        """Where the test has put things."""
+        own = {name_of(obj) for obj in self._made if obj["kind"] == "Namespace"}
+        return own | {obj["metadata"]["namespace"] for obj in self._made if "namespace" in obj["metadata"]}
+
+    @property
     def made(self) -> list[Json]:
         """What the test has made, as it was then."""
         return list(self._made)
 
     def new_namespace(self, prefix: str = "test") -> str:
-        name = name_of(
-            self.create({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": self.name(prefix)}})
-        )
-        account = {
-            "apiVersion": "v1",
-            "kind": "ServiceAccount",
-            "metadata": {"name": "default", "namespace": name},
-        }
+        name = self.name(prefix)
+        self.create({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": name}})
+        metadata = {"name": "default", "namespace": name}
         with contextlib.suppress(ApiError):  # pods need it at once; the cluster may have been quicker
-            self._kube.create(account)
+            self._kube.create({"apiVersion": "v1", "kind": "ServiceAccount", "metadata": metadata})
         return name
 
     def create(self, obj: Json) -> Json:
-        obj = self._deployment.installation.labelled(obj)
-        if (
-            self._kube.resource(obj["apiVersion"], obj["kind"]).namespaced
-            and "namespace" not in obj["metadata"]
-        ):
+        obj = self._installation.labelled(obj)
+        is_namespaced = self._kube.resource(obj["apiVersion"], obj["kind"]).namespaced
+        if is_namespaced and "namespace" not in obj["metadata"]:
             obj["metadata"]["namespace"] = self.namespace
         return self.adopt(self._kube.create(obj))
 
@@ -68,72 +78,51 @@ class Objects:
     ) -> Watch:
         """Records a resource from now on. `labels` and `fields` take selectors."""
         resource = self._kube.resource(api_version, kind)
-        self.watches.append(Watch(resource, namespace, labels=labels, fields=fields, on_change=self._note))
-        return self.watches[-1]
+        watch = Watch(resource, namespace, labels=labels, fields=fields, history=self._judge.history)
+        self.watches.append(watch)
+        return watch
 
     def snapshot(self) -> list[Json]:
         """What the test made or watched, as it is now."""
-        current = [self._kube.refresh(obj) for obj in self._made[-50:]]
-        found = [*filter(None, current), *(obj for watch in self.watches for obj in watch.objects[-50:])]
+        found = list(filter(None, map(self._kube.refresh, self._made[-_MOST_IN_A_SNAPSHOT:])))
+        for watch in self.watches:
+            found += watch.objects[-_MOST_IN_A_SNAPSHOT:]
         return list({obj["metadata"]["uid"]: obj for obj in found}.values())
 
     def clear(self) -> None:
         """Newest first, and while the components still run, so that they can drop their finalizers."""
         while self.watches:
             self.watches.pop().close()
-        made, self._made, self._namespace = self._made[::-1], [], None
-        with self._deployment.cleaning():
-            self._remove([obj for obj in made if obj["kind"] not in ("Node", "Namespace")])
-            while self._undo:
-                self._undo.pop()()
-            for obj in made:
-                if obj["kind"] == "Namespace":
-                    self._deployment.installation.remove_pods(name_of(obj))
-                # A suite knows what it left in a namespace, which can wait for the deployment's end.
-                if obj["kind"] == "Node" or (
-                    obj["kind"] == "Namespace" and self._deployment.profile.name == CUSTOM
-                ):
-                    self._kube.delete(obj)
+        made = self._made[::-1]
+        undo = self._undo[::-1]
+        self._made = []
+        self._undo = []
+        self._namespace = None
+        contents = [obj for obj in made if obj["kind"] not in ("Node", "Namespace")]
+        steps: list[Callable[[], object]] = [partial(self._kube.delete, obj, grace=0) for obj in contents]
+        steps += [partial(self._wait_until_gone, contents), partial(self._force_out, contents), *undo]
+        for obj in made:
+            if obj["kind"] == "Namespace":
+                steps.append(partial(self._installation.remove_pods, name_of(obj)))
+            # A suite knows what it left in a namespace, which can wait for the deployment's end.
+            if obj["kind"] == "Node" or (
+                obj["kind"] == "Namespace" and self._deployment.profile.name == CUSTOM
+            ):
+                steps.append(partial(self._kube.delete, obj))
+        self._cleanup.run_all(steps)
 
-    def _remove(self, objects: list[Json]) -> None:
-        def left() -> list[Json]:
-            objects[:] = filter(self._kube.refresh, objects)
-            return objects
+    def _wait_until_gone(self, left: list[Json]) -> None:
+        """Leaves in the list those that are still there."""
 
-        with self._deployment.cleaning():
-            for obj in objects:
-                self._kube.delete(obj, grace=0)
-            if not self._deployment.is_spoiled:
-                self._judge.wait_for(
-                    "the test's objects to be gone", lambda: not left(), self._judge.timings["cleanup"]
-                )
-        if left():
-            for component in self._deployment.components.values():
-                component.remove()  # or it could put a finalizer back
-            for obj in objects:
-                self._kube.delete(obj, force=True)
+        def are_gone() -> bool:
+            left[:] = [obj for obj in left if self._kube.refresh(obj)]
+            return not left
 
-    def _note(self, change: Change) -> None:
-        obj = change.object
-        if obj["kind"] == "Event":
-            self._judge.note(
-                "cluster", "event", f"{obj.get('reason')}: {obj.get('note') or obj.get('message')}"
-            )
-            return
-        state = "deleted" if change.type == "DELETED" else _state(obj)
-        if self._states.get(obj["metadata"]["uid"]) != state:
-            self._states[obj["metadata"]["uid"]] = state
-            self._judge.note("cluster", "change", f"{obj['kind']} {name_of(obj)}: {state or 'exists'}")
+        if not (are_gone() or self._deployment.needs_new_pods):
+            self._judge.wait_for("the test's objects to be gone", are_gone, self._judge.timings["cleanup"])
 
-
-def _state(obj: Json) -> str:
-    status, spec = obj.get("status") or {}, obj.get("spec") or {}
-    words = [status[key] for key in ("phase", "state", "status") if isinstance(status.get(key), str)]
-    words += [
-        f"{key}={spec[key]}" for key in ("nodeName", "unschedulable", "holderIdentity") if spec.get(key)
-    ]
-    for found in status.get("conditions") or []:
-        words.append(
-            f"{found['type']}={found['status']}{'/' + found['reason'] if found.get('reason') else ''}"
-        )
-    return ", ".join(words)
+    def _force_out(self, left: list[Json]) -> None:
+        if left:
+            # The components go first, or they could put a finalizer back.
+            self._cleanup.run_all([component.remove for component in self._deployment.components.values()])
+            self._cleanup.run_all([partial(self._kube.delete, obj, force=True) for obj in left])

@@ -1,17 +1,15 @@
-"""The `@requirement` decorator, and the catalogue of the shipped suites."""
+"""The `@requirement` decorator."""
 
 import inspect
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from importlib import import_module
-from pathlib import Path
 from typing import Any, Literal, TypeVar
 
 import pytest
 
-from pytest_spurconform import profiles
-from pytest_spurconform._base.paths import SUITES
+from pytest_spurconform.target.profile import CUSTOM
+from pytest_spurconform.testing import sources
 
 Test = TypeVar("Test", bound=Callable[..., Any])
 
@@ -25,9 +23,10 @@ class Requirement:
     id: str
     title: str
     source: str
-    profile: str
     feature: str | None
     judges: tuple[str, ...]
+    test: str  # FILE::FUNCTION
+    profile: str = CUSTOM  # the registry fills this in, from the id
 
     @property
     def level(self) -> Literal["core", "extended"]:
@@ -49,29 +48,17 @@ def requirement(
 
     def mark(test: Test) -> Test:
         title = (inspect.getdoc(test) or test.__name__).splitlines()[0]
-        declared = Requirement(id, title, source, profiles.owner_of(id), feature, tuple(judges))
-        test.requirement = declared  # type: ignore[attr-defined]
+        code = inspect.unwrap(test).__code__
+        place = f"{code.co_filename}::{test.__qualname__}"
+        components = (judges,) if isinstance(judges, str) else tuple(judges)
+        test.requirement = Requirement(id, title, source, feature, components, place)  # type: ignore[attr-defined]
+        sources.register(test)
         pytest.mark.conformance(test)
         return test
 
     return mark
 
 
-def requirement_of(item: pytest.Item) -> Requirement | None:
-    declared = getattr(getattr(item, "function", None), "requirement", None)
+def declared_by(test: object) -> Requirement | None:
+    declared = getattr(test, "requirement", None) if inspect.isroutine(test) else None
     return declared if isinstance(declared, Requirement) else None
-
-
-def import_suite(path: Path) -> Any:
-    return import_module(
-        ".".join(["pytest_spurconform", "suites", *path.relative_to(SUITES).with_suffix("").parts])
-    )
-
-
-def catalogue() -> dict[str, Requirement]:
-    """Every shipped requirement by id, in the order of the profiles."""
-    tests = (test for path in SUITES.glob("*/test_*.py") for test in vars(import_suite(path)).values())
-    found = [test.requirement for test in tests if inspect.isfunction(test) and hasattr(test, "requirement")]
-    order = list(profiles.known())
-    found.sort(key=lambda one: (order.index(one.profile), int(one.id.rpartition("-")[2])))
-    return {one.id: one for one in found}

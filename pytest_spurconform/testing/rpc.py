@@ -8,6 +8,7 @@ import grpc
 from pytest_spurconform import protocol
 from pytest_spurconform._base.errors import HarnessError
 from pytest_spurconform._base.timings import Deadline
+from pytest_spurconform.history import probe_reads
 
 
 @dataclass(frozen=True)
@@ -29,10 +30,12 @@ class Answer:
 
 class Client:
     def __init__(self, methods: dict[str, protocol.Method], within: Deadline) -> None:
-        self._methods, self._within = methods, within
+        self._methods = methods
+        self._within = within
         self._channels: dict[str, grpc.Channel] = {}
 
     def call(self, address: str, method: str, /, **fields: Any) -> Answer:
+        probe_reads.note("outside")
         if address not in self._channels:
             self._channels[address] = grpc.insecure_channel(address, protocol.CHANNEL_OPTIONS)
         stub = protocol.Stub(self._channels[address], self._methods, self._within.seconds)

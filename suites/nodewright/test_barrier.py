@@ -1,9 +1,10 @@
 """What the barrier holds back, and what it lets through."""
 
 import pytest
-from pytest_spurconform.suites.nodewright import SILENT_BARRIER
 
 from pytest_spurconform import requirement
+
+from . import SILENT_BARRIER
 
 
 @requirement("NW-1", source=SILENT_BARRIER)

@@ -1,8 +1,8 @@
 """How the Blocked condition reports a hold."""
 
-from pytest_spurconform.suites.nodewright import SILENT_BARRIER
-
 from pytest_spurconform import requirement
+
+from . import SILENT_BARRIER
 
 
 @requirement("NW-5", source=SILENT_BARRIER)

@@ -1,8 +1,8 @@
 """There is one Blocked condition, and an uninstalled dependency has first claim to it."""
 
-from pytest_spurconform.suites.nodewright import SILENT_BARRIER
-
 from pytest_spurconform import requirement
+
+from . import SILENT_BARRIER
 
 
 @requirement("NW-22", source=SILENT_BARRIER)

@@ -1,9 +1,10 @@
 """However a hold ends, its report ends with it."""
 
 import pytest
-from pytest_spurconform.suites.nodewright import SILENT_BARRIER
 
 from pytest_spurconform import requirement
+
+from . import SILENT_BARRIER
 
 
 @requirement("NW-8", source=SILENT_BARRIER)

@@ -1,8 +1,8 @@
 """The Warning events of a hold."""
 
-from pytest_spurconform.suites.nodewright import SILENT_BARRIER
-
 from pytest_spurconform import requirement
+
+from . import SILENT_BARRIER
 
 
 @requirement("NW-7", source=SILENT_BARRIER)

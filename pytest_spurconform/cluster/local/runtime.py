@@ -6,7 +6,7 @@ import hashlib
 import itertools
 import shutil
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from pytest_spurconform._base import names, processes
@@ -18,9 +18,8 @@ from pytest_spurconform.cluster.local.pod_runner import PodRunner
 from pytest_spurconform.cluster.loopback import Subnet
 from pytest_spurconform.cluster.node_agent import TOLERATION, NodeAgent
 from pytest_spurconform.cluster.runtime import POD_IP, Runtime
-from pytest_spurconform.faults.link import Link
+from pytest_spurconform.history.records import Change
 from pytest_spurconform.kube.client import Json, Kube
-from pytest_spurconform.kube.watch import Change
 from pytest_spurconform.target.schema import ComponentSpec
 
 _REFERENCE = (sys.executable, "-m", "pytest_spurconform.reference")
@@ -98,7 +97,12 @@ class ProcessRuntime(Runtime):
         program = [path for path in map(Path, argv) if path.is_absolute() and path.is_file()][-1]
         return program.name, _digest(program)
 
-    def signal(self, pod: Json, container: str, number: int, proxy: Link) -> None:
+    def pids(self, pod: Json, container: str) -> list[int]:
+        runner = self._runners.get(pod["metadata"]["uid"])
+        process = runner.containers[container].process if runner and container in runner.containers else None
+        return [process.popen.pid] if process else []
+
+    def signal(self, pod: Json, container: str, number: int, through_proxy: Callable[[], object]) -> None:
         if process := self._runners[pod["metadata"]["uid"]].containers[container].process:
             process.signal(number)
 

@@ -1,18 +1,15 @@
 """Kueue's queues, Workloads and gated pods, in whichever API versions the build serves."""
 
 import json
-import time
 from dataclasses import dataclass
 
 from pytest_spurconform._base import names
 from pytest_spurconform._base.errors import HarnessError
-from pytest_spurconform._base.timings import Deadline, poll
-from pytest_spurconform.deploy.deployment import Deployment
+from pytest_spurconform._base.timings import Deadline
 from pytest_spurconform.deploy.replica import Replica
 from pytest_spurconform.kube.client import ApiError, Json, Kube, condition, is_true, name_of
 from pytest_spurconform.testing.leadership import Leadership
-from pytest_spurconform.testing.nodes import Nodes
-from pytest_spurconform.testing.objects import Objects
+from pytest_spurconform.testing.trial import Trial
 
 GROUP = "kueue.x-k8s.io"
 _PLURALS = {
@@ -45,9 +42,12 @@ def served_version(kube: Kube, kind: str) -> str:
 
 
 class Kueue:
-    def __init__(self, deployment: Deployment, objects: Objects, nodes: Nodes) -> None:
+    def __init__(self, trial: Trial) -> None:
+        deployment = trial.deployment
+        objects = trial.objects
+        nodes = trial.nodes
         self._deployment, self._objects, self._nodes = deployment, objects, nodes
-        self._kube, self._judge, self._timings = deployment.kube, deployment.judge, deployment.timings
+        self._kube, self._judge, self._timings = deployment.kube, trial.judge, deployment.timings
         self._versions = {kind: served_version(self._kube, kind) for kind in _PLURALS}
         self._made: dict[str, tuple[Json, float]] = {}  # by name, with the time of creation
         self._queues: dict[str, Queue] = {}
@@ -55,6 +55,7 @@ class Kueue:
         self.operator.start(1)
         self.election = Leadership(self.operator)
         self.election.wait_for_leader()
+        trial.at_end(self.close)
         self._workloads = objects.watch(self._versions["Workload"], "Workload", objects.namespace)
         self._pods = objects.watch("v1", "Pod", objects.namespace)
 
@@ -146,11 +147,12 @@ class Kueue:
 
         self.operator.wait(f"{follower} to be ready", lambda: follower.is_ready)
         # A follower need not watch at all: it may list everything once it leads.
-        sent = "has been sent" if poll(was_sent, self._timings["reaction"].seconds) else "never asked for"
+        sent = (
+            "has been sent" if self._judge.observe(was_sent, self._timings["reaction"]) else "never asked for"
+        )
         self._judge.note(self.operator.name, "step", f"{follower} {sent} {name}")
         follow = self._timings["follow"]
-        end = time.monotonic() + follow.seconds
-        self._judge.wait_for(f"{follower} to follow for {follow}", lambda: time.monotonic() > end, follow * 2)
+        self._judge.let_run(f"{follower} to follow for {follow}", follow)
         if self.election.leader is follower:
             raise HarnessError(f"{follower} took the Lease too early, which hides what it does as a follower")
 
@@ -164,14 +166,13 @@ class Kueue:
     def close(self) -> None:
         """Also after a failure: finalizers go only while a replica runs, since its webhooks guard them."""
         made = [obj for obj, _ in reversed(self._made.values())]
-        with self._deployment.cleaning():
-            for obj in made:
-                self._kube.delete(obj, grace=0)
-            self._judge.wait_for(
-                "Kueue's objects to be gone",
-                lambda: not any(map(self._kube.refresh, made)),
-                self.election.duration + self._timings["cleanup"],
-            )
+        for obj in made:
+            self._kube.delete(obj, grace=0)
+        self._judge.wait_for(
+            "Kueue's objects to be gone",
+            lambda: not any(map(self._kube.refresh, made)),
+            self.election.duration + self._timings["cleanup"],
+        )
 
     def _catching_up(self) -> Deadline:
         return self.election.duration * 2 + self._timings["reaction"]

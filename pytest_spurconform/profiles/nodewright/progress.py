@@ -3,16 +3,16 @@
 from collections.abc import Callable, Iterator
 
 from pytest_spurconform._base.timings import Deadline
-from pytest_spurconform.deploy.deployment import Deployment
 from pytest_spurconform.kube.client import Json, condition, is_true, name_of
 from pytest_spurconform.profiles.nodewright.scene import Scene, qualified
-from pytest_spurconform.testing.nodes import Nodes
-from pytest_spurconform.testing.objects import Objects
+from pytest_spurconform.testing.trial import Trial
 
 
 class Progress(Scene):
-    def __init__(self, deployment: Deployment, objects: Objects, nodes: Nodes) -> None:
-        super().__init__(deployment, objects, nodes)
+    def __init__(self, trial: Trial) -> None:
+        super().__init__(trial)
+        objects = trial.objects
+        nodes = trial.nodes
         selector = ",".join(f"{key}={value}" for key, value in nodes.labels.items())
         self._nodes = objects.watch("v1", "Node", labels=selector)
         self._stages = [

@@ -5,11 +5,9 @@ from collections.abc import Callable
 
 from pytest_spurconform._base import names
 from pytest_spurconform._base.errors import HarnessError
-from pytest_spurconform._base.timings import Deadline, poll
-from pytest_spurconform.deploy.deployment import Deployment
+from pytest_spurconform._base.timings import Deadline
 from pytest_spurconform.kube.client import Json, name_of
-from pytest_spurconform.testing.nodes import Nodes
-from pytest_spurconform.testing.objects import Objects
+from pytest_spurconform.testing.trial import Trial
 
 BARRIER = "NonInterruptPodsRunning"
 _SELECTED, _PROTECTED = "spurconform.io/selected", "spurconform.io/protected"
@@ -18,9 +16,13 @@ _IMAGE = "spurconform.invalid/nothing"  # nothing runs on a simulated Node
 
 
 class Scene:
-    def __init__(self, deployment: Deployment, objects: Objects, nodes: Nodes) -> None:
+    def __init__(self, trial: Trial) -> None:
+        deployment = trial.deployment
+        objects = trial.objects
+        nodes = trial.nodes
+        trial.at_end(self.close)
         self.deployment, self.objects, self.nodes = deployment, objects, nodes
-        self.kube, self.judge, self.timings = deployment.kube, deployment.judge, deployment.timings
+        self.kube, self.judge, self.timings = deployment.kube, trial.judge, deployment.timings
         self.operator = deployment["operator"]
         self.group, kind = deployment.settings["group"], deployment.settings["kind"]
         self.name = names.fresh("rollout")
@@ -144,7 +146,7 @@ class Scene:
         """Watches for `hold`, and beyond that while the operator is still acting, as on a busy machine."""
         hold, grace = self.timings["hold"], self.timings["reaction"]
         self.judge.expect_never(what, violation, hold)
-        poll(lambda: violation() or not self._is_acting(hold.seconds / 2), grace.seconds)
+        self.judge.observe(lambda: violation() or not self._is_acting(hold.seconds / 2), grace)
         found = violation()
         self.judge.expect_that(what, not found, found)
 
@@ -158,10 +160,9 @@ class Scene:
         return dict(spec.get("properties", {}))
 
     def close(self) -> None:
-        with self.deployment.cleaning():
-            for pod in self.pods:
-                if pod["metadata"].get("finalizers"):
-                    self.kube.delete(pod, force=True)
+        for pod in self.pods:
+            if pod["metadata"].get("finalizers"):
+                self.kube.delete(pod, force=True)
 
     def _is_acting(self, seconds: float) -> bool:
         recently = time.monotonic() - seconds
@@ -194,7 +195,7 @@ class Scene:
         # A build need not watch pods, and so it is no error if this version is never sent to it.
         api, version = self.operator.api, current["metadata"]["resourceVersion"]
         if api.watches(resource="pods", namespace=""):
-            poll(lambda: api.events(resource="pods", version=version), self.timings["hold"].seconds)
+            self.judge.observe(lambda: api.events(resource="pods", version=version), self.timings["hold"])
 
 
 def qualified(pod: Json) -> str:

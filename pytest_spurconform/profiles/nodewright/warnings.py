@@ -2,12 +2,10 @@
 
 from collections.abc import Iterable
 
-from pytest_spurconform.deploy.deployment import Deployment
 from pytest_spurconform.kube.client import Json
 from pytest_spurconform.profiles.nodewright.scene import BARRIER, Scene, qualified
 from pytest_spurconform.profiles.nodewright.text import mentioned
-from pytest_spurconform.testing.nodes import Nodes
-from pytest_spurconform.testing.objects import Objects
+from pytest_spurconform.testing.trial import Trial
 
 # A build that warns before it writes the condition warns again if that write has to be repeated.
 _MOST_ON_ENTRY = 2
@@ -21,8 +19,9 @@ def occurrences(events: Iterable[Json]) -> int:
 class Warnings(Scene):
     """Each call is about a `node`, or without one about the resource."""
 
-    def __init__(self, deployment: Deployment, objects: Objects, nodes: Nodes) -> None:
-        super().__init__(deployment, objects, nodes)
+    def __init__(self, trial: Trial) -> None:
+        super().__init__(trial)
+        objects = trial.objects
         # Both APIs are views of one store, so one watch sees what either wrote.
         self._events = objects.watch("v1", "Event", fields="type=Warning,reason=Drain")
         objects.at_end(self._delete_events)

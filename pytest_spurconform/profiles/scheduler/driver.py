@@ -5,12 +5,10 @@ from collections.abc import Iterator
 
 from pytest_spurconform._base import names
 from pytest_spurconform._base.errors import HarnessError, Nonconformance
-from pytest_spurconform.deploy.deployment import Deployment
 from pytest_spurconform.faults.rules import Rule
 from pytest_spurconform.kube.client import Json, condition, name_of
-from pytest_spurconform.testing.nodes import Nodes
-from pytest_spurconform.testing.objects import Objects
 from pytest_spurconform.testing.requirement import NotApplicable
+from pytest_spurconform.testing.trial import Trial
 
 _POOL = "spurconform.io/pool"
 _MARK = "spurconform.io/mark"
@@ -18,9 +16,12 @@ _HOSTNAME = "kubernetes.io/hostname"
 
 
 class Scheduler:
-    def __init__(self, deployment: Deployment, objects: Objects, nodes: Nodes) -> None:
+    def __init__(self, trial: Trial) -> None:
+        deployment = trial.deployment
+        objects = trial.objects
+        nodes = trial.nodes
         self._deployment, self._objects, self._nodes = deployment, objects, nodes
-        self._component, self._judge = deployment["scheduler"], deployment.judge
+        self._component, self._judge = deployment["scheduler"], trial.judge
         self._api = self._component.api
         self._placement = deployment.timings["placement"]
         self._pods = objects.watch("v1", "Pod", objects.namespace)

@@ -2,13 +2,17 @@
 
 from pytest_spurconform.profiles.spur.jobs import SpurJobs
 from pytest_spurconform.profiles.spur.nodes import SpurNodes
+from pytest_spurconform.testing.trial import Trial
 
 
 class Spur(SpurNodes, SpurJobs):
-    def close(self) -> None:
-        with self.deployment.cleaning():
-            if not self.deployment.is_spoiled:
-                self.cancel_direct_jobs()
-                self.objects.clear()
-                self.remove_all_nodes()
-        self.disconnect()
+    def __init__(self, trial: Trial) -> None:
+        super().__init__(trial)
+        trial.at_end(self.disconnect)
+        trial.at_end(self._leave_no_job_or_node)
+
+    def _leave_no_job_or_node(self) -> None:
+        if not self.deployment.needs_new_pods:
+            self.cancel_direct_jobs()
+            self.objects.clear()
+            self.remove_all_nodes()

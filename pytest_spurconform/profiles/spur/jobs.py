@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from pytest_spurconform._base import names
 from pytest_spurconform._base.errors import HarnessError
+from pytest_spurconform.faults.matching import GrpcCode
 from pytest_spurconform.faults.rules import Rule
 from pytest_spurconform.history.records import Call
 from pytest_spurconform.kube.client import Json, name_of
@@ -72,7 +73,7 @@ class SpurJobs(SpurWire):
         self.judge.fault(f"LaunchJob names a job, and no SpurJob is labelled {label}", str(answer))
         return answer, label
 
-    def refuse_launches(self, code: str, message: str) -> Rule:
+    def refuse_launches(self, code: GrpcCode, message: str) -> Rule:
         return self.operator.grpc.fail("LaunchJob", code=code, message=message)
 
     def wait_for_declined_launch(self, job_id: int) -> Call:
@@ -108,7 +109,7 @@ class SpurJobs(SpurWire):
         # The controller refuses a report that overtakes the launch, which no real job is quick enough to do.
         self._early_reports = self.operator.grpc.hold("ReportJobStatus", must_fire=False)
         name = names.fresh("job")
-        spec = {"name": name, "image": self.deployment.runtime.job_image(), "command": _JOB_COMMAND}
+        spec = {"name": name, "image": self.deployment.context.runtime.job_image(), "command": _JOB_COMMAND}
         return self.objects.create(
             {"apiVersion": API_VERSION, "kind": "SpurJob", "metadata": {"name": name}, "spec": spec}
         )
@@ -122,11 +123,7 @@ class SpurJobs(SpurWire):
                 spurjob = self.apply_job()
                 launch = self._launch_of(held.wait_until_fired().reply.job_id, answered=False)
                 began = time.monotonic()
-            self.judge.wait_for(
-                f"the launch to have waited {delay}",
-                lambda: launch.ended or time.monotonic() - began > delay.seconds,
-                delay + self.timings["reaction"],
-            )
+            self.judge.observe(lambda: launch.ended, delay)
         self._require_label_in_time(spurjob, launch, began)
         return spurjob, launch
 
@@ -181,7 +178,7 @@ class SpurJobs(SpurWire):
         )
 
     def output_of(self, pod: Json) -> str:
-        return self.deployment.runtime.log(pod, pod["spec"]["containers"][0]["name"])
+        return self.deployment.context.runtime.log(pod, pod["spec"]["containers"][0]["name"])
 
     def job_id_of(self, spurjob: Json) -> int:
         return int(self._status(spurjob)["spurJobId"])

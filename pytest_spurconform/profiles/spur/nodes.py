@@ -7,8 +7,9 @@ from dataclasses import dataclass
 from pytest_spurconform._base import names
 from pytest_spurconform._base.errors import HarnessError, Nonconformance
 from pytest_spurconform._base.timings import Deadline
+from pytest_spurconform.faults.matching import GrpcCode
 from pytest_spurconform.faults.rules import Rule
-from pytest_spurconform.history.records import Call
+from pytest_spurconform.history.records import RpcCall
 from pytest_spurconform.profiles.spur.wire import SLURM, SpurWire
 
 _CLOSED_PORT = 17999
@@ -102,7 +103,7 @@ class SpurNodes(SpurWire):
     def wipe_controller(self) -> None:
         before, self._forgotten_at = self.controller.replica, self.deployment.now()
         self.controller.wipe()
-        self.deployment.update_routes()
+        self.deployment.connector.update()
         self.wait_for_leader()
         self.judge.fault(
             "the controller restarts with no state",
@@ -112,7 +113,7 @@ class SpurNodes(SpurWire):
     def expect_registered_again(self, node: str) -> NodeRecord:
         """The node is back within two heartbeats of being forgotten."""
 
-        def refusals() -> list[Call]:
+        def refusals() -> list[RpcCall]:
             return [call for call in self._calls("Heartbeat", node) if call.code == "NOT_FOUND"]
 
         def explain() -> str:
@@ -153,7 +154,7 @@ class SpurNodes(SpurWire):
                     "the operator happened to list Nodes again, which hides whether it can recover"
                 )
 
-    def fail_heartbeats(self, node: str, *codes: str) -> Rule:
+    def fail_heartbeats(self, node: str, *codes: GrpcCode) -> Rule:
         """Answers the next heartbeats with these codes in turn, and returns the rule of the last."""
         # Only the first must fire: an operator that sends no more after it has failed, not the test.
         return [
@@ -190,7 +191,7 @@ class SpurNodes(SpurWire):
             ),
         )
 
-    def registrations(self, node: str) -> list[Call]:
+    def registrations(self, node: str) -> list[RpcCall]:
         return self.operator.grpc.calls("RegisterAgent", hostname=node)
 
     def add_node_with_dead_agent(self) -> str:
@@ -223,10 +224,10 @@ class SpurNodes(SpurWire):
         for name in self.registered():
             self.ask("DeregisterNode", name=name, force=True)
 
-    def _calls(self, method: str, node: str) -> list[Call]:
+    def _calls(self, method: str, node: str) -> list[RpcCall]:
         return self.operator.grpc.calls(method, hostname=node, since=self._forgotten_at)
 
-    def _answered(self, node: str, since: float) -> list[Call]:
+    def _answered(self, node: str, since: float) -> list[RpcCall]:
         return [
             call for call in self.operator.grpc.calls("Heartbeat", hostname=node, since=since) if call.ended
         ]

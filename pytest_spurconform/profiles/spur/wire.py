@@ -3,18 +3,19 @@
 from typing import Any
 
 from pytest_spurconform import protocol
-from pytest_spurconform.deploy.deployment import Deployment
-from pytest_spurconform.testing.nodes import Nodes
-from pytest_spurconform.testing.objects import Objects
 from pytest_spurconform.testing.rpc import Answer, Client
+from pytest_spurconform.testing.trial import Trial
 
 SLURM = protocol.load("slurm")
 
 
 class SpurWire:
-    def __init__(self, deployment: Deployment, objects: Objects, nodes: Nodes) -> None:
+    def __init__(self, trial: Trial) -> None:
+        deployment = trial.deployment
+        objects = trial.objects
+        nodes = trial.nodes
         self.deployment, self.objects, self.nodes = deployment, objects, nodes
-        self.judge, self.timings = deployment.judge, deployment.timings
+        self.judge, self.timings = trial.judge, deployment.timings
         self.controller, self.operator = deployment["controller"], deployment["operator"]
         self._controller_client = Client(SLURM.service("SlurmController"), self.timings["reaction"])
         # Longer than the agent's lookup, or our own deadline would imitate the bug.
@@ -27,7 +28,10 @@ class SpurWire:
         self.nodes.labels = {key: value}
         self.deployment.start()
         # The controller calls whatever address was registered, so this puts LaunchJob through the proxy.
-        through_proxy = {"address": self.operator.replica.ip, "port": self.deployment.route_ports["agent"]}
+        through_proxy = {
+            "address": self.operator.replica.ip,
+            "port": self.deployment.connector.route_ports["agent"],
+        }
         self.operator.grpc.rewrite("RegisterAgent", to=through_proxy)
         self.wait_for_leader()
         self.operator.wait(

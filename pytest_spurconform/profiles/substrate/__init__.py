@@ -1,17 +1,23 @@
-from pytest_spurconform.profiles import Profile, Route, Timing
+from pytest_spurconform import Profile, Route, Timing
+from pytest_spurconform._base.paths import PACKAGE
+from pytest_spurconform.profiles.shipped import with_shipped_files
 
-PROFILE = Profile(
-    name="substrate",
-    prefix="SUB",
-    rank=3,
-    components=("controller", "worker"),
-    timings={
-        "notice": Timing(5, "the worker notices that sandbox-runtimes.json has changed"),
-        "retry": Timing(30, "the worker's longest pause after a failed call"),
-    },
-    features={"keeps-runtimes": "a worker that has reported once stays ready through later trouble"},
-    settings={"sandboxClass": "gvisor", "runtimesVolume": "runtimes"},
-    routes={"registry": Route(via="worker", to="controller", port="grpc")},
-    protocol="substrate",
-    provisional=True,
+PROFILE = with_shipped_files(
+    Profile(
+        name="substrate",
+        prefix="SUB",
+        rank=3,
+        components=("controller", "worker"),
+        timings={
+            "notice": Timing(
+                5, "the worker notices that sandbox-runtimes.json has changed", "window", floor=1
+            ),
+            "retry": Timing(30, "the worker's longest pause after a failed call", "fact"),
+        },
+        features={"keeps-runtimes": "a worker that has reported once stays ready through later trouble"},
+        settings={"sandboxClass": "gvisor", "runtimesVolume": "runtimes"},
+        routes={"registry": Route(via="worker", to="controller", port="grpc")},
+        protocol=PACKAGE / "protocol" / "substrate.pb",
+        provisional=True,
+    )
 )

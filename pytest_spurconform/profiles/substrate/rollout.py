@@ -6,7 +6,6 @@ import time
 from dataclasses import dataclass
 
 from pytest_spurconform._base.errors import HarnessError
-from pytest_spurconform._base.timings import poll
 from pytest_spurconform.deploy.replica import Replica
 from pytest_spurconform.kube.client import Json, is_true, name_of
 from pytest_spurconform.profiles.substrate.workers import Sighting, Substrate
@@ -75,8 +74,8 @@ class Rollout:
     def watch_to_its_end(self) -> Ending:
         """It has stalled if no new worker turns Ready for two probes. If one does, it is left to run its course."""
         substrate = self._substrate
-        if has_gone_on := poll(self._is_any_new_ready, substrate.two_probes.seconds):
-            poll(self._has_replaced_all, (substrate.timings["startup"] * len(self._old)).seconds)
+        if has_gone_on := self._judge.observe(self._is_any_new_ready, substrate.two_probes):
+            self._judge.observe(self._has_replaced_all, substrate.timings["startup"] * len(self._old))
         workers = [substrate.look(worker) for worker in self._pool.replicas if worker.is_running]
         ending = Ending(self._counts(), workers, has_stalled=not has_gone_on)
         self._judge.note("worker", "change", str(ending))

@@ -1,19 +1,17 @@
 """Workers, as their probe, their Pod and the control plane show them."""
 
-import contextlib
 from collections.abc import Callable
 from dataclasses import dataclass
 
 from pytest_spurconform._base import names
 from pytest_spurconform._base.errors import HarnessError, Nonconformance
 from pytest_spurconform._base.timings import Deadline
-from pytest_spurconform.deploy.deployment import Deployment
 from pytest_spurconform.deploy.replica import Replica
 from pytest_spurconform.kube.client import is_true
-from pytest_spurconform.kube.watch import Watch
 from pytest_spurconform.profiles.substrate import files
 from pytest_spurconform.profiles.substrate.adapter import FILE, Outage, SubstrateAdapter, WorkerRecord
 from pytest_spurconform.testing.judge import Describe
+from pytest_spurconform.testing.trial import Trial
 
 _NO_RECORD = WorkerRecord("absent", 0, False, {})
 
@@ -43,20 +41,18 @@ class Sighting:
 
 
 class Substrate:
-    def __init__(self, deployment: Deployment, adapter: SubstrateAdapter) -> None:
-        self.adapter, self.judge, self.timings = adapter, deployment.judge, deployment.timings
-        self.pool = deployment["worker"]
-        self._deployment, self._class = deployment, deployment.settings["sandboxClass"]
+    def __init__(self, trial: Trial, adapter: SubstrateAdapter) -> None:
+        self.adapter = adapter
+        self.judge = trial.judge
+        self.timings = trial.judge.timings
+        self.pool = trial.deployment["worker"]
+        self._trial = trial
+        self._deployment = trial.deployment
+        self._class = trial.deployment.settings["sandboxClass"]
         self.bad_files = files.bad(self._class)
-        self._held = contextlib.ExitStack()
-        self._held.callback(adapter.close)
-        self.pods = self._held.enter_context(
-            contextlib.closing(Watch(deployment.kube.pods, self.pool.namespace))
-        )
-
-    def close(self) -> None:
-        with self._deployment.cleaning(), self._held:
-            self.pool.remove()
+        trial.at_end(adapter.close)
+        trial.at_end(self.pool.remove)
+        self.pods = trial.objects.watch("v1", "Pod", self.pool.namespace)
 
     @property
     def two_probes(self) -> Deadline:
@@ -166,7 +162,7 @@ class Substrate:
     def fail_reports(self, worker: Replica, bundle: str = "first") -> Outage:
         """Gives the worker a good file, and fails every report of it until the outage is lifted."""
         outage = self.adapter.fail_reports(worker)
-        self._held.callback(outage.lift)
+        self._trial.at_end(outage.lift)
         self.give_runtimes(worker, bundle)
         # A worker that never reports is at fault itself, and must not leave a fault that never fired.
         self.judge.expect(

@@ -1,4 +1,4 @@
-"""gRPC servers and clients for a service of a `Protocol`."""
+"""gRPC servers and clients for a service of a `Contract`."""
 
 import asyncio
 import re

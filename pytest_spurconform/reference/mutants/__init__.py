@@ -12,11 +12,16 @@ Policy = TypeVar("Policy", bound=Callable[..., Any])
 class Mutant:
     """`caught_by` maps each requirement that must fail to a pattern that its `observed` must show.
 
-    It is empty for a mutant that only the sweep finds.
+    It is empty for a mutant that only the sweep finds. Every requirement must fail on one that `does_nothing`.
     """
 
-    def __init__(self, name: str, summary: str, caught_by: dict[str, str]) -> None:
-        self.name, self.summary, self.caught_by = name, summary, caught_by
+    def __init__(
+        self, name: str, summary: str, caught_by: dict[str, str], *, does_nothing: bool = False
+    ) -> None:
+        self.name = name
+        self.summary = summary
+        self.caught_by = caught_by
+        self.does_nothing = does_nothing
         self._replacements: list[tuple[object, str, object]] = []
 
     def replaces(self, owner: object, name: str) -> Callable[[Policy], Policy]:
@@ -51,6 +56,7 @@ def listing() -> str:
                 "profile": module.name,
                 "summary": mutant.summary,
                 "caught_by": mutant.caught_by,
+                "does_nothing": mutant.does_nothing,
             }
             for module in pkgutil.iter_modules(__path__)
             for mutant in _of(module.name)

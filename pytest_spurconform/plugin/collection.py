@@ -1,0 +1,75 @@
+"""Collects the profiles' suites, checks the user's own requirements, and selects."""
+
+from collections import Counter
+from collections.abc import Generator
+from importlib import import_module
+from pathlib import Path
+
+import pytest
+
+from pytest_spurconform._base.errors import HarnessError
+from pytest_spurconform.plugin import _compat
+from pytest_spurconform.plugin.state import requirement_of
+from pytest_spurconform.profiles import registry
+from pytest_spurconform.report.model import Result
+from pytest_spurconform.run.config import RunConfig
+from pytest_spurconform.testing.requirement import Requirement
+
+CORE_FIXTURES = "pytest_spurconform.fixtures.core"
+
+
+class SuiteModule(_compat.NamedModule):
+    """A file of a profile's suites. No fixture of the user's project can take the place of one that it needs."""
+
+
+class Collection:
+    def __init__(self, run: RunConfig) -> None:
+        self.cases: Counter[str] = Counter()
+        """How many tests each requirement has, before any is deselected."""
+        self._run = run
+        self._own: list[Requirement] = []
+
+    def own_requirements(self) -> list[Result]:
+        return [self._run.blank_result(one) for one in self._own if one.profile in self._run.profiles]
+
+    def pytest_pycollect_makemodule(
+        self, module_path: Path, parent: pytest.Collector
+    ) -> pytest.Module | None:
+        found = registry.suite_module(module_path)
+        if found is None:
+            return None
+        profile, name = found
+        fixtures = [import_module(module) for module in (CORE_FIXTURES, profile.fixtures) if module]
+        return SuiteModule.from_parent(
+            parent, path=module_path, load=lambda: import_module(name), fixture_modules=fixtures
+        )
+
+    def pytest_itemcollected(self, item: pytest.Item) -> None:
+        if requirement := requirement_of(item):
+            self.cases[requirement.id] += 1
+            if requirement not in (self._run.catalogue.get(requirement.id), *self._own):
+                self._own.append(requirement)
+
+    @pytest.hookimpl(wrapper=True, tryfirst=True)
+    def pytest_collection_modifyitems(
+        self, config: pytest.Config, items: list[pytest.Item]
+    ) -> Generator[None, None, None]:
+        try:
+            self._run.check_own(self._own)
+        except HarnessError as error:
+            raise pytest.UsageError(str(error)) from error
+        unwanted = [item for item in items if not self._is_wanted(item)]
+        if unwanted:
+            config.hook.pytest_deselected(items=unwanted)
+        places = {id: place for place, id in enumerate(self._run.catalogue)}
+
+        def place_of(item: pytest.Item) -> int:
+            requirement = requirement_of(item)
+            return places.get(requirement.id if requirement else "", len(places))
+
+        items[:] = sorted(filter(self._is_wanted, items), key=place_of)
+        yield
+
+    def _is_wanted(self, item: pytest.Item) -> bool:
+        requirement = requirement_of(item)
+        return self._run.is_selected(requirement) if requirement else not self._run.only

@@ -1,0 +1,46 @@
+"""Starts the cluster before the first test, and ends it however the run ends."""
+
+import contextlib
+import signal
+import threading
+
+import pytest
+
+from pytest_spurconform._base.errors import HarnessError
+from pytest_spurconform.plugin import _compat
+from pytest_spurconform.plugin.state import profile_of
+from pytest_spurconform.run.session import Session
+
+
+class Lifecycle:
+    def __init__(self, session: Session) -> None:
+        self._session = session
+
+    def pytest_report_header(self) -> list[str]:
+        return [f"spurconform: {notice}" for notice in self._session.config.notices()]
+
+    def pytest_sessionstart(self, session: pytest.Session) -> None:
+        if threading.current_thread() is threading.main_thread():
+            before = signal.signal(signal.SIGTERM, signal.default_int_handler)
+
+            def restore() -> None:
+                signal.signal(signal.SIGTERM, before)
+
+            session.config.add_cleanup(restore)
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_runtestloop(self, session: pytest.Session) -> None:
+        # Here, output is not captured, so a first download can show its progress.
+        if session.config.option.collectonly or _compat.is_worker(session.config):
+            return
+        needed = {
+            profile_of(item) for item in session.items if "spur_trial" in getattr(item, "fixturenames", ())
+        }
+        for profile in needed & self._session.config.target.profiles.keys():
+            with contextlib.suppress(HarnessError):  # each test reports it
+                self._session.check_programs(profile)
+                self._session.start_cluster()
+
+    @pytest.hookimpl(trylast=True)
+    def pytest_sessionfinish(self) -> None:
+        self._session.close()
