@@ -102,12 +102,12 @@ def admin(trial):
 @pytest.fixture
 def client_of(installed, admin, tmp_path):
     kube, home = installed.kube, installed.namespace
-    secret = kube.resource("v1", "Secret").get("spurconform-proxy-sleeper", home)
+    files = kube.resource("v1", "ConfigMap").get("spurconform-proxy-sleeper", home)
     token_path = kube.resource("v1", "ServiceAccount").path(home, "sleeper", "token")
     token = kube.request("POST", token_path, {"spec": {}})["status"]["token"]
 
     def connect(replica):
-        config = json.loads(base64.b64decode(secret["data"]["kubeconfig"]))
+        config = json.loads(base64.b64decode(files["binaryData"]["kubeconfig"]))
         config["clusters"][0]["cluster"]["server"] = f"https://{replica.address(API_PORT)}"
         config["users"][0]["user"] = {"token": token}
         (file := tmp_path / replica.name).write_text(json.dumps(config))

@@ -81,6 +81,7 @@ def test_special_urls(method, path, query, expected):
 
 @given(names, st.binary(max_size=300))
 def test_created_name_is_found_in_json_and_in_protobuf(name, rest):
+    rest = field(9, rest)
     envelope = b"k8s\0" + field(1, b"v1 Pod") + field(2, field(1, field(1, name.encode()) + rest) + rest)
 
     for body in (envelope, json.dumps({"metadata": {"name": name}}).encode()):

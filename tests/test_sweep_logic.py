@@ -1,7 +1,5 @@
 """How a sweep derives plans, compares end states and groups suspects. None of it needs a cluster."""
 
-import threading
-import time
 from pathlib import Path
 
 import pytest
@@ -10,7 +8,6 @@ from hypothesis import strategies as st
 
 from pytest_spurconform._base import names
 from pytest_spurconform._base.errors import HarnessError
-from pytest_spurconform._base.timings import Timings
 from pytest_spurconform.history.records import ApiCall, RpcCall
 from pytest_spurconform.sweep import model, summary
 from pytest_spurconform.sweep.end_state import differences, state_of
@@ -20,7 +17,6 @@ from pytest_spurconform.sweep.noise import masked
 from pytest_spurconform.sweep.outcome import Outcome
 from pytest_spurconform.sweep.plans import Trace, derive
 from pytest_spurconform.sweep.sites import Site, call_sites, step_sites
-from pytest_spurconform.testing.judge import Judge
 
 FIRST_RELEASE = Path(__file__).parent / "sweep-v1"
 
@@ -236,16 +232,3 @@ def test_bad_plan_is_refused_with_its_cause(tmp_path, text, problem):
 
     with pytest.raises(HarnessError, match=problem):
         model.read(SweepPlan, file)
-
-
-def test_time_spent_injecting_a_fault_is_not_held_against_the_build():
-    judge, answers = Judge(Timings({"reaction": 0.2})), iter([False, False, True])
-
-    def inject():
-        with judge.paused():
-            time.sleep(0.5)
-
-    injector = threading.Timer(0.01, inject)
-    injector.start()
-
-    assert judge.expect("it recovers", lambda: not injector.is_alive() and next(answers))

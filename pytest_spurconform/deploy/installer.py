@@ -168,7 +168,7 @@ class _Installer:
     def _create_component(self, name: str, spec: ComponentSpec, objects: list[Json]) -> Component:
         workload, others = manifests.split(name, spec, objects)
         namespace = workload["metadata"].setdefault("namespace", self._namespace)
-        self._create_supporting_objects([*others, self._injector.secret(name, namespace)], namespace)
+        self._create_supporting_objects([*others, *self._injector.objects(name, namespace)], namespace)
         pod_spec = workload["spec"]["template"]["spec"]
         container = manifests.container_of(name, spec, pod_spec)
         routes = {

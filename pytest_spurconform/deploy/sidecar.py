@@ -28,21 +28,23 @@ class SidecarInjector:
         self._authority = trustme.CA()
         self._certificate = pki.issue(self._authority, *runtime.loopback_addresses)
 
-    def secret(self, name: str, namespace: str) -> Json:
+    def objects(self, name: str, namespace: str) -> list[Json]:
+        """What a pod's new volumes hold. All that is in the Secret gets redacted, so the rest stays out of it."""
         server = f"https://{self._runtime.loopback}:{proxy.API_PORT}"
         kubeconfig = pki.kubeconfig(
             server, self._authority, {"tokenFile": f"{proxy.ACCOUNT}/token"}, namespace
         )
-        files = {
-            "tls.pem": self._certificate,
-            "token": self.token.encode(),
+        private = {"tls.pem": self._certificate, "token": self.token.encode()}
+        public = {
             "protocol.pb": self._contract.descriptor_set if self._contract else b"",
             "ca.crt": self._authority.cert_pem.bytes(),
             "kubeconfig": json.dumps(kubeconfig).encode(),
         }
-        data = {file: pki.encode(content) for file, content in files.items()}
-        metadata = {"name": f"{SIDECAR}-{name}", "namespace": namespace}
-        return {"apiVersion": "v1", "kind": "Secret", "metadata": metadata, "data": data}
+        common = {"apiVersion": "v1", "metadata": {"name": f"{SIDECAR}-{name}", "namespace": namespace}}
+        return [
+            common | {"kind": "Secret", "data": _encoded(private)},
+            common | {"kind": "ConfigMap", "binaryData": _encoded(public)},
+        ]
 
     def inject(
         self, pod_spec: Json, container: Json, name: str, component: ComponentSpec, routes: Mapping[str, int]
@@ -103,20 +105,28 @@ def _mount(volume: str, path: str) -> Json:
     return {"name": volume, "mountPath": path, "readOnly": True}
 
 
-def _volumes(secret: str) -> list[Json]:
-    def items(*keys: str) -> Json:
-        return {"secret": {"name": secret, "items": [{"key": key, "path": key} for key in keys]}}
+def _encoded(files: Mapping[str, bytes]) -> dict[str, str]:
+    return {name: pki.encode(content) for name, content in files.items()}
+
+
+def _volumes(name: str) -> list[Json]:
+    def items(kind: str, *keys: str) -> Json:
+        return {kind: {"name": name, "items": [{"key": key, "path": key} for key in keys]}}
 
     namespace = {"path": "namespace", "fieldRef": {"fieldPath": "metadata.namespace"}}
     cluster_authority = {"name": "kube-root-ca.crt", "items": [{"key": "ca.crt", "path": "cluster-ca.crt"}]}
     # The component keeps its own token, and trusts the proxy in place of the API server.
-    identity = [{"serviceAccountToken": {"path": "token"}}, {"downwardAPI": {"items": [namespace]}}]
+    identity: list[Json] = [
+        {"serviceAccountToken": {"path": "token"}},
+        {"downwardAPI": {"items": [namespace]}},
+    ]
+    identity.append(items("configMap", "ca.crt", "kubeconfig"))
+    own = [
+        items("secret", "tls.pem", "token"),
+        items("configMap", "protocol.pb"),
+        {"configMap": cluster_authority},
+    ]
     return [
-        {"name": _IDENTITY, "projected": {"sources": [*identity, items("ca.crt", "kubeconfig")]}},
-        {
-            "name": SIDECAR,
-            "projected": {
-                "sources": [items("tls.pem", "token", "protocol.pb"), {"configMap": cluster_authority}]
-            },
-        },
+        {"name": _IDENTITY, "projected": {"sources": identity}},
+        {"name": SIDECAR, "projected": {"sources": own}},
     ]
