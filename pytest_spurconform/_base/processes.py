@@ -174,8 +174,8 @@ class ProcessTree:
             self._channel.recv(1)
 
     def kill(self) -> None:
-        with self._lock:
-            self._channel.close()
+        with self._lock, self._channel, contextlib.suppress(OSError):
+            self._channel.shutdown(socket.SHUT_RDWR)  # a fork of this process may hold it open
         self.popen.wait()
 
 
