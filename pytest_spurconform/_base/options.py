@@ -30,7 +30,9 @@ def _option(metavar: str, help: str, **more: Any) -> dict[str, Any]:
 _DECLARED: dict[str, dict[str, Any]] = {
     "target": _option("NAME_OR_FILE", "what to test: reference (the default), a preset or a target file"),
     "var": _option("NAME=VALUE", "fill a variable of the target; repeats", action="append", type=_assignment),
-    "cluster": _option("KIND", "local, kind or existing", choices=["local", "kind", "existing"]),
+    "cluster": _option(
+        "KIND", "local, kind, pytest-kind or existing", choices=["local", "kind", "pytest-kind", "existing"]
+    ),
     "k8s": _option(
         "VERSION", f"the Kubernetes version (default: {DEFAULT_VERSION})", type=kubernetes_version
     ),

@@ -9,7 +9,6 @@ from collections.abc import Callable, Iterator
 from pytest_spurconform._base import conda, options, tools
 from pytest_spurconform._base.errors import HarnessError
 from pytest_spurconform._base.paths import cache_dir
-from pytest_spurconform.cli.images import needed_roles
 from pytest_spurconform.cluster import existing, provide
 from pytest_spurconform.cluster.kind import cluster as kind
 from pytest_spurconform.cluster.kind import engine, images
@@ -58,7 +57,7 @@ def _checks(given: options.Options, *, fetch: bool) -> Iterator[Check]:
         for profile in config.profiles:
             for name, component in config.target.profiles[profile].components.items():
                 yield f"{profile} {name}", functools.partial(_component, name, component, cluster, fetch)
-    roles = needed_roles(configs[0]) if configs else [images.PROXY]
+    roles = images.roles_of(configs[0].components if configs else [])
     if cluster == "local":
         yield "loopback", _loopback
         yield "control plane", lambda: _control_plane(given, fetch)

@@ -6,7 +6,6 @@ import shlex
 from pytest_spurconform._base import options
 from pytest_spurconform.cluster.kind import engine, images
 from pytest_spurconform.run.config import RunConfig
-from pytest_spurconform.target.schema import ComponentSpec
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -16,16 +15,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     options.declare(parser.add_argument, "target", "var", "k8s", "base-image", "image-repo")
 
 
-def needed_roles(config: RunConfig) -> list[str]:
-    components: list[ComponentSpec] = []
-    for profile in config.profiles:
-        components += config.target.profiles[profile].components.values()
-    return images.roles_of(components)
-
-
 def main(arguments: argparse.Namespace) -> int:
     given = options.Options.parsed(arguments)
-    roles = needed_roles(RunConfig(given)) if given.target else images.ROLES
+    roles = images.roles_of(RunConfig(given).components) if given.target else images.ROLES
     engine.name()
     if arguments.air_gapped:
         from pytest_spurconform.cluster.kind import airgap

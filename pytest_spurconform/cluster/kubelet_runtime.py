@@ -60,7 +60,7 @@ class KubeletRuntime(Runtime):
             term.setdefault("matchExpressions", []).append({"key": SIMULATED, "operator": "DoesNotExist"})
 
     def job_image(self) -> str:
-        return self._images["worker"]
+        return self._images["proxy"]
 
     def worker_nodes(self) -> list[str]:
         real = self._kube.nodes.list(labels=f"!{SIMULATED}")

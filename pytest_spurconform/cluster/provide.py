@@ -6,11 +6,12 @@ import hashlib
 import os
 from collections.abc import Iterable, Iterator
 from contextlib import AbstractContextManager
+from pathlib import Path
 
 from pytest_spurconform._base import conda, processes
 from pytest_spurconform._base.errors import HarnessError
 from pytest_spurconform._base.options import Options
-from pytest_spurconform.cluster import existing, kept
+from pytest_spurconform.cluster import borrowed, existing, kept
 from pytest_spurconform.cluster.info import ClusterInfo
 from pytest_spurconform.cluster.kind import cluster as kind_cluster
 from pytest_spurconform.cluster.kind import engine, images
@@ -32,12 +33,22 @@ def kind_of(options: Options) -> str:
     for option, owner in _ONLY_FOR.items():
         if getattr(options, option) and kind != owner:
             raise HarnessError(f"--spur-{option.replace('_', '-')} goes with --spur-cluster {owner}")
+    if comes_from_fixture(options) and (options.keep or options.node_image):
+        raise HarnessError(
+            "with --spur-cluster pytest-kind, use --keep-cluster and --kind-image "
+            "in place of --spur-keep and --spur-node-image"
+        )
     if kind == "existing" and not (options.kubeconfig and options.context):
         raise HarnessError(
             "--spur-cluster existing needs both --spur-kubeconfig FILE and --spur-context NAME; "
             "it never falls back to your current context"
         )
     return kind
+
+
+def comes_from_fixture(options: Options) -> bool:
+    """Whether the cluster is there only while the project's `kind_cluster` fixture is."""
+    return options.cluster == "pytest-kind"
 
 
 def can_start_several(options: Options) -> bool:
@@ -71,6 +82,18 @@ def cluster(
             return contextlib.nullcontext(existing.connect(options, roles))
         case other:
             raise HarnessError(f"--spur-cluster {other} works only for tests; use --spur-cluster kind here")
+
+
+def borrowed_kind(
+    options: Options, components: Iterable[ComponentSpec], *, name: str, kubeconfig: Path, kind: Path
+) -> ClusterInfo:
+    return borrowed.connect(options, images.roles_of(components), name, kubeconfig, kind)
+
+
+def command_in_image(image: str, argv: list[str]) -> list[str]:
+    """What runs `argv` in an image, on this machine's engine."""
+    program, *arguments = argv
+    return [engine.name(), "run", "--rm", "--network=none", f"--entrypoint={program}", image, *arguments]
 
 
 @contextlib.contextmanager

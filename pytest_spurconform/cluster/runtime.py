@@ -7,6 +7,11 @@ from pytest_spurconform.kube.client import Json
 from pytest_spurconform.target.schema import ComponentSpec
 
 POD_IP = "SPURCONFORM_POD_IP"  # a variable that holds the pod's address, in a component and its proxy
+JOB_COMMAND = (
+    "python",
+    "-c",
+    "import os; print('job', os.getenv('SPUR_JOB_ID'), 'ran on', os.getenv('SPUR_TARGET_NODE'))",
+)
 
 
 class Runtime(ABC):
@@ -22,7 +27,7 @@ class Runtime(ABC):
 
     @abstractmethod
     def job_image(self) -> str:
-        """An image that prints its environment's SPUR_JOB_ID and exits, given the arguments `job`."""
+        """An image in which JOB_COMMAND runs."""
 
     @abstractmethod
     def worker_nodes(self) -> list[str]:

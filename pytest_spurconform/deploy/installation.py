@@ -3,16 +3,17 @@
 import contextlib
 import hashlib
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 
 from pytest_spurconform._base import names
 from pytest_spurconform._base.errors import HarnessError
 from pytest_spurconform.cluster.info import OWNER, ClusterInfo
 from pytest_spurconform.deploy.manifests import CRD
 from pytest_spurconform.history.waiter import Waiter
-from pytest_spurconform.kube.client import ApiError, Json, Kube, Resource, is_true, name_of
+from pytest_spurconform.kube.client import ApiError, Json, Kube, NoAnswer, Resource, is_true, name_of
 
 _CONTENT = "spurconform.io/content"
+_MOST_UNANSWERED = 3  # then the server is gone, and each further step would only wait out its timeout
 _CLUSTER_WIDE = (
     ("admissionregistration.k8s.io/v1", "MutatingWebhookConfiguration"),
     ("admissionregistration.k8s.io/v1", "ValidatingWebhookConfiguration"),
@@ -22,6 +23,31 @@ _CLUSTER_WIDE = (
     ("rbac.authorization.k8s.io/v1", "ClusterRole"),
     ("v1", "Node"),
 )
+
+
+class _Steps:
+    """The errors of steps that do not depend on each other."""
+
+    def __init__(self) -> None:
+        self._errors: list[HarnessError] = []
+        self._unanswered_in_a_row = 0
+
+    @contextlib.contextmanager
+    def attempt(self) -> Iterator[None]:
+        try:
+            yield
+        except HarnessError as error:
+            self._errors.append(error)
+            self._unanswered_in_a_row = self._unanswered_in_a_row + 1 if isinstance(error, NoAnswer) else 0
+            if self._unanswered_in_a_row == _MOST_UNANSWERED:
+                self.raise_errors()
+        else:
+            self._unanswered_in_a_row = 0
+
+    def raise_errors(self) -> None:
+        if self._errors:
+            causes = "\n".join(dict.fromkeys(f"  {error}" for error in self._errors))
+            raise HarnessError(f"could not remove all that the suite made:\n{causes}") from self._errors[0]
 
 
 class Installation:
@@ -52,7 +78,7 @@ class Installation:
             raise HarnessError(
                 f"{obj['kind']} {name_of(obj)} already exists and is not ours; is another copy of the operator "
                 "installed? Remove it, or use a cluster without it."
-            ) from None
+            ) from error
         return self._made[-1]
 
     def ensure_namespace(self, name: str) -> None:
@@ -68,12 +94,15 @@ class Installation:
         """Keeps an earlier run's CRD only if it is the same: the server slows a new CRD's first creates."""
         wanted = {name_of(crd): (crd, _digest(crd)) for crd in crds}
         for old in self._crds.list(labels=self._selector):
-            self._empty(old)
+            steps = _Steps()
+            self._empty(steps, old)
+            steps.raise_errors()
             is_same = old["metadata"]["annotations"][_CONTENT] == wanted.get(name_of(old), ("", ""))[1]
             if not is_same or "deletionTimestamp" in old["metadata"]:
                 self._delete_and_wait(old)
         for name, (crd, digest) in wanted.items():
-            if (present := self._crds.get(name)) is None:
+            present = self._crds.get(name)
+            if present is None:
                 annotations = (crd["metadata"].get("annotations") or {}) | {_CONTENT: digest}
                 self._kube.create(
                     self.labelled(crd | {"metadata": crd["metadata"] | {"annotations": annotations}})
@@ -89,20 +118,28 @@ class Installation:
         )
 
     def remove(self) -> None:
-        """Removes what this deployment made, and whatever a killed run of the same profile left."""
+        """Removes what this deployment made, and whatever a killed run of the same profile left.
+
+        An error stops nothing but its own step. All are raised together at the end.
+        """
+        steps = _Steps()
         for api_version, kind in _CLUSTER_WIDE:
-            for obj in self._kube.resource(api_version, kind).list(labels=self._selector):
+            for obj in self._ours(steps, api_version, kind):
                 if "deletionTimestamp" not in obj["metadata"]:
-                    self._kube.delete(obj)
+                    with steps.attempt():
+                        self._kube.delete(obj)
         while self._made:
-            with contextlib.suppress(ApiError):
-                if (obj := self._made.pop())["kind"] != "Namespace":
+            obj = self._made.pop()
+            if obj["kind"] != "Namespace":
+                with steps.attempt():
                     self._kube.delete(obj)
-        self._remove_namespaces()
-        for crd in self._crds.list(labels=self._selector):
-            self._empty(crd)
-            if self._cluster.kind == "existing":
-                self._delete_and_wait(crd)
+        self._remove_namespaces(steps)
+        for crd in self._ours(steps, self._crds.api_version, CRD):
+            self._empty(steps, crd)
+            if self._cluster.belongs_to_user:
+                with steps.attempt():
+                    self._delete_and_wait(crd)
+        steps.raise_errors()
 
     def remove_pods(self, namespace: str, labels: str = "") -> None:
         # At once: their kubelet may be simulated and gone, and nothing would finish the deletion.
@@ -112,22 +149,36 @@ class Installation:
     def _wait(self, what: str, probe: Callable[[], object]) -> None:
         self._waiter.wait_for(what, probe, self._waiter.timings["startup"], str)
 
-    def _remove_namespaces(self) -> None:
-        ours = {
-            name_of(obj): obj for obj in self._kube.resource("v1", "Namespace").list(labels=self._selector)
-        }
+    def _ours(self, steps: _Steps, api_version: str, kind: str) -> list[Json]:
+        with steps.attempt():
+            return self._kube.resource(api_version, kind).list(labels=self._selector)
+        return []
+
+    def _remove_namespaces(self, steps: _Steps) -> None:
+        ours = {name_of(obj): obj for obj in self._ours(steps, "v1", "Namespace")}
         for name, namespace in ours.items():
             # Deleting one costs the control plane over a hundred requests, and a fresh name is in nobody's way.
             can_stay = self._cluster.is_disposable and names.is_fresh(name)
             if not (can_stay or "deletionTimestamp" in namespace["metadata"]):
-                self._kube.delete(namespace)
-        for pod in self._kube.pods.list() if ours else []:
+                with steps.attempt():
+                    self._kube.delete(namespace)
+        pods: list[Json] = []
+        with steps.attempt():
+            pods = self._kube.pods.list() if ours else []
+        for pod in pods:
             if pod["metadata"]["namespace"] in ours:
-                self._kube.delete(pod, force=True)
+                with steps.attempt():
+                    self._kube.delete(pod, force=True)
 
-    def _empty(self, crd: Json) -> None:
-        with contextlib.suppress(ApiError):  # it may never have been established
-            for obj in self._kube.learn(crd)[0].list():
+    def _empty(self, steps: _Steps, crd: Json) -> None:
+        # Through the stored version: any other may need the conversion webhook of an operator that has gone.
+        stored = next(version["name"] for version in crd["spec"]["versions"] if version["storage"])
+        served = sorted(self._kube.learn(crd), key=lambda one: not one.api_version.endswith(f"/{stored}"))
+        objects: list[Json] = []
+        with steps.attempt(), contextlib.suppress(ApiError):  # it may never have been established
+            objects = served[0].list()
+        for obj in objects:
+            with steps.attempt():
                 self._kube.delete(obj, force=True)
 
     def _delete_and_wait(self, crd: Json) -> None:

@@ -10,11 +10,10 @@ from filelock import FileLock, Timeout
 from pytest_spurconform._base import names
 from pytest_spurconform._base.errors import HarnessError
 from pytest_spurconform._base.timings import Timings
+from pytest_spurconform.cluster import provide
 from pytest_spurconform.cluster.info import ClusterInfo
-from pytest_spurconform.cluster.kubelet_runtime import KubeletRuntime
-from pytest_spurconform.cluster.local.pod_files import POD_IP
-from pytest_spurconform.cluster.local.runtime import ProcessRuntime
 from pytest_spurconform.cluster.node_agent import NodeAgent
+from pytest_spurconform.cluster.runtime import POD_IP
 from pytest_spurconform.deploy import guards, manifests
 from pytest_spurconform.deploy.component import INSTANCE, Component
 from pytest_spurconform.deploy.context import Context
@@ -72,9 +71,9 @@ def _new_context(
     waiter = Waiter(history, timings)
     installation = Installation(kube, waiter, profile.name, cluster)
     installation.remove()
-    held.callback(_uninstall, installation)
+    held.callback(_uninstall, installation, cluster)
     node_agent = held.enter_context(contextlib.closing(NodeAgent(kube, installation.labels)))
-    runtime = ProcessRuntime(kube, node_agent) if cluster.kind == "local" else KubeletRuntime(kube, cluster)
+    runtime = provide.runtime(kube, cluster, node_agent)
     held.callback(runtime.close)
     descriptor_set = spec.protocol or profile.protocol
     contract = Contract(descriptor_set.read_bytes()) if descriptor_set else None
@@ -83,9 +82,12 @@ def _new_context(
     )
 
 
-def _uninstall(installation: Installation) -> None:
-    with contextlib.suppress(HarnessError):  # the cluster may be what broke; the next start tries again
+def _uninstall(installation: Installation, cluster: ClusterInfo) -> None:
+    try:
         installation.remove()
+    except HarnessError as error:  # the cluster may be what broke, and that changes no verdict
+        if not cluster.is_disposable:
+            print(f"spurconform: {error}\nThe next run of this profile tries again.", file=sys.__stderr__)
 
 
 def _remove(component: Component) -> None:
@@ -177,7 +179,7 @@ class _Installer:
             if self._routes[route].via == name
         }
         self._injector.inject(pod_spec, container, name, spec, routes)
-        if self._cluster.kind == "existing":
+        if self._cluster.belongs_to_user:
             guards.refuse_second_copy(container["image"], self._context.kube.pods.list(), INSTANCE)
         if spec.replicas:
             workload["spec"]["replicas"] = spec.replicas
@@ -192,7 +194,7 @@ class _Installer:
         for obj in objects:
             if obj["kind"] in guards.WEBHOOKS:
                 guards.confine_webhooks(obj, installation.labels, groups)
-            if obj["kind"] in (*guards.WEBHOOKS, "APIService") and self._cluster.kind == "local":
+            if obj["kind"] in (*guards.WEBHOOKS, "APIService") and not self._cluster.runs_containers:
                 raise HarnessError(
                     f"{obj['kind']} {name_of(obj)} needs a Service, which the local cluster cannot route to; "
                     "leave it out, or use --spur-cluster kind"

@@ -8,7 +8,7 @@ import yaml
 
 from pytest_spurconform._base import processes, tools
 from pytest_spurconform._base.errors import HarnessError, unknown
-from pytest_spurconform.cluster.kind import engine
+from pytest_spurconform.cluster import provide
 from pytest_spurconform.kube.client import Json, name_of
 from pytest_spurconform.target.schema import ComponentSpec
 
@@ -68,17 +68,9 @@ def crds_of(name: str, component: ComponentSpec) -> list[Json]:
     if component.crds:
         found = read(component.crds)
     elif component.crd_command:
-        program, *arguments = argv = component.crd_command
+        argv = component.crd_command
         if component.image:  # the build under test is the image, whatever is on PATH
-            argv = [
-                engine.name(),
-                "run",
-                "--rm",
-                "--network=none",
-                f"--entrypoint={program}",
-                component.image,
-                *arguments,
-            ]
+            argv = provide.command_in_image(component.image, argv)
         found = parse(processes.run(argv, timeout=120), " ".join(component.crd_command))
     else:
         return []

@@ -8,8 +8,7 @@ import trustme
 
 from pytest_spurconform import proxy
 from pytest_spurconform.cluster import pki
-from pytest_spurconform.cluster.local.pod_files import POD_IP
-from pytest_spurconform.cluster.runtime import Runtime
+from pytest_spurconform.cluster.runtime import POD_IP, Runtime
 from pytest_spurconform.kube.client import Json
 from pytest_spurconform.protocol import Contract
 from pytest_spurconform.target.schema import ComponentSpec

@@ -8,10 +8,12 @@ import pytest
 from pytest_spurconform._base.errors import HarnessError
 from pytest_spurconform._base.options import Options
 from pytest_spurconform._base.paths import ROOT, SUITES
+from pytest_spurconform.cluster import provide
 from pytest_spurconform.plugin import _compat, parallel
 from pytest_spurconform.plugin.collection import CORE_FIXTURES, Collection
 from pytest_spurconform.plugin.lifecycle import Lifecycle
 from pytest_spurconform.plugin.progress import Progress
+from pytest_spurconform.plugin.pytest_kind import OnKindCluster
 from pytest_spurconform.plugin.recorder import Recorder
 from pytest_spurconform.plugin.redaction import REDACTION, ReportRedaction
 from pytest_spurconform.plugin.results import Results
@@ -48,7 +50,7 @@ def activate(config: pytest.Config, options: Options, *, add_suites: bool, names
         register(parallel.Worker(session, config))
         return
     register(Recorder(session, folder, expects_suites=with_suites), "spurconform-recorder")
-    if with_suites:
+    if with_suites and not provide.comes_from_fixture(options):
         parallel.start(config, session, own_paths)
 
 
@@ -70,6 +72,8 @@ def _register_common(config: pytest.Config, session: Session) -> None:
     register(collection, "spurconform-collection")
     register(Results(session, collection), "spurconform-results")
     register(Lifecycle(session), "spurconform-lifecycle")
+    if provide.comes_from_fixture(session.config.options):
+        register(OnKindCluster(session), "spurconform-pytest-kind")
     register(import_module(CORE_FIXTURES))
     for profile in registry.profiles().values():
         module = registry.import_part(profile, profile.fixtures) if profile.fixtures else None

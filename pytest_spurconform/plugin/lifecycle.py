@@ -7,6 +7,7 @@ import threading
 import pytest
 
 from pytest_spurconform._base.errors import HarnessError
+from pytest_spurconform.cluster import provide
 from pytest_spurconform.plugin import _compat
 from pytest_spurconform.plugin.state import profile_of
 from pytest_spurconform.run.session import Session
@@ -32,6 +33,8 @@ class Lifecycle:
     def pytest_runtestloop(self, session: pytest.Session) -> None:
         # Here, output is not captured, so a first download can show its progress.
         if session.config.option.collectonly or _compat.is_worker(session.config):
+            return
+        if provide.comes_from_fixture(self._session.config.options):
             return
         needed = {
             profile_of(item) for item in session.items if "spur_trial" in getattr(item, "fixturenames", ())

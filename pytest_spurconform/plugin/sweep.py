@@ -16,6 +16,7 @@ import pytest
 from filelock import FileLock, Timeout
 
 from pytest_spurconform._base.errors import HarnessError, unknown
+from pytest_spurconform.cluster import provide
 from pytest_spurconform.plugin import _compat
 from pytest_spurconform.plugin.state import Payload, profile_of
 from pytest_spurconform.plugin.sweep_trial import run_trial
@@ -38,7 +39,11 @@ def take_over(config: pytest.Config, run: Session, folder: Path) -> None:
     options = run.config.options
     if options.only:
         raise HarnessError("--spur-only selects requirements; select scenarios with --spur-profile or -k")
-    if _compat.has_workers(config) and (options.keep or run.cluster_kind == "existing"):
+    if provide.comes_from_fixture(options):
+        raise HarnessError(
+            "a sweep would make the fixture's cluster anew for each plan; use --spur-cluster kind or existing"
+        )
+    if _compat.has_workers(config) and not provide.can_start_several(options):
         raise HarnessError("each worker of a sweep needs a new cluster of its own; leave out -n")
     saved = _saved_plans(options.plan)
     if saved and not options.report:

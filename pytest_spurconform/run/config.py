@@ -15,7 +15,7 @@ from pytest_spurconform.report.model import Result
 from pytest_spurconform.report.redaction import HIDDEN, is_secret_name
 from pytest_spurconform.run.timings import TimingSettings
 from pytest_spurconform.target.profile import CUSTOM, MUTANT_VARIABLE
-from pytest_spurconform.target.schema import parse_seconds
+from pytest_spurconform.target.schema import ComponentSpec, parse_seconds
 from pytest_spurconform.testing.requirement import Requirement
 
 
@@ -33,6 +33,14 @@ class RunConfig:
         self._timings = self._timing_settings()
         if options.mutant:
             self._seed(options.mutant)
+
+    @property
+    def components(self) -> list[ComponentSpec]:
+        """Those of the chosen profiles."""
+        found: list[ComponentSpec] = []
+        for profile in self.profiles:
+            found += self.target.profiles[profile].components.values()
+        return found
 
     def is_selected(self, requirement: Requirement) -> bool:
         return requirement.profile in self.profiles and (not self.only or requirement.id.upper() in self.only)

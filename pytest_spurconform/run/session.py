@@ -1,12 +1,10 @@
 """The cluster and the deployment that one process holds."""
 
 import contextlib
-import functools
 
 from pytest_spurconform._base.errors import HarnessError
 from pytest_spurconform.cluster import provide
 from pytest_spurconform.cluster.info import ClusterInfo
-from pytest_spurconform.cluster.local.runtime import command_of
 from pytest_spurconform.deploy import installer
 from pytest_spurconform.deploy.deployment import Deployment
 from pytest_spurconform.kube.client import Kube
@@ -29,26 +27,20 @@ class Session:
 
     def check_programs(self, profile: str) -> None:
         """A missing program is known before a cluster is worth starting."""
-        if self.cluster_kind == "local":
-            for name, component in self.config.target.profiles[profile].components.items():
-                if "${" not in "".join(component.command[:1]):
-                    command_of(name, component)
+        for name, component in self.config.target.profiles[profile].components.items():
+            provide.check_program(self.config.options, name, component)
 
     def start_cluster(self) -> ClusterInfo:
         if self.cluster_failure:
             raise self.cluster_failure
         if self.cluster is None:
             try:
-                self.cluster = self._cluster_held.enter_context(provide.cluster(self.config.options))
+                cluster = provide.cluster(self.config.options, self.config.components)
+                self.cluster = self._cluster_held.enter_context(cluster)
             except HarnessError as error:
                 self.cluster_failure = error
                 raise
         return self.cluster
-
-    @functools.cached_property
-    def kube(self) -> Kube:
-        cluster = self.start_cluster()
-        return Kube(cluster.kubeconfig, cluster.context, cluster.check_processes)
 
     def deployment(self, profile: str) -> Deployment:
         if profile not in self.config.target.profiles:
@@ -71,6 +63,12 @@ class Session:
         self.current = None
         self._deployment_held.close()
 
+    def leave_cluster(self) -> None:
+        """Takes all that is ours out of a cluster that a fixture is about to delete or keep."""
+        self.cluster = None
+        self.profile_failures.clear()
+        self.close_deployment()
+
     def close(self) -> None:
         with self._cluster_held:
             self.close_deployment()
@@ -79,6 +77,8 @@ class Session:
         self.check_programs(profile)
         spec = self.config.target.profiles[profile]
         timings = self.config.timings(profile)
+        cluster = self.start_cluster()
+        kube = Kube(cluster.kubeconfig, cluster.context, cluster.check_processes)
         return self._deployment_held.enter_context(
-            installer.installed(self.kube, self.start_cluster(), registry.get(profile), spec, timings)
+            installer.installed(kube, cluster, registry.get(profile), spec, timings)
         )

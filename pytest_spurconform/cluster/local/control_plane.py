@@ -59,7 +59,7 @@ def running(binaries: Path, folder: Path, *, keep: bool = False) -> Iterator[Clu
                 # An empty environment: ETCD_* and proxy variables would change these programs.
                 process = processes.Process(argv, log, env={}, cwd=folder, keep=keep)
             started.callback(process.kill)
-            info.pids[program] = (process.popen.pid, processes.birth(process.popen.pid))
+            info.pids[program] = (process.pid, processes.birth(process.pid))
 
         subnet = started.enter_context(contextlib.closing(loopback.Subnet()))
         host = subnet.addresses[0]

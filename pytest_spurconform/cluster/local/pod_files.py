@@ -8,7 +8,7 @@ from pathlib import Path
 from urllib.parse import urlsplit
 
 from pytest_spurconform._base.errors import HarnessError
-from pytest_spurconform.cluster.runtime import POD_IP as POD_IP
+from pytest_spurconform.cluster.runtime import POD_IP
 from pytest_spurconform.kube.client import Json, Kube, name_of
 
 _VOLUMES = {"name", "emptyDir", "configMap", "secret", "projected", "downwardAPI"}

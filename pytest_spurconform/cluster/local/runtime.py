@@ -17,7 +17,7 @@ from pytest_spurconform.cluster.local.pod_files import refuse_unsupported
 from pytest_spurconform.cluster.local.pod_runner import PodRunner
 from pytest_spurconform.cluster.loopback import Subnet
 from pytest_spurconform.cluster.node_agent import TOLERATION, NodeAgent
-from pytest_spurconform.cluster.runtime import POD_IP, Runtime
+from pytest_spurconform.cluster.runtime import JOB_COMMAND, POD_IP, Runtime
 from pytest_spurconform.history.records import Change
 from pytest_spurconform.kube.client import Json, Kube
 from pytest_spurconform.target.schema import ComponentSpec
@@ -76,7 +76,7 @@ class ProcessRuntime(Runtime):
         pod_spec.setdefault("tolerations", []).append(TOLERATION)
 
     def job_image(self) -> str:
-        return self._declare("job", Program([*_REFERENCE, "worker", "job"], may_fork=False))
+        return self._declare("job", Program([sys.executable, *JOB_COMMAND[1:]], may_fork=False))
 
     def worker_nodes(self) -> list[str]:
         return [self._node]
@@ -100,10 +100,11 @@ class ProcessRuntime(Runtime):
     def pids(self, pod: Json, container: str) -> list[int]:
         runner = self._runners.get(pod["metadata"]["uid"])
         process = runner.containers[container].process if runner and container in runner.containers else None
-        return [process.popen.pid] if process else []
+        return [process.pid] if process else []
 
     def signal(self, pod: Json, container: str, number: int, through_proxy: Callable[[], object]) -> None:
-        if process := self._runners[pod["metadata"]["uid"]].containers[container].process:
+        process = self._runners[pod["metadata"]["uid"]].containers[container].process
+        if process:
             process.signal(number)
 
     def check(self) -> None:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from pytest_spurconform._base import names
 from pytest_spurconform._base.errors import HarnessError
+from pytest_spurconform.cluster.runtime import JOB_COMMAND
 from pytest_spurconform.faults.matching import GrpcCode
 from pytest_spurconform.faults.rules import Rule
 from pytest_spurconform.history.records import Call
@@ -17,7 +18,6 @@ from pytest_spurconform.testing.rpc import Answer
 API_VERSION = "spur.amd.com/v1alpha1"
 JOB_ID = "spur.amd.com/job-id"
 _UNUSED_JOB_ID = 4_000_000
-_JOB_COMMAND = ["python", "-m", "pytest_spurconform.reference", "worker", "job"]
 
 
 @dataclass(frozen=True)
@@ -109,7 +109,7 @@ class SpurJobs(SpurWire):
         # The controller refuses a report that overtakes the launch, which no real job is quick enough to do.
         self._early_reports = self.operator.grpc.hold("ReportJobStatus", must_fire=False)
         name = names.fresh("job")
-        spec = {"name": name, "image": self.deployment.context.runtime.job_image(), "command": _JOB_COMMAND}
+        spec = {"name": name, "image": self.deployment.context.runtime.job_image(), "command": JOB_COMMAND}
         return self.objects.create(
             {"apiVersion": API_VERSION, "kind": "SpurJob", "metadata": {"name": name}, "spec": spec}
         )
