@@ -4,9 +4,6 @@ from pathlib import Path
 from xml.etree import ElementTree
 
 import pytest
-from reports import report, result
-
-from pytest_spurconform.report import files
 
 CASES = '''
 import os, pytest
@@ -59,12 +56,3 @@ def test_worker_that_dies_gives_an_error(pytester, conform):
     run = conform("test_cases.py", "-n1", "--max-worker-restart=0")
 
     assert (run.outcomes["SPUR-99"], run.report["verdict"]) == ("error", "inconclusive")
-
-
-def test_killed_run_leaves_no_earlier_verdict(pytester, conform):
-    files.write(report(result("SPUR-1", "passed")), Path("out"))
-    pytester.makeconftest("import os\ndef pytest_collection(): os._exit(1)")
-
-    conform("--spur-only=SPUR-1")
-
-    assert not list(Path("out").iterdir())

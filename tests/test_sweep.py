@@ -50,12 +50,15 @@ def test_every_profile_has_a_scenario_and_no_conformance_run_collects_it(sweep, 
         (["--spur-resume"], "holds no sweep to resume"),
         (["--spur-plan=nothing.yaml"], "cannot read nothing.yaml"),
         (["--spur-plan=plan.yaml", "--spur-profile=spur"], "unknown scenario 'scheduler/test_pods_go"),
+        (["--spur-plan=plans"], "unknown component 'sheduler'; did you mean 'scheduler'"),
         (["--spur-only=SPUR-2"], "select scenarios with --spur-profile or -k"),
         (["-n2", "--spur-keep"], "leave out -n"),
     ],
 )
 def test_bad_input_is_refused_before_anything_starts(sweep, arguments, message):
     Path("plan.yaml").write_text(SAVED_PLAN)
+    Path("plans").mkdir()
+    Path("plans/typo.yml").write_text(SAVED_PLAN.replace("component: sc", "component: s"))
 
     result = sweep(*arguments)
 

@@ -7,12 +7,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from pytest_spurconform._base import names
-from pytest_spurconform._base.errors import HarnessError
 from pytest_spurconform.history.records import ApiCall, RpcCall
-from pytest_spurconform.sweep import model, summary
+from pytest_spurconform.sweep import model, saved_plans, summary
 from pytest_spurconform.sweep.end_state import differences, state_of
 from pytest_spurconform.sweep.journal import Baseline, Entry, Journal
-from pytest_spurconform.sweep.model import SweepPlan, SweepReport
+from pytest_spurconform.sweep.model import SweepPlan
 from pytest_spurconform.sweep.noise import masked
 from pytest_spurconform.sweep.outcome import Outcome
 from pytest_spurconform.sweep.plans import Trace, derive
@@ -194,7 +193,7 @@ def test_suspects_with_one_symptom_make_one_finding_and_only_if_confirmed(tmp_pa
     )
     assert finding.summary.startswith("When operator crashes just after its 1st patch of pods, ")
     assert len(finding.same_symptom) == 1
-    assert model.read(SweepPlan, tmp_path / finding.plan) == baseline.plans[0]
+    assert saved_plans.read(tmp_path / finding.plan) == baseline.plans[0]
 
 
 def test_a_claim_is_held_by_one_at_a_time(tmp_path):
@@ -208,27 +207,8 @@ def test_a_claim_is_held_by_one_at_a_time(tmp_path):
 
 def test_files_of_the_first_release_still_open():
     """These files are never to be regenerated."""
-    report = model.read(SweepReport, FIRST_RELEASE / "sweep.yaml")
-    plans = {file.stem: model.read(SweepPlan, file) for file in FIRST_RELEASE.glob("plans/*.yaml")}
+    report = model.read_report(FIRST_RELEASE / "sweep.yaml")
+    plans = {file.stem: saved_plans.read(file) for file in FIRST_RELEASE.glob("plans/*.yaml")}
 
     assert report.findings[0].summary.startswith(f"When {plans[Path(report.findings[0].plan).stem]}")
     assert all(name == plan.id for name, plan in plans.items())
-
-
-@pytest.mark.parametrize(
-    ("text", "problem"),
-    [
-        ("[", "it is not YAML"),
-        ("{apiVersion: spurconform/v2, kind: SweepPlan}", "apiVersion"),
-        ("{HEAD, fault: melt}", "fault: Input should be"),
-        ("{HEAD, fault: crash, step: done}", "the fault crash takes `call`"),
-        ("{HEAD, fault: crash, call: {verb: patch}}", "`call` needs method, or resource and verb"),
-        ("{HEAD, fault: restart, step: done, occurrence: 0}", "occurrence"),
-    ],
-)
-def test_bad_plan_is_refused_with_its_cause(tmp_path, text, problem):
-    head = "apiVersion: spurconform/v1, kind: SweepPlan, scenario: a/b, component: operator"
-    (file := tmp_path / "plan.yaml").write_text(text.replace("HEAD", head))
-
-    with pytest.raises(HarnessError, match=problem):
-        model.read(SweepPlan, file)

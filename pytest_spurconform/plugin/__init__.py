@@ -10,7 +10,7 @@ import pytest
 
 from pytest_spurconform._base import options
 from pytest_spurconform._base.paths import PACKAGE, ROOT, SUITES
-from pytest_spurconform.plugin import _compat, arguments, hookspecs
+from pytest_spurconform.plugin import _compat, arguments, earlier_report, hookspecs
 
 _MARKERS = (
     "conformance: a requirement of a spurconform suite",
@@ -24,7 +24,10 @@ def pytest_addhooks(pluginmanager: pytest.PytestPluginManager) -> None:
     pluginmanager.add_hookspecs(hookspecs)
 
 
-def pytest_addoption(parser: pytest.Parser) -> None:
+def pytest_addoption(parser: pytest.Parser, pluginmanager: pytest.PytestPluginManager) -> None:
+    config = pluginmanager.get_plugin("pytestconfig")
+    if isinstance(config, pytest.Config):  # no later hook is called if an option's value is refused
+        config.add_cleanup(lambda: earlier_report.remove_after_refusal(config))
     group = parser.getgroup("spurconform", "conformance of Kubernetes operators")
     options.declare(group.addoption)
     group.addoption("--spur-suites", action="store_true", help=argparse.SUPPRESS)  # from `spurconform run`
@@ -51,12 +54,14 @@ def pytest_cmdline_main(config: pytest.Config) -> int | None:
         os.access(path, os.F_OK) and not path.is_relative_to(here) for path in paths
     ):
         return None
+    config.stash[earlier_report.IS_HANDLED] = True
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("PYTEST_ADDOPTS", shlex.join(arguments.joined(added)))
         return pytest.main(arguments.joined(given), config.invocation_params.plugins)
 
 
 def pytest_configure(config: pytest.Config) -> None:
+    config.stash[earlier_report.IS_HANDLED] = True
     for marker in _MARKERS:
         config.addinivalue_line("markers", marker)
     given = options.Options.parsed(config.option)

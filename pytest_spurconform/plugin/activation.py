@@ -9,7 +9,7 @@ from pytest_spurconform._base.errors import HarnessError
 from pytest_spurconform._base.options import Options
 from pytest_spurconform._base.paths import ROOT, SUITES
 from pytest_spurconform.cluster import provide
-from pytest_spurconform.plugin import _compat, parallel
+from pytest_spurconform.plugin import _compat, earlier_report, parallel
 from pytest_spurconform.plugin.collection import CORE_FIXTURES, Collection
 from pytest_spurconform.plugin.lifecycle import Lifecycle
 from pytest_spurconform.plugin.progress import Progress
@@ -26,13 +26,15 @@ from pytest_spurconform.target.profile import CUSTOM
 
 
 def activate(config: pytest.Config, options: Options, *, add_suites: bool, names_suites: bool) -> None:
-    folder = config.invocation_params.dir / (options.report or "spurconform-report")
+    folder = earlier_report.folder_of(config, options)
     try:
+        if earlier_report.runs_tests(config) and not _compat.is_worker(config):
+            earlier_report.remove(config, options)
         session = Session(RunConfig(options))
         if options.report:
             _make_folder(folder)
         _register_common(config, session)
-        if options.sweep or options.plan or options.resume or options.budget:
+        if earlier_report.is_sweep(options):
             from pytest_spurconform.plugin.sweep import take_over
 
             take_over(config, session, folder)
@@ -46,6 +48,10 @@ def activate(config: pytest.Config, options: Options, *, add_suites: bool, names
         _compat.collect_from(config, [*own_paths, *_suite_paths(session.config)])
     register = config.pluginmanager.register
     register(Progress(session, config.stash[REDACTION].redactor))
+    if getattr(config.option, "allure_report_dir", None):
+        from pytest_spurconform.plugin import allure
+
+        allure.register(config, config.stash[REDACTION])
     if _compat.is_worker(config):
         register(parallel.Worker(session, config))
         return

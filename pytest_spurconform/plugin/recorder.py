@@ -1,6 +1,5 @@
 """Gathers results into the report. Under xdist this runs in the controlling process alone."""
 
-import contextlib
 from collections import defaultdict
 from datetime import UTC, datetime
 from importlib.metadata import version
@@ -9,9 +8,10 @@ from pathlib import Path
 import pytest
 
 from pytest_spurconform._base.errors import HarnessError
+from pytest_spurconform.plugin import earlier_report
 from pytest_spurconform.plugin.state import Payload
 from pytest_spurconform.profiles import registry
-from pytest_spurconform.report import files, model, text
+from pytest_spurconform.report import files, model, prerequisites, text
 from pytest_spurconform.report.model import ComponentOrigin, Report, Result
 from pytest_spurconform.run import provenance
 from pytest_spurconform.run.session import Session
@@ -21,8 +21,11 @@ _COLOURS = {"passed": "green", "conformant": "green", "failed": "red", "nonconfo
 
 
 class Recorder:
-    def __init__(self, run: Session, folder: Path, *, expects_suites: bool) -> None:
-        self._run, self._plan, self._folder, self._expects_suites = run, run.config, folder, expects_suites
+    def __init__(self, session: Session, folder: Path, *, expects_suites: bool) -> None:
+        self._session = session
+        self._run = session.config
+        self._folder = folder
+        self._expects_suites = expects_suites
         self._results: dict[str, Result] = {}
         self._origins: dict[str, list[ComponentOrigin]] = {}
         self._version: str | None = None
@@ -35,12 +38,6 @@ class Recorder:
         self._finished: defaultdict[str, set[str]] = defaultdict(set)
         self._trouble: str | None = None
 
-    def pytest_sessionstart(self, session: pytest.Session) -> None:
-        # A run that is killed must not leave an earlier run's verdict to stand for it.
-        if self._expects_suites and not session.config.option.collectonly:
-            with contextlib.suppress(OSError):  # writing will tell of it
-                files.clear(self._folder)
-
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
         payload = Payload.of(report)
@@ -51,13 +48,24 @@ class Recorder:
         elif report.failed and report.nodeid in self._begun:  # from xdist, for a worker that died
             died = {"outcome": "error", "reason": str(report.longrepr)}
             self._add(self._begun[report.nodeid].model_copy(update=died), report)
-        if result := payload.result:
+        result = payload.result
+        if result:
+            self._excuse_if_known(result, report)
             self._add(result, report)
             self._version = payload.kubernetes_version or self._version
             self._client_version = payload.client_version or self._client_version
             self._origins[result.profile] = model.identified(
                 self._origins.get(result.profile, []), payload.origins
             )
+
+    def _excuse_if_known(self, result: Result, report: pytest.TestReport) -> None:
+        """Only here can it be seen that a chain of prerequisites ends in a known failure."""
+        if result.is_blocked and report.failed:
+            results = prerequisites.settled(list((self._entries() | {result.id: result}).values()))
+            reason = next(one.known_failure for one in results if one.id == result.id)
+            if reason:
+                report.outcome = "skipped"
+                report.wasxfail = reason
 
     def _add(self, result: Result, report: pytest.TestReport) -> None:
         earlier = self._results.get(result.id)
@@ -70,13 +78,17 @@ class Recorder:
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_sessionfinish(self, session: pytest.Session) -> None:
-        if (self._results or self._expects_suites) and not session.config.option.collectonly:
-            self._report = self._build()
-            try:
-                files.write(self._report, self._folder)
-            except HarnessError as error:
-                self._trouble = str(error)
-                session.exitstatus = session.exitstatus or pytest.ExitCode.INTERNAL_ERROR
+        if not (self._results or self._expects_suites) or not earlier_report.runs_tests(session.config):
+            return
+        self._report = self._build()
+        # A rerun that passes, or another plugin, may have left pytest with no failure to count.
+        if any(result.went_wrong and not result.is_known_failure for result in self._report.results):
+            session.exitstatus = session.exitstatus or pytest.ExitCode.TESTS_FAILED
+        try:
+            files.write(self._report, self._folder)
+        except HarnessError as error:
+            self._trouble = str(error)
+            session.exitstatus = session.exitstatus or pytest.ExitCode.INTERNAL_ERROR
 
     def pytest_terminal_summary(self, terminalreporter: pytest.TerminalReporter) -> None:
         if self._report:
@@ -84,40 +96,45 @@ class Recorder:
             for line, state in text.summary(self._report):
                 terminalreporter.line(text.printable(line), **{_COLOURS.get(state, "yellow"): True})
             terminalreporter.line(self._trouble or f"report: {self._folder}")
-        if self._plan.options.keep and (cluster := self._run.cluster):
+        cluster = self._session.cluster
+        if cluster and self._run.options.keep:
             terminalreporter.line(
                 f"cluster kept: KUBECONFIG={cluster.kubeconfig}; `spurconform down` removes it"
             )
 
-    def _build(self) -> Report:
-        plan = self._plan
+    def _entries(self) -> dict[str, Result]:
+        """Of every requirement of the chosen profiles, whether or not it has run."""
+        run = self._run
         blanks = {
-            id: plan.blank_result(one) for id, one in plan.catalogue.items() if one.profile in plan.profiles
+            id: run.blank_result(one) for id, one in run.catalogue.items() if one.profile in run.profiles
         }
-        results = [
-            self._unless_unfinished(result) for result in (blanks | self._own | self._results).values()
-        ]
-        cluster = self._run.cluster_kind
-        requested = None if self._version or cluster == "existing" else plan.options.version
+        return blanks | self._own | self._results
+
+    def _build(self) -> Report:
+        run = self._run
+        results = prerequisites.settled([self._unless_unfinished(one) for one in self._entries().values()])
+        cluster = self._session.cluster_kind
+        requested = None if self._version or cluster == "existing" else run.options.version
         return Report(
             api_version="spurconform/v1",
             kind="ConformanceReport",
             date=datetime.now(UTC).isoformat(timespec="seconds"),
             suite_version=version("pytest-spurconform"),
             implementation=variables.fill(
-                plan.target.implementation.model_dump(exclude_none=True),
+                run.target.implementation.model_dump(exclude_none=True),
                 {"clientVersion": self._client_version},
             ),
-            mutant=plan.options.mutant,
+            mutant=run.options.mutant,
             kubernetes=model.Kubernetes(cluster=cluster, version=self._version, requested=requested),
-            timing_scale=plan.scale,
+            timing_scale=run.scale,
             verdict=model.verdict_of(results),
             profiles=[self._profile(name, results) for name in dict.fromkeys(one.profile for one in results)],
             results=results,
         )
 
     def _unless_unfinished(self, result: Result) -> Result:
-        finished, cases = len(self._finished[result.id]), self._cases.get(result.id, 0)
+        finished = len(self._finished[result.id])
+        cases = self._cases.get(result.id, 0)
         if result.outcome != "passed" or finished >= cases:
             return result
         reason = f"only {finished} of its {cases} cases ran"
@@ -128,7 +145,7 @@ class Recorder:
             name=name,
             verdict=model.verdict_of([result for result in results if result.profile == name]),
             provisional=registry.get(name).provisional,
-            features=self._plan.target.profiles[name].features,
-            components=self._origins.get(name) or provenance.origins(self._plan.target, name),
-            timing_overrides=self._plan.timing_overrides(name),
+            features=self._run.target.profiles[name].features,
+            components=self._origins.get(name) or provenance.origins(self._run.target, name),
+            timing_overrides=self._run.timing_overrides(name),
         )

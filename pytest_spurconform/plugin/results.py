@@ -8,7 +8,7 @@ from pytest_spurconform._base.errors import HarnessError, NotStarted
 from pytest_spurconform.plugin import outcomes
 from pytest_spurconform.plugin.collection import Collection
 from pytest_spurconform.plugin.state import TRIAL, Payload, requirement_of
-from pytest_spurconform.report import text
+from pytest_spurconform.report import prerequisites, text
 from pytest_spurconform.report.model import Result
 from pytest_spurconform.run import provenance
 from pytest_spurconform.run.evidence import add_evidence
@@ -120,10 +120,8 @@ class Results:
         result.seconds = round(call.duration, 2)
         if result.blocked_by == result.id:
             result.blocked_by = None
-        if result.blocked_by:
-            result.known_failure = result.known_failure or self._run.target.known_failures.get(
-                result.blocked_by
-            )
+        if result.blocked_by in self._run.target.known_failures and not result.known_failure:
+            result.known_failure = prerequisites.inherited_reason(result)
         if trial := item.stash.get(TRIAL, None):
             add_evidence(result, trial)
         if result.went_wrong:

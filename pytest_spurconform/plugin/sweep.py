@@ -17,14 +17,14 @@ from filelock import FileLock, Timeout
 
 from pytest_spurconform._base.errors import HarnessError, unknown
 from pytest_spurconform.cluster import provide
-from pytest_spurconform.plugin import _compat
+from pytest_spurconform.plugin import _compat, earlier_report
 from pytest_spurconform.plugin.state import Payload, profile_of
 from pytest_spurconform.plugin.sweep_trial import run_trial
 from pytest_spurconform.profiles import registry
 from pytest_spurconform.report.model import Kubernetes
 from pytest_spurconform.report.text import printable
 from pytest_spurconform.run.session import Session
-from pytest_spurconform.sweep import model, summary
+from pytest_spurconform.sweep import saved_plans, summary
 from pytest_spurconform.sweep.journal import Baseline, Journal
 from pytest_spurconform.sweep.model import SweepPlan, SweepReport
 from pytest_spurconform.sweep.search import Search
@@ -45,11 +45,10 @@ def take_over(config: pytest.Config, run: Session, folder: Path) -> None:
         )
     if _compat.has_workers(config) and not provide.can_start_several(options):
         raise HarnessError("each worker of a sweep needs a new cluster of its own; leave out -n")
-    saved = _saved_plans(options.plan)
-    if saved and not options.report:
-        folder /= "replay"  # the sweep that saved the plan keeps its report
+    saved = saved_plans.load(options.plan)
+    _check_components(saved, run)
     config.pluginmanager.register(Sweeper(run, folder, saved))
-    if not (_compat.is_worker(config) or config.option.collectonly):
+    if earlier_report.runs_tests(config) and not _compat.is_worker(config):
         config.pluginmanager.register(Reporter(config, run, folder, saved))
     if _compat.has_workers(config):
         _compat.give_each_worker_every_test(config)
@@ -60,13 +59,12 @@ def take_over(config: pytest.Config, run: Session, folder: Path) -> None:
         _compat.collect_from(config, [*own, *scenarios])
 
 
-def _saved_plans(paths: list[Path]) -> list[SweepPlan]:
-    found = []
-    for path in paths:
-        if not (files := sorted(path.glob("*.yaml")) if path.is_dir() else [path]):
-            raise HarnessError(f"--spur-plan {path}: the folder holds no .yaml file")
-        found += [model.read(SweepPlan, file) for file in files]
-    return list({plan.id: plan for plan in found}.values())
+def _check_components(saved: list[SweepPlan], run: Session) -> None:
+    for plan in saved:
+        profile = run.config.target.profiles.get(plan.scenario.partition("/")[0])
+        if profile and plan.component not in profile.components:
+            cause = unknown("component", plan.component, profile.components)
+            raise HarnessError(f"a plan for {plan.scenario}: {cause}")
 
 
 def _name_of(item: pytest.Item) -> str:
@@ -139,6 +137,7 @@ class Reporter:
         self._config, self._run, self._folder, self._is_replay = config, run, folder, bool(saved)
         self._began = time.monotonic()
         self._report: SweepReport | None = None
+        self._trouble: str | None = None
         self._options = [word for word in run.config.shown_arguments() if word != "--spur-keep"]
         try:
             folder.mkdir(parents=True, exist_ok=True)
@@ -183,12 +182,22 @@ class Reporter:
             terminal.flush()
 
     def pytest_sessionfinish(self, session: pytest.Session) -> None:
+        if session.exitstatus == pytest.ExitCode.USAGE_ERROR:
+            return
+        try:
+            self._write_report(session)
+        except HarnessError as error:
+            self._trouble = printable(str(error))
+            session.exitstatus = pytest.ExitCode.INTERNAL_ERROR
+
+    def _write_report(self, session: pytest.Session) -> None:
         swept = [(baseline, journal) for journal in self._journals() if (baseline := journal.baseline())]
         swept.sort(key=lambda pair: pair[0].scenario)
         gathered = [
             summary.gather(journal, baseline, self._folder, self._options) for baseline, journal in swept
         ]
         plan = self._run.config
+        profiles = {baseline.scenario.partition("/")[0] for baseline, _ in swept}
         report = self._report = SweepReport(
             api_version="spurconform/v1",
             kind="SweepReport",
@@ -200,6 +209,8 @@ class Reporter:
                 cluster=self._run.cluster_kind,
                 version=next((baseline.version for baseline, _ in swept if baseline.version), None),
             ),
+            timing_scale=plan.scale,
+            timing_overrides={name: plan.timing_overrides(name) for name in sorted(profiles)},
             seconds=round(time.monotonic() - self._began, 1),
             scenarios=[tally for tally, _ in gathered],
             findings=[finding for _, findings in gathered for finding in findings],
@@ -219,4 +230,5 @@ class Reporter:
                 terminalreporter.line("no scenario was swept; a scenario is a test marked spur_scenario")
             if any(tally.left_out for tally in self._report.scenarios):
                 terminalreporter.line("--spur-resume goes on with the plans that were left out")
-            terminalreporter.line(f"report: {self._folder}")
+        if self._report or self._trouble:
+            terminalreporter.line(self._trouble or f"report: {self._folder}")

@@ -37,6 +37,15 @@ def status_of(result: Result) -> str:
     return _STATUSES.get(result.outcome, "skipped")
 
 
+def details(result: Result) -> Any:
+    message = [text.remark(result), text.headline(result) if result.went_wrong else ""]
+    return model2.StatusDetails(
+        known=result.is_known_failure,
+        message="\n".join(filter(None, message)) or ("not run" if result.was_not_run else None),
+        trace=text.explain(result) if result.went_wrong else None,
+    )
+
+
 def _span(result: Result, began: float) -> tuple[int, int]:
     """In milliseconds of Unix time."""
     lasted = max([result.seconds, *(moment.seconds for moment in result.evidence.timeline)])
@@ -60,7 +69,6 @@ def _entry(report: Report, result: Result) -> Any:
         (LabelType.TAG, text.status(result)),
         (LabelType.FRAMEWORK, "pytest-spurconform"),
     ]
-    message = [text.remark(result), text.headline(result) if result.went_wrong else ""]
     return model2.TestResult(
         uuid=str(uuid.uuid4()),
         # Runs on different clusters are different cases, not retries of one.
@@ -69,11 +77,7 @@ def _entry(report: Report, result: Result) -> Any:
         name=f"{result.id}: {result.title}",
         fullName=f"{result.profile}.{result.id}",
         status=status_of(result),
-        statusDetails=model2.StatusDetails(
-            known=result.is_known_failure,
-            message="\n".join(filter(None, message)) or ("not run" if result.was_not_run else None),
-            trace=text.explain(result) if result.went_wrong else None,
-        ),
+        statusDetails=details(result),
         labels=[model2.Label(name=name, value=value) for name, value in labels],
         links=[model2.Link(type=LinkType.ISSUE, url=result.url, name="upstream")] if result.url else [],
         parameters=parameters,

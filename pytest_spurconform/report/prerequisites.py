@@ -51,14 +51,14 @@ def _prerequisites(result: Result, by_id: Mapping[str, Result]) -> Iterator[str]
         link = by_id.get(link.blocked_by)
 
 
-def _inherited_reason(result: Result) -> str:
+def inherited_reason(result: Result) -> str:
     return f"blocked by {result.blocked_by}, which is a known failure"
 
 
 def _on_its_own(result: Result, passed: set[str]) -> Result:
     """Also undoes an earlier settling, since another shard may have shown more."""
     result = result.model_copy()
-    if result.known_failure == _inherited_reason(result):
+    if result.known_failure == inherited_reason(result):
         result.known_failure = None
     if result.blocked_by in passed:
         result.blocked_by = None
@@ -68,5 +68,5 @@ def _on_its_own(result: Result, passed: set[str]) -> Result:
 def _with_inherited_reason(result: Result, by_id: Mapping[str, Result]) -> Result:
     is_known = any(by_id[id].known_failure for id in _prerequisites(result, by_id) if id in by_id)
     if is_known and not result.known_failure:
-        return result.model_copy(update={"known_failure": _inherited_reason(result)})
+        return result.model_copy(update={"known_failure": inherited_reason(result)})
     return result

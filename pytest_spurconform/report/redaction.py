@@ -1,9 +1,11 @@
 """Keeps tokens, keys and Secret data out of text. Everything that a run shows or writes passes through here."""
 
 import base64
+import contextlib
 import json
 import re
 import threading
+from collections.abc import Iterable
 from typing import Any
 from urllib.parse import quote
 
@@ -40,7 +42,17 @@ class Redactor:
 
     def learn_secret(self, secret: dict[str, Any]) -> None:
         for encoded in (secret.get("data") or {}).values():
-            self.learn(base64.b64decode(encoded or ""))
+            with contextlib.suppress(ValueError, TypeError):  # in a manifest that the API server will refuse
+                self.learn(base64.b64decode(encoded or ""))
+        for value in (secret.get("stringData") or {}).values():
+            self.learn(str(value))
+
+    def learn_objects(self, objects: Iterable[dict[str, Any]]) -> None:
+        for obj in objects:
+            if obj.get("kind") == "Secret":
+                self.learn_secret(obj)
+            elif obj.get("kind") != "CustomResourceDefinition":  # large, and with no values
+                self.learn_env(obj)
 
     def learn_env(self, data: Any) -> None:
         """From the `env` of every container in a Kubernetes object, or in a list of them."""

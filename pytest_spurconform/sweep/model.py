@@ -3,11 +3,10 @@
 import hashlib
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Literal, Self, TypeVar
+from typing import Literal, Self
 
 from pydantic import Field, model_validator
 
-from pytest_spurconform._base.files import write_atomically
 from pytest_spurconform.report import stored, text
 from pytest_spurconform.report.model import Kubernetes, Model, Moment, timing_note
 
@@ -167,17 +166,6 @@ class SweepReport(Document):
             ended = tally.passed + tally.in_findings + undecided
             if tally.run != ended or tally.planned != tally.run + tally.left_out:
                 yield f"the counts of {tally.name} do not add up"
-
-
-D = TypeVar("D", bound=Document)
-
-
-def write(document: SweepPlan | SweepReport, file: Path) -> None:
-    write_atomically(file, document.as_yaml())
-
-
-def read(kind: type[D], file: Path) -> D:
-    return stored.load(kind, file, kind.__name__, "findings")
 
 
 def read_report(file: Path) -> SweepReport:
