@@ -6,7 +6,8 @@ from pytest_spurconform import HarnessError
 from pytest_spurconform._base import tools
 from pytest_spurconform._base.options import Options
 from pytest_spurconform.cluster.kind import images
-from pytest_spurconform.deploy import guards, manifests
+from pytest_spurconform.deploy import charts, guards, manifests
+from pytest_spurconform.deploy.served_apis import ServedApis
 from pytest_spurconform.target.schema import ComponentSpec
 
 OURS = {"key": "owner", "operator": "In", "values": ["kueue"]}
@@ -61,7 +62,7 @@ def test_chart_is_rendered_with_its_values_and_namespace(tmp_path):
     )
     (values := tmp_path / "my values.yaml").write_text("x: mine")
 
-    (secret,) = manifests.of(ComponentSpec(chart=tmp_path, chartValues=[values]), "here")
+    (secret,) = charts.render(tmp_path, ComponentSpec(chartValues=[values]), "here", ServedApis("1.34"))
 
     assert secret["metadata"]["name"] == "c-mine-here"
 

@@ -36,6 +36,8 @@ def find(program: str) -> Path:
             raise HarnessError("a chart needs helm, which is not on PATH; install it")
         return Path(shutil.which(program) or conda.conda_prefix("kubernetes-helm") / "bin" / program)
     path = planned(program)
+    if program == "kubectl" and conda.is_supported() and not path.exists():
+        return conda.conda_prefix(f"kubernetes-client={PINNED[program][0].lstrip('v')}") / "bin" / program
     if not path.exists():
         version, template, checksum_suffix = PINNED[program]
         machine = platform.machine().lower()

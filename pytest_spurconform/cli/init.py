@@ -36,7 +36,7 @@ def main(arguments: argparse.Namespace) -> int:
             file.write(text)
         arguments.file.with_name(SCHEMA_FILE).write_text(json.dumps(schema.for_editors(), indent=2) + "\n")
     except OSError as error:
-        raise HarnessError(f"cannot write {error.filename}: {error.strerror}; name another file") from None
+        raise HarnessError(f"cannot write {error.filename}: {error.strerror}; name another file") from error
     print(f"Wrote {arguments.file}. Edit it, then:")
     for command in ("doctor", "run"):
         print(f"  spurconform {command} --spur-target {arguments.file}")
@@ -52,7 +52,8 @@ def _lines(name: str, preset: dict[str, Any], given: dict[str, str]) -> Iterator
     yield f"extends: {name}  # what follows is laid over this preset; paths are relative to this file"
     yield "implementation:  # as the report shows it; a part with no `command` or `image` of yours earns no credit"
     yield from (f"  {key}: {json.dumps(value)}" for key, value in preset["implementation"].items())
-    if variables := preset.get("variables", {}) | given:
+    variables = preset.get("variables", {}) | given
+    if variables:
         yield "variables:  # --spur-var NAME=VALUE overrides these"
         for key, value in variables.items():
             yield (
@@ -76,6 +77,8 @@ def _profile_lines(profile: Profile, spec: dict[str, Any]) -> Iterator[str]:
         yield "        # image: registry.example/my-build:1.0  # on kind or an existing cluster"
         yield "        # manifests: [deploy/]  # your own files or kustomization, in place of the preset's"
         yield "        # chart: charts/my-build  # or a Helm chart, with `manifests: []`"
+        yield "        # omit: [NetworkPolicy]  # objects not to install, as Kind or Kind/name"
+        yield "        # extraArgs: [--verbose]"
         yield "        # env: {LOG_LEVEL: debug}"
     if profile.features:
         yield f"    features:  # what the build claims; the preset claims {', '.join(spec.get('features', [])) or 'none'}"

@@ -7,11 +7,14 @@ from pytest_spurconform._base.processes import LOG_LIMIT
 from pytest_spurconform.cluster import no_proxy
 from pytest_spurconform.cluster.info import ClusterInfo
 from pytest_spurconform.cluster.kind import cluster as kind
+from pytest_spurconform.cluster.kind import engine
 from pytest_spurconform.cluster.node_agent import SIMULATED
 from pytest_spurconform.cluster.runtime import Runtime
 from pytest_spurconform.kube.client import ApiError, Json, Kube, is_true, name_of
 from pytest_spurconform.kube.port_forward import PortForward
 from pytest_spurconform.target.schema import ComponentSpec
+
+_USUAL_USER = 65532  # of distroless images, and so of most operators
 
 
 class KubeletRuntime(Runtime):
@@ -42,15 +45,15 @@ class KubeletRuntime(Runtime):
         sidecar |= {"image": self._images["proxy"], "imagePullPolicy": "IfNotPresent"}
 
         # The proxy restarts the component by signal, which takes the same user or the right to kill.
+        if pod_spec.get("hostPID"):
+            raise HarnessError(
+                f"the proxy cannot tell the processes of {name} apart under hostPID; use --spur-cluster local"
+            )
         pod_spec["shareProcessNamespace"] = True
-        user = (pod_spec.get("securityContext", {}) | container.get("securityContext", {})).get("runAsUser")
-        sidecar["securityContext"] = {
-            "runAsUser": user or 0,
-            "runAsNonRoot": bool(user),
-            "allowPrivilegeEscalation": False,
-            "readOnlyRootFilesystem": True,
-            "capabilities": {"drop": ["ALL"], "add": [] if user else ["KILL", "DAC_OVERRIDE"]},
-        }
+        user = self._settle_user(pod_spec, container)
+        sidecar["securityContext"] |= {"runAsUser": user, "runAsNonRoot": bool(user)}
+        if not user:
+            sidecar["securityContext"]["capabilities"]["add"] = ["KILL", "DAC_OVERRIDE"]
 
         nodes = pod_spec.setdefault("affinity", {}).setdefault("nodeAffinity", {})
         required = nodes.setdefault(
@@ -58,6 +61,16 @@ class KubeletRuntime(Runtime):
         )
         for term in required["nodeSelectorTerms"]:
             term.setdefault("matchExpressions", []).append({"key": SIMULATED, "operator": "DoesNotExist"})
+
+    def _settle_user(self, pod_spec: Json, container: Json) -> int:
+        """The container's user. 0 stands also for one that is not known, in a pod that may run as root."""
+        security = pod_spec.get("securityContext", {}) | container.get("securityContext", {})
+        if "runAsUser" in security or not security.get("runAsNonRoot"):
+            return int(security.get("runAsUser", 0))
+        user = engine.image_user(container["image"]) if self._cluster.can_load_images else None
+        if user is None:
+            container.setdefault("securityContext", {})["runAsUser"] = _USUAL_USER
+        return user or _USUAL_USER  # the kubelet refuses an image whose user is root, and says why
 
     def job_image(self) -> str:
         return self._images["proxy"]

@@ -29,6 +29,7 @@ class Deployment:
         pods: Watch,
         namespace: str,
         version: str,
+        left_out: Mapping[str, str],
         features: frozenset[str],
         settings: Mapping[str, str],
     ) -> None:
@@ -44,6 +45,8 @@ class Deployment:
         self.namespace = namespace
         self.version = version
         """The API server's."""
+        self.left_out = left_out
+        """The objects of the manifests that were not installed, as Kind/name, each with the reason."""
         self.features = features
         self.settings = settings
         self.needs_new_pods = False

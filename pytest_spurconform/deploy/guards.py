@@ -1,33 +1,32 @@
 """Keeps a vendor's manifests away from whatever else lives in the cluster."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 
 from pytest_spurconform._base.errors import HarnessError
 from pytest_spurconform.kube.client import Json, name_of
 
-WEBHOOKS = ("MutatingWebhookConfiguration", "ValidatingWebhookConfiguration")
 
-
-def confine_webhooks(configuration: Json, labels: Mapping[str, str], own_groups: Iterable[str]) -> None:
+def confine_webhooks(configuration: Json, labels: Mapping[str, str], own_groups: Collection[str]) -> None:
     """Has each webhook see only namespaces with our labels, and of objects outside any, only ours."""
     ours = [{"key": key, "operator": "In", "values": [value]} for key, value in labels.items()]
     confined = []
-    for webhook in configuration.get("webhooks") or []:
-        confined.append(hook := _selecting(webhook, "namespaceSelector", ours))
+    for webhook in configuration.get("webhooks", []):
+        namespaced = []
+        cluster_wide = []
+        for rule in webhook.get("rules", []):
+            if set(rule.get("apiGroups", [])) <= set(own_groups):
+                namespaced.append(rule)
+                continue
+            if rule.get("scope") != "Cluster":
+                namespaced.append(rule | {"scope": "Namespaced"})
+            if rule.get("scope") != "Namespaced":
+                cluster_wide.append(rule | {"scope": "Cluster"})
+        confined.append(_selecting(webhook, "namespaceSelector", ours) | {"rules": namespaced})
         # A namespace selector lets every cluster-scoped object by, so those get a webhook of their own.
-        rules = webhook.get("rules") or []
-        foreign = [rule for rule in rules if set(rule["apiGroups"]) - set(own_groups)]
-        hook["rules"] = [
-            rule | {"scope": "Namespaced"} if rule in foreign else rule
-            for rule in rules
-            if rule not in foreign or rule.get("scope") != "Cluster"
-        ]
-        if wide := [rule | {"scope": "Cluster"} for rule in foreign if rule.get("scope") != "Namespaced"]:
-            confined.append(
-                _selecting(webhook, "objectSelector", ours)
-                | {"name": f"cluster.{webhook['name']}", "rules": wide}
-            )
+        if cluster_wide:
+            twin = _selecting(webhook, "objectSelector", ours)
+            confined.append(twin | {"name": f"cluster.{webhook['name']}", "rules": cluster_wide})
     configuration["webhooks"] = confined
 
 

@@ -81,14 +81,16 @@ class Installation:
             ) from error
         return self._made[-1]
 
-    def ensure_namespace(self, name: str) -> None:
+    def ensure_namespace(self, name: str, metadata: Json | None = None) -> None:
+        """One that is there already stays as it is."""
         namespaces = self._kube.resource("v1", "Namespace")
         self._wait(
             f"an earlier namespace {name} to be gone",
             lambda: "deletionTimestamp" not in (namespaces.get(name) or {}).get("metadata", {}),
         )
         if namespaces.get(name) is None:
-            self.create({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": name}}, name)
+            metadata = (metadata or {}) | {"name": name}
+            self.create({"apiVersion": "v1", "kind": "Namespace", "metadata": metadata}, name)
 
     def install_crds(self, crds: list[Json]) -> None:
         """Keeps an earlier run's CRD only if it is the same: the server slows a new CRD's first creates."""

@@ -2,7 +2,7 @@
 
 import contextlib
 import sys
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from pathlib import Path
 
 from filelock import FileLock, Timeout
@@ -14,24 +14,26 @@ from pytest_spurconform.cluster import provide
 from pytest_spurconform.cluster.info import ClusterInfo
 from pytest_spurconform.cluster.node_agent import NodeAgent
 from pytest_spurconform.cluster.runtime import POD_IP
-from pytest_spurconform.deploy import guards, manifests
+from pytest_spurconform.deploy import charts, guards, manifests
+from pytest_spurconform.deploy.bundle import Bundle
 from pytest_spurconform.deploy.component import INSTANCE, Component
 from pytest_spurconform.deploy.context import Context
 from pytest_spurconform.deploy.deployment import Deployment
 from pytest_spurconform.deploy.health import HealthMonitor
 from pytest_spurconform.deploy.installation import Installation
 from pytest_spurconform.deploy.proxy_connector import ProxyConnector, route_ports
+from pytest_spurconform.deploy.served_apis import DiscoveredApis
 from pytest_spurconform.deploy.sidecar import SidecarInjector
 from pytest_spurconform.faults.rulebook import Rulebook
 from pytest_spurconform.history.history import History
 from pytest_spurconform.history.records import Change
 from pytest_spurconform.history.waiter import Waiter
-from pytest_spurconform.kube.client import Json, Kube, name_of
+from pytest_spurconform.kube.client import Json, Kube, is_true, name_of
 from pytest_spurconform.kube.watch import Watch
 from pytest_spurconform.protocol import Contract
 from pytest_spurconform.target import variables
 from pytest_spurconform.target.profile import Profile
-from pytest_spurconform.target.schema import ComponentSpec, ProfileSpec
+from pytest_spurconform.target.schema import ProfileSpec
 
 
 @contextlib.contextmanager
@@ -103,14 +105,17 @@ class _Installer:
         self._spec = spec
         self._installation = context.installation
         self._namespace = spec.namespace or names.fresh(f"spurconform-{profile.name}")
-        self._version: str = context.kube.request("GET", "/version")["gitVersion"]
+        self._apis = DiscoveredApis(context.kube)
         self._routes = {**profile.routes, **spec.routes}
         self._injector = SidecarInjector(context.runtime, context.contract)
 
     def install(self, held: contextlib.ExitStack) -> Deployment:
         context = self._context
         values = self._late_values()
-        components = self._create_components(values)
+        bundle = Bundle(
+            self._spec.components, values, self._apis, runs_containers=self._cluster.runs_containers
+        )
+        components = self._create_components(bundle)
         connector = ProxyConnector(context, components, self._routes, self._injector.token)
         held.callback(connector.close)
 
@@ -135,7 +140,8 @@ class _Installer:
             monitor=monitor,
             pods=pods,
             namespace=self._namespace,
-            version=self._version,
+            version=self._apis.version,
+            left_out=bundle.left_out,
             features=frozenset(self._spec.features),
             settings=variables.fill({**self._profile.settings, **self._spec.settings}, values),
         )
@@ -147,38 +153,37 @@ class _Installer:
             "listen": runtime.listen,
             "podIP": f"$({POD_IP})",
             "clusterBin": self._cluster.binaries,
-            "clusterVersion": self._version,
+            "clusterVersion": self._apis.version,
             **{
                 f"route.{name}": f"{runtime.loopback}:{port}"
                 for name, port in route_ports(self._routes).items()
             },
         }
 
-    def _create_components(self, values: Mapping[str, str]) -> dict[str, Component]:
-        specs = {name: _filled(spec, values) for name, spec in self._spec.components.items()}
-        objects = {}
-        crds = []
-        for name, spec in specs.items():
-            objects[name] = variables.fill(manifests.of(spec, self._namespace), values)
-            crds += [obj for obj in objects[name] if obj["kind"] == manifests.CRD]
-        for name, spec in specs.items():  # last, so that a CRD which the target names wins over a bundled one
-            crds += manifests.crds_of(name, spec)
-        self._installation.install_crds(crds)
-        self._installation.ensure_namespace(self._namespace)
-        return {name: self._create_component(name, spec, objects[name]) for name, spec in specs.items()}
+    def _create_components(self, bundle: Bundle) -> dict[str, Component]:
+        if bundle.problems:
+            raise HarnessError("\n".join(bundle.problems))
+        components = {name: self._component(name, bundle) for name in bundle.specs}
+        self._installation.install_crds(bundle.crds)
+        self._create_namespaces(bundle.objects)
+        for name, component in components.items():
+            for obj in self._injector.objects(name, component.namespace):
+                self._installation.create(obj, component.namespace)
+        for obj in sorted(bundle.objects, key=_turn):
+            if obj["kind"] not in ("Namespace", manifests.CRD) and not bundle.is_component(obj):
+                self._create(obj)
+        return components
 
-    def _create_component(self, name: str, spec: ComponentSpec, objects: list[Json]) -> Component:
-        workload, others = manifests.split(name, spec, objects)
-        namespace = workload["metadata"].setdefault("namespace", self._namespace)
-        self._create_supporting_objects([*others, *self._injector.objects(name, namespace)], namespace)
-        pod_spec = workload["spec"]["template"]["spec"]
-        container = manifests.container_of(name, spec, pod_spec)
+    def _component(self, name: str, bundle: Bundle) -> Component:
+        spec = bundle.specs[name]
+        workload = bundle.workloads[name]
+        container = bundle.containers[name]
         routes = {
             route: port
             for route, port in route_ports(self._routes).items()
             if self._routes[route].via == name
         }
-        self._injector.inject(pod_spec, container, name, spec, routes)
+        self._injector.inject(manifests.pod_spec_of(workload), container, name, spec, routes)
         if self._cluster.belongs_to_user:
             guards.refuse_second_copy(container["image"], self._context.kube.pods.list(), INSTANCE)
         if spec.replicas:
@@ -186,23 +191,49 @@ class _Installer:
         ports = {port["name"]: port["containerPort"] for port in container.get("ports", []) if "name" in port}
         return Component(name, self._context, workload, container["name"], ports | spec.ports)
 
-    def _create_supporting_objects(self, objects: list[Json], namespace: str) -> None:
+    def _create_namespaces(self, objects: list[Json]) -> None:
+        used = [self._namespace, *(obj["metadata"].get("namespace") for obj in objects)]
+        wanted: dict[str, Json] = {name: {} for name in used if name}
+        wanted |= {name_of(obj): obj["metadata"] for obj in objects if obj["kind"] == "Namespace"}
+        for name, metadata in wanted.items():
+            self._installation.ensure_namespace(name, metadata)
+
+    def _create(self, obj: Json) -> None:
         installation = self._installation
-        for wanted in {namespace, *(name_of(obj) for obj in objects if obj["kind"] == "Namespace")}:
-            installation.ensure_namespace(wanted)
-        groups = [resource.api_version.partition("/")[0] for resource in installation.custom_resources]
-        for obj in objects:
-            if obj["kind"] in guards.WEBHOOKS:
-                guards.confine_webhooks(obj, installation.labels, groups)
-            if obj["kind"] in (*guards.WEBHOOKS, "APIService") and not self._cluster.runs_containers:
-                raise HarnessError(
-                    f"{obj['kind']} {name_of(obj)} needs a Service, which the local cluster cannot route to; "
-                    "leave it out, or use --spur-cluster kind"
-                )
-            if obj["kind"] not in ("Namespace", manifests.CRD):
-                installation.create(obj, namespace)
+        if obj["kind"] in manifests.WEBHOOKS:
+            groups = [resource.api_version.partition("/")[0] for resource in installation.custom_resources]
+            guards.confine_webhooks(obj, installation.labels, groups)
+        if obj["kind"] in (*manifests.WEBHOOKS, "APIService") and not self._cluster.runs_containers:
+            raise HarnessError(
+                f"{obj['kind']} {name_of(obj)} needs a Service, which the local cluster cannot route to; "
+                "leave it out, or use --spur-cluster kind"
+            )
+        created = installation.create(obj, self._namespace)
+        if charts.is_hook_to_run(obj) and "pre-install" in charts.hook_events(obj):
+            self._wait_for_hook(created)
+
+    def _wait_for_hook(self, hook: Json) -> None:
+        title = manifests.title_of(hook)
+        mend = f"if the build can do without it, write `omit: [{title}]`"
+
+        def has_succeeded() -> bool:
+            now = self._context.kube.refresh(hook) or {}
+            phase = now.get("status", {}).get("phase")
+            if is_true(now, "Failed") or phase == "Failed":
+                raise HarnessError(f"the chart's hook {title} has failed; {mend}")
+            return not now or is_true(now, "Complete") or phase == "Succeeded"
+
+        waiter = self._context.waiter
+        waiter.wait_for(
+            f"the chart's hook {title}",
+            has_succeeded,
+            waiter.timings["startup"],
+            lambda: f"unfinished; {mend}",
+        )
 
 
-def _filled(spec: ComponentSpec, values: Mapping[str, str]) -> ComponentSpec:
-    late = ("command", "crd_command", "image", "args", "env")
-    return spec.model_copy(update={field: variables.fill(getattr(spec, field), values) for field in late})
+def _turn(obj: Json) -> int:
+    """A webhook would refuse the objects after it, since nothing answers it until the components start."""
+    if charts.is_hook_to_run(obj) and "pre-install" not in charts.hook_events(obj):
+        return 2
+    return 1 if obj["kind"] in (*manifests.WEBHOOKS, "APIService") else 0

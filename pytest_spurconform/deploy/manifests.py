@@ -1,67 +1,77 @@
-"""Reads a component's manifests, and finds the workload under test among them."""
+"""Reads Kubernetes objects from files, folders, kustomizations and commands."""
 
-import json
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from pathlib import Path
-
-import yaml
+from typing import Any
 
 from pytest_spurconform._base import processes, tools
-from pytest_spurconform._base.errors import HarnessError, unknown
+from pytest_spurconform._base.errors import HarnessError
 from pytest_spurconform.cluster import provide
+from pytest_spurconform.deploy import kubernetes_yaml
 from pytest_spurconform.kube.client import Json, name_of
 from pytest_spurconform.target.schema import ComponentSpec
 
 CRD = "CustomResourceDefinition"
-_WORKLOADS = ("Deployment", "StatefulSet")
+WORKLOADS = ("Deployment", "StatefulSet")
+WEBHOOKS = ("MutatingWebhookConfiguration", "ValidatingWebhookConfiguration")
+MAX_BYTES = 32_000_000
+RENDER_SECONDS = 120
 _KUSTOMIZATIONS = ("kustomization.yaml", "kustomization.yml", "Kustomization")
-_LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
+# The kinds that the harness looks into. To the API server an empty field of these is an absent one.
+_INSPECTED = (*WORKLOADS, *WEBHOOKS, "APIService", "Service", "Job", "Pod", "Certificate")
+_TEXT_MAPS = ("labels", "annotations", "matchLabels", "nodeSelector")
+
+
+def group_of(obj: Json) -> str:
+    return str(obj["apiVersion"].rpartition("/")[0])
+
+
+def title_of(obj: Json) -> str:
+    """As `omit` names it."""
+    return f"{obj['kind']}/{name_of(obj)}"
+
+
+def annotation(obj: Json, key: str) -> str:
+    return str(obj["metadata"].get("annotations", {}).get(key, ""))
+
+
+def pod_spec_of(obj: Json) -> Json:
+    """Of a Pod, or of what makes pods from a template."""
+    spec: Json = obj.get("spec", {})
+    return spec if obj["kind"] == "Pod" else spec.get("template", {}).get("spec", {})
+
+
+def containers_of(pod_spec: Json) -> list[Json]:
+    return [*pod_spec.get("initContainers", []), *pod_spec.get("containers", [])]
 
 
 def parse(text: str | bytes, source: object) -> list[Json]:
+    if len(text) > MAX_BYTES:
+        raise HarnessError(
+            f"{source} is over {MAX_BYTES // 10**6} MB, too large for manifests; check the path"
+        )
     try:
-        # Through JSON, so that YAML's dates become text and its anchors become copies.
-        documents = json.loads(json.dumps(list(filter(None, yaml.load_all(text, _LOADER))), default=str))
-    except (yaml.YAMLError, ValueError) as error:
-        raise HarnessError(f"{source} is not valid YAML: {' '.join(str(error).split())}") from None
-    objects = []
-    for document in documents:
-        is_list = isinstance(document, dict) and isinstance(document.get("items"), list)
-        for obj in document["items"] if is_list else [document]:
-            if not (
-                isinstance(obj, dict)
-                and {"apiVersion", "kind"} <= obj.keys()
-                and "name" in (obj.get("metadata") or {})
-            ):
-                raise HarnessError(f"{source} holds a document without apiVersion, kind and metadata.name")
-            objects.append(obj)
-    return objects
+        return list(_objects(kubernetes_yaml.load_all(text, source), source))
+    except RecursionError as error:
+        raise HarnessError(f"{source} is nested too deeply; check the path") from error
 
 
 def read(paths: Iterable[Path]) -> list[Json]:
     objects = []
     for path in paths:
-        if any((path / name).is_file() for name in _KUSTOMIZATIONS):
-            objects += parse(processes.run([tools.find("kubectl"), "kustomize", path]), path)
-            continue
-        files = [file for file in sorted(path.glob("*")) if file.suffix in (".yaml", ".yml", ".json")]
-        for file in files if path.is_dir() else [path]:
-            objects += parse(file.read_bytes(), file)
+        for source in sources_in(path):
+            objects += parse(_text_of(source), source)
     return objects
 
 
-def of(component: ComponentSpec, namespace: str) -> list[Json]:
-    objects = read(component.manifests)
-    if chart := component.chart:
-        helm = tools.find("helm")
-        release = (
-            component.chart_release or yaml.safe_load(processes.run([helm, "show", "chart", chart]))["name"]
-        )
-        flags = [f"--namespace={namespace}", *(f"--values={file}" for file in component.chart_values)]
-        objects += parse(
-            processes.run([helm, "template", release, chart, "--include-crds", "--no-hooks", *flags]), chart
-        )
-    return objects
+def sources_in(path: Path) -> list[Path]:
+    """Files, or the folder of a kustomization."""
+    if path.name in _KUSTOMIZATIONS:
+        return [path.parent]
+    if not path.is_dir() or any((path / name).is_file() for name in _KUSTOMIZATIONS):
+        return [path]
+    files = [file for file in sorted(path.iterdir()) if file.is_file()]
+    return [file for file in files if file.suffix in (".yaml", ".yml", ".json")]
 
 
 def crds_of(name: str, component: ComponentSpec) -> list[Json]:
@@ -71,42 +81,60 @@ def crds_of(name: str, component: ComponentSpec) -> list[Json]:
         argv = component.crd_command
         if component.image:  # the build under test is the image, whatever is on PATH
             argv = provide.command_in_image(component.image, argv)
-        found = parse(processes.run(argv, timeout=120), " ".join(component.crd_command))
+        found = parse(processes.run(argv, timeout=RENDER_SECONDS), " ".join(component.crd_command))
     else:
         return []
-    if not (crds := [obj for obj in found if obj["kind"] == CRD]):
+    crds = [obj for obj in found if obj["kind"] == CRD]
+    if not crds:
         raise HarnessError(
             f"the `crds` of component {name} hold no {CRD}; point them at the build's CRD files"
         )
     return crds
 
 
-def split(name: str, component: ComponentSpec, objects: list[Json]) -> tuple[Json, list[Json]]:
-    """The workload under test, and everything else."""
-    workloads = {name_of(obj): obj for obj in objects if obj["kind"] in _WORKLOADS}
-    if component.workload and component.workload not in workloads:
-        raise unknown(f"workload of component {name}", component.workload, workloads)
-    if not component.workload and len(workloads) > 1:
-        raise HarnessError(
-            f"component {name} has several workloads; set `workload` to one of {list(workloads)}"
-        )
-    if not workloads:
-        account = {"apiVersion": "v1", "kind": "ServiceAccount", "metadata": {"name": name}}
-        has_account = any((obj["kind"], name_of(obj)) == ("ServiceAccount", name) for obj in objects)
-        return _plain_deployment(name), objects if has_account else [account, *objects]
-    workload = workloads[component.workload or next(iter(workloads))]
-    return workload, [obj for obj in objects if obj is not workload]
+def _text_of(source: Path) -> str | bytes:
+    if source.is_dir():
+        return processes.run([tools.find("kubectl"), "kustomize", source], timeout=RENDER_SECONDS)
+    try:
+        with source.open("rb") as stream:
+            return stream.read(MAX_BYTES + 1)
+    except OSError as error:
+        raise HarnessError(f"cannot read {source}: {error.strerror}") from error
 
 
-def container_of(name: str, component: ComponentSpec, pod_spec: Json) -> Json:
-    containers: dict[str, Json] = {container["name"]: container for container in pod_spec["containers"]}
-    if component.container and component.container not in containers:
-        raise unknown(f"container of component {name}", component.container, containers)
-    return containers[component.container or next(iter(containers))]
+def _objects(documents: list[Any], source: object) -> Iterator[Json]:
+    for document in filter(None, documents):
+        if _is_list(document):
+            yield from _objects(document["items"] or [], source)
+        elif not _is_object(document):
+            raise HarnessError(
+                f"{source} holds a document without apiVersion, kind and metadata.name as text"
+            )
+        elif document["kind"] in _INSPECTED:
+            yield _without_empty_fields(document)
+        else:
+            yield document | {"metadata": _without_empty_fields(document["metadata"])}
 
 
-def _plain_deployment(name: str) -> Json:
-    pod = {"serviceAccountName": name, "terminationGracePeriodSeconds": 10, "containers": [{"name": name}]}
-    template = {"metadata": {"labels": {"app": name}}, "spec": pod}
-    spec = {"selector": {"matchLabels": {"app": name}}, "template": template}
-    return {"apiVersion": "apps/v1", "kind": "Deployment", "metadata": {"name": name}, "spec": spec}
+def _is_list(document: Any) -> bool:
+    return isinstance(document, dict) and isinstance(document.get("items", ""), list | None)
+
+
+def _is_object(document: Any) -> bool:
+    if not (isinstance(document, dict) and isinstance(document.get("metadata"), dict)):
+        return False
+    identity = [document.get("apiVersion"), document.get("kind"), document["metadata"].get("name")]
+    return all(part and isinstance(part, str) for part in identity)
+
+
+def _without_empty_fields(value: Any, field: str = "") -> Any:
+    if isinstance(value, list):
+        return [_without_empty_fields(item) for item in value]
+    if not isinstance(value, dict):
+        return value
+    if field in _TEXT_MAPS:
+        return {key: "" if text is None else text for key, text in value.items()}
+    present = {key: item for key, item in value.items() if item is not None}
+    if present.get("namespace") == "":
+        del present["namespace"]
+    return {key: _without_empty_fields(item, key) for key, item in present.items()}

@@ -50,6 +50,8 @@ class SidecarInjector:
     ) -> None:
         if component.args is not None:
             container["args"] = list(component.args)
+        if component.extra_args:
+            container["args"] = [*container.get("args", []), *component.extra_args]
         env = {
             "KUBECONFIG": f"{proxy.ACCOUNT}/kubeconfig",
             "KUBERNETES_SERVICE_HOST": self._runtime.loopback,
@@ -59,7 +61,7 @@ class SidecarInjector:
         own = [variable for variable in container.get("env", []) if variable["name"] not in env]
         container["env"] = [_pod_ip(), *own, *({"name": key, "value": value} for key, value in env.items())]
 
-        scratch = {volume["name"] for volume in pod_spec.get("volumes", []) if "emptyDir" in volume}
+        scratch = {volume["name"] for volume in pod_spec.get("volumes", []) if _is_empty_dir(volume)}
         mounts = [mount for mount in container.get("volumeMounts", []) if mount["mountPath"] != proxy.ACCOUNT]
         shared = {mount["name"]: f"/volumes/{mount['name']}" for mount in mounts if mount["name"] in scratch}
         container["volumeMounts"] = [*mounts, _mount(_IDENTITY, proxy.ACCOUNT)]
@@ -88,12 +90,23 @@ class SidecarInjector:
                 _mount(SIDECAR, proxy.SECRETS),
                 *({"name": volume, "mountPath": path} for volume, path in shared.items()),
             ],
+            "securityContext": {  # what Pod Security's `restricted` asks for
+                "runAsNonRoot": True,
+                "allowPrivilegeEscalation": False,
+                "readOnlyRootFilesystem": True,
+                "capabilities": {"drop": ["ALL"]},
+                "seccompProfile": {"type": "RuntimeDefault"},
+            },
             "startupProbe": {
                 "tcpSocket": {"port": proxy.READY_PORT},
                 "periodSeconds": 1,
                 "failureThreshold": 60,
             },
         }
+
+
+def _is_empty_dir(volume: Json) -> bool:
+    return volume.keys() <= {"name", "emptyDir"}  # a volume with no source is one too
 
 
 def _pod_ip() -> Json:

@@ -55,10 +55,10 @@ class PathResolver:
     def _program(self, text: Text) -> str:
         value = variables.fill_checked(text, self._values)
         is_path = os.sep in value and not value.startswith("${")
-        return str(self._home(text) / Path(value).expanduser()) if is_path else value
+        return str(self._home(text) / Path(value).expanduser()) if is_path else str(value)
 
     def _argument(self, text: Text) -> str:
         # Components run in a folder of their own, so a script beside the target needs its full path.
         value = variables.fill_checked(text, self._values)
         is_file = os.path.isfile(self._home(text) / value)  # noqa: PTH113
-        return str(self._home(text) / value) if is_file else value
+        return str(self._home(text) / value) if is_file else str(value)

@@ -76,12 +76,18 @@ class ComponentSpec(Model):
     """YAML files or folders holding the build's CustomResourceDefinitions."""
     crd_command: list[str] = []
     """A command that prints the CRDs, used when `crds` is empty. It runs in `image`, if there is one."""
+    omit: list[str] = []
+    """What not to install, as `Kind`, `Kind/name` or `Container/name`. `*` stands for any text."""
+    verbatim: bool = False
+    """Leaves `${namespace}` and the like in the manifests and the chart as they are written."""
     workload: str | None = None
-    """The Deployment or StatefulSet under test, where the manifests hold several."""
+    """The Deployment or StatefulSet under test, where there are several. Another component's manifests may hold it."""
     container: str | None = None
     """The container under test, where it is not the first."""
     args: list[str] | None = None
     """Replaces the container's arguments."""
+    extra_args: list[str] = []
+    """Added after the container's arguments."""
     env: dict[str, str] = {}
     """Added to the container's environment."""
     ports: dict[str, Annotated[int, Field(ge=1, le=65535)]] = {}
@@ -164,7 +170,8 @@ def for_editors() -> dict[str, Any]:
         if not isinstance(node, dict):
             return node
         relaxed = {key: relax(value) for key, value in node.items() if key != "required"}
-        if isinstance(kind := node.get("type"), str):
+        kind = node.get("type")
+        if isinstance(kind, str):
             relaxed["type"] = [kind, "null", *(["number", "boolean"] if kind == "string" else [])]
         return relaxed
 

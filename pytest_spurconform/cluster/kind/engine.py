@@ -40,6 +40,15 @@ def image_id(image: str) -> str | None:
         return None
 
 
+def image_user(image: str) -> int | None:
+    """The number of the user that an image runs as: 0 if it gives none, None if the engine lacks the image."""
+    try:
+        user = run("image", "inspect", "--format={{.Config.User}}", image).strip().partition(":")[0]
+    except processes.CommandFailed:
+        return None
+    return int(user) if user.isdecimal() else 0
+
+
 def ensure_image(image: str, option: str) -> None:
     if image_id(image):
         return

@@ -1,7 +1,7 @@
 """Check the machine and the target, and say how to mend each problem."""
 
 import argparse
-import functools
+import contextlib
 import shutil
 import tempfile
 from collections.abc import Callable, Iterator
@@ -9,15 +9,15 @@ from collections.abc import Callable, Iterator
 from pytest_spurconform._base import conda, options, tools
 from pytest_spurconform._base.errors import HarnessError
 from pytest_spurconform._base.paths import cache_dir
+from pytest_spurconform.cli.doctor.profile_check import Finding, ProfileCheck
 from pytest_spurconform.cluster import existing, provide
 from pytest_spurconform.cluster.kind import cluster as kind
 from pytest_spurconform.cluster.kind import engine, images
 from pytest_spurconform.cluster.local import control_plane
-from pytest_spurconform.cluster.local.runtime import command_of
 from pytest_spurconform.cluster.loopback import Subnet
-from pytest_spurconform.deploy import manifests
+from pytest_spurconform.deploy.served_apis import DiscoveredApis, ServedApis
+from pytest_spurconform.kube.client import Kube
 from pytest_spurconform.run.config import RunConfig
-from pytest_spurconform.target.schema import ComponentSpec
 
 Check = tuple[str, Callable[[], object]]
 _NEEDED_BYTES = 2 * 10**9
@@ -33,31 +33,50 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def main(arguments: argparse.Namespace) -> int:
     problems = 0
-    for name, check in _checks(options.Options.parsed(arguments), fetch=arguments.fetch):
-        try:
-            print(f"ok       {name}: {check()}")
-        except HarnessError as error:
-            problems += 1
-            print(f"PROBLEM  {name}: {error}")
+    for finding in _findings(options.Options.parsed(arguments), fetch=arguments.fetch):
+        problems += finding.status == "PROBLEM"
+        print(f"{finding.status:8} {finding.subject}: {finding.text}")
     print(f"{problems} to mend" if problems else "ready")
     return 1 if problems else 0
 
 
-def _checks(given: options.Options, *, fetch: bool) -> Iterator[Check]:
+def _findings(given: options.Options, *, fetch: bool) -> Iterator[Finding]:
     cluster = provide.kind_of(given)
-    configs: list[RunConfig] = []  # stays empty if the target has a problem
+    components = []
+    yield _finding("cache", _cache)
+    try:
+        config = RunConfig(given)
+    except HarnessError as error:
+        yield Finding("PROBLEM", "target", error)
+    else:
+        given = config.options
+        components = list(config.components)
+        yield Finding(
+            "ok", "target", f"{config.target.implementation.project}, with {', '.join(config.profiles)}"
+        )
+        apis = _served_apis(given, cluster)
+        for name in config.profiles:
+            yield from ProfileCheck(name, config.target.profiles[name], apis, cluster, fetch=fetch).findings()
+    for subject, check in _machine_checks(given, cluster, images.roles_of(components), fetch):
+        yield _finding(subject, check)
 
-    def target() -> str:
-        configs.append(RunConfig(given))
-        return f"{configs[0].target.implementation.project}, with {', '.join(configs[0].profiles)}"
 
-    yield "cache", _cache
-    yield "target", target
-    for config in configs:
-        for profile in config.profiles:
-            for name, component in config.target.profiles[profile].components.items():
-                yield f"{profile} {name}", functools.partial(_component, name, component, cluster, fetch)
-    roles = images.roles_of(configs[0].components if configs else [])
+def _finding(subject: str, check: Callable[[], object]) -> Finding:
+    try:
+        return Finding("ok", subject, check())
+    except HarnessError as error:
+        return Finding("PROBLEM", subject, error)
+
+
+def _served_apis(given: options.Options, cluster: str) -> ServedApis:
+    if cluster == "existing":
+        with contextlib.suppress(HarnessError):  # the check of the cluster tells of it
+            info = existing.connect(given, [])
+            return DiscoveredApis(Kube(info.kubeconfig, info.context))
+    return ServedApis(given.version)
+
+
+def _machine_checks(given: options.Options, cluster: str, roles: list[str], fetch: bool) -> Iterator[Check]:
     if cluster == "local":
         yield "loopback", _loopback
         yield "control plane", lambda: _control_plane(given, fetch)
@@ -96,28 +115,6 @@ def _cache() -> str:
             f"{cache_dir()} has {free / 1e9:.1f} GB free; make room for 2 GB, or set SPURCONFORM_CACHE"
         )
     return str(cache_dir())
-
-
-def _component(name: str, component: ComponentSpec, cluster: str, fetch: bool) -> str:
-    workload, _ = manifests.split(name, component, manifests.of(component, "default"))
-    container = manifests.container_of(name, component, workload["spec"]["template"]["spec"])
-    runs = _what_runs(name, component, container.get("image", ""), cluster, fetch)
-    manifests.crds_of(name, component)
-    return runs
-
-
-def _what_runs(name: str, component: ComponentSpec, manifest_image: str, cluster: str, fetch: bool) -> str:
-    if component.is_reference:
-        return "the reference"
-    if cluster == "local":
-        is_known_later = "${" in "".join(component.command[:1])
-        return component.command[0] if is_known_later else command_of(name, component)[0]
-    image = component.image or manifest_image
-    if not image:
-        raise HarnessError("it has no `image`; give one, or use --spur-cluster local")
-    if fetch and cluster != "existing" and "${" not in image:
-        engine.ensure_image(image, "the component's `image`")
-    return image
 
 
 def _loopback() -> str:
