@@ -25,6 +25,7 @@ bench: install
 	ci/with-kind $(BIN)/python ci/bench $(RUNS)
 
 soak: install
+	$(BIN)/python ci/stall-soak
 	ci/soak
 
 lint: install

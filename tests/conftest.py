@@ -1,4 +1,5 @@
 import os
+import shutil
 from pathlib import Path
 
 import pytest
@@ -10,12 +11,42 @@ from pytest_spurconform._base.paths import cache_dir
 os.environ.setdefault("SPURCONFORM_CACHE", str(cache_dir()))
 
 
+collect_ignore = ["projects", "programs", "release-0.1.0"]
+
+
 def pytest_pycollect_makemodule():
     # Not at the top: a conformance run in a clone loads this file too, and hypothesis is slow to import.
     from hypothesis import settings
 
     settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
     settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def local_cluster():
+    from pytest_spurconform._base.options import Options
+    from pytest_spurconform.cluster import provide
+
+    with provide.cluster(Options(cluster="local")) as info:
+        yield info
+
+
+@pytest.fixture
+def on_shared_cluster(local_cluster, monkeypatch):
+    """Spares each run that the test starts a control plane of its own."""
+    from pytest_spurconform.cluster import provide
+
+    monkeypatch.setenv(provide.SHARED, local_cluster.dumps())
+
+
+@pytest.fixture
+def project(pytester):
+    """Copies a folder of tests/projects into the one where runs start."""
+
+    def copy(name):
+        shutil.copytree(Path(__file__).parent / "projects" / name, pytester.path, dirs_exist_ok=True)
+
+    return copy
 
 
 @pytest.fixture

@@ -62,7 +62,7 @@ class Client:
 
     def watch(self, version=None):
         """Yields `ADDED name` and the like, or `ERROR 410`. The server ends it, so that no test can hang."""
-        path, version = self.maps.path(self.namespace), version or self.version()
+        path, version = self.maps.path(self.namespace), self.version() if version is None else version
         query = {"resourceVersion": version, "fieldSelector": "metadata.name!=kube-root-ca.crt"}
         stream = self.kube.open("GET", path, watch="true", timeoutSeconds=20, **query)
         return (
@@ -326,3 +326,36 @@ def test_only_a_rule_that_has_fired_allows_a_verdict(trial, sleeper, client):
     status_of(client.create, "a")
 
     trial.require_sound(has_failed=False)
+
+
+def test_write_keeps_its_body_and_the_versions_before_and_after(sleeper, client):
+    created = client.create("a")
+    for _ in range(2):
+        patched = client.kube.request(
+            "PATCH",
+            client.maps.path(client.namespace, "a"),
+            {"data": {"colour": "red"}},
+            content_type="application/merge-patch+json",
+        )
+    first, second = (obj["metadata"]["resourceVersion"] for obj in (created, patched))
+
+    writes = sleeper.api.calls(verb=["create", "patch"])
+    assert [(call.version_before, call.version_after) for call in writes] == [
+        ("", first),
+        (first, second),
+        (second, second),
+    ]
+    assert [call.changed_nothing for call in writes] == [False, False, True]
+    assert writes[-1].request == {"data": {"colour": "red"}}
+
+
+def test_watch_from_no_version_is_a_relist_whose_replay_no_event_rule_eats(sleeper, client, admin):
+    admin.create("old")
+    with sleeper.api.drop_events(resource="configmaps") as rule:
+        events = client.watch("")
+        assert next(events) == "ADDED old"
+        admin.create("new")
+        rule.wait_until_fired()
+
+    assert rule.proof() == "fired 1 time, first on ADDED new"
+    assert [call.verb for call in sleeper.api.calls(relist=True)] == ["watch"]

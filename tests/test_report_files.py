@@ -12,8 +12,8 @@ from pytest_spurconform._base.errors import HarnessError
 from pytest_spurconform.report import files
 from pytest_spurconform.sweep import model, summary
 
-OLD_REPORT = Path(__file__).parent / "data" / "report-v1.yaml"
-OLD_SWEEP = Path(__file__).parent / "sweep-v1" / "sweep.yaml"
+OLD_REPORT = Path(__file__).parent / "release-0.1.0" / "report.yaml"
+OLD_SWEEP = Path(__file__).parent / "release-0.1.0" / "sweep" / "sweep.yaml"
 
 
 def everything_in(folder):

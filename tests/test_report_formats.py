@@ -10,7 +10,7 @@ from reports import HOSTILE, failure, of_every_outcome, report, result
 from pytest_spurconform import cli
 from pytest_spurconform.report import files, markdown, table
 
-FROZEN = Path(__file__).parent / "data" / "report-v1.yaml"
+FROZEN = Path(__file__).parent / "release-0.1.0" / "report.yaml"
 
 
 @pytest.fixture

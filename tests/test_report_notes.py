@@ -91,7 +91,7 @@ def test_changed_timings_stand_beside_the_verdict(where):
 
 
 def test_sweep_shows_changed_timings(tmp_path):
-    sweep = read_report(Path(__file__).parent / "sweep-v1" / "sweep.yaml")
+    sweep = read_report(Path(__file__).parent / "release-0.1.0" / "sweep" / "sweep.yaml")
     sweep.timing_overrides = {"scheduler": {"recovery": 2}}
 
     summary.write(sweep, tmp_path)

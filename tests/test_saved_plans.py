@@ -6,7 +6,7 @@ import pytest
 from pytest_spurconform._base.errors import HarnessError
 from pytest_spurconform.sweep import saved_plans
 
-FIRST_RELEASE = Path(__file__).parent / "sweep-v1" / "plans"
+FIRST_RELEASE = Path(__file__).parent / "release-0.1.0" / "sweep" / "plans"
 PLAN = """\
 apiVersion: spurconform/v1
 kind: SweepPlan

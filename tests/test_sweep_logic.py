@@ -17,7 +17,7 @@ from pytest_spurconform.sweep.outcome import Outcome
 from pytest_spurconform.sweep.plans import Trace, derive
 from pytest_spurconform.sweep.sites import Site, call_sites, step_sites
 
-FIRST_RELEASE = Path(__file__).parent / "sweep-v1"
+FIRST_RELEASE = Path(__file__).parent / "release-0.1.0" / "sweep"
 
 
 def api(verb, resource, name="", code=200, **more):

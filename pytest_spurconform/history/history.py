@@ -2,6 +2,7 @@
 
 import bisect
 import heapq
+import json
 import math
 import threading
 import time
@@ -10,7 +11,7 @@ from collections.abc import Iterable
 from operator import attrgetter
 from typing import TypeVar
 
-from pytest_spurconform.history import probe_reads
+from pytest_spurconform.history import probe_reads, records
 from pytest_spurconform.history.records import Hole, Note, Record, Span
 
 R = TypeVar("R", bound=Record)
@@ -44,8 +45,8 @@ class _Store:
                 break
             self._bytes -= self._sizes.pop(record)
             lost_until = max(lost_until, record.until if isinstance(record, Span) else record.time)
-        for records in self.by_type.values():
-            records[:] = [record for record in records if record in self._sizes]
+        for kept in self.by_type.values():
+            kept[:] = [record for record in kept if record in self._sizes]
         reason = f"more happened than fits in {self._max_bytes >> 20} MiB"
         self.insert(Hole(time=0, until=lost_until, reason=reason), 0)
 
@@ -53,10 +54,10 @@ class _Store:
 class History:
     """Records in the order in which they happened, from `start` on. Whatever is lost leaves a `Hole`."""
 
-    def __init__(self, records: Iterable[Record] = (), *, max_bytes: int = MAX_BYTES) -> None:
+    def __init__(self, initial: Iterable[Record] = (), *, max_bytes: int = MAX_BYTES) -> None:
         self.start = 0.0
         self._store = _Store(max_bytes)
-        for record in records:
+        for record in initial:
             self.append(record)
 
     def since(self, start: float) -> "History":
@@ -80,15 +81,34 @@ class History:
         start = self.start if since is None else since
         found: list[R] = []
         with self._store.changed:
-            for stored_kind, records in self._store.by_type.items():
+            for stored_kind, stored in self._store.by_type.items():
                 if issubclass(stored_kind, kind):
-                    first = bisect.bisect_left(records, start, key=_time_of)
-                    found += records[first:]  # type: ignore[arg-type]
+                    first = bisect.bisect_left(stored, start, key=_time_of)
+                    found += stored[first:]  # type: ignore[arg-type]
         return sorted(found, key=_time_of)
 
     def spans(self, kind: type[S]) -> list[S]:
         """The holes or the stalls that reach into this history, wherever they began."""
         return [span for span in self.of(kind, since=0) if span.until >= self.start]
+
+    def dumps(self) -> str:
+        """One record a line, so that an oracle can be tried on it later with no cluster.
+
+        Nothing is redacted. Of a gRPC call's messages, only the request's scalar fields are kept.
+        """
+        lines = []
+        for record in sorted({*self.of(Record), *self.spans(Span)}, key=_time_of):
+            messages = {"request": None, "reply": None} if isinstance(record, records.RpcCall) else {}
+            lines.append(json.dumps({type(record).__name__: vars(record) | messages}))
+        return "".join(f"{line}\n" for line in lines)
+
+    @classmethod
+    def loads(cls, text: str) -> "History":
+        history = cls()
+        for line in text.splitlines():
+            [(kind, fields)] = json.loads(line).items()
+            history.append(getattr(records, kind)(**fields), wire_bytes=len(line))
+        return history
 
     @property
     def revision(self) -> int:

@@ -1,0 +1,42 @@
+"""A kopf operator that keeps a ConfigMap with the text of each Note."""
+
+import kopf
+from kubernetes.client import CoreV1Api  # slow to load, so not left to the first handler
+from kubernetes.client.exceptions import ApiException
+
+NOTES = ("example.spurconform.io", "v1", "notes")
+
+
+@kopf.on.startup()
+def configure(settings, **_):
+    settings.posting.enabled = False
+    settings.scanning.disabled = True
+    settings.execution.default_backoff = 0.2  # after a handler raises
+    settings.networking.error_backoffs = [0.2] * 50
+
+
+@kopf.on.login()
+def login(**arguments):
+    return kopf.login_via_client(**arguments)
+
+
+@kopf.on.resume(*NOTES)
+@kopf.on.create(*NOTES)
+@kopf.on.update(*NOTES)
+def publish(name, namespace, spec, patch, **_):
+    """Safe to repeat: a lost reply or a crash may hide that an earlier attempt worked."""
+    api = CoreV1Api()
+    data = {"text": spec["text"]}
+    try:
+        config_map = api.read_namespaced_config_map(name, namespace)
+    except ApiException as error:
+        if error.status != 404:
+            raise
+        new = {"metadata": {"name": name}, "data": data}
+        kopf.append_owner_reference(new)
+        api.create_namespaced_config_map(namespace, new)
+    else:
+        if config_map.data != data:
+            config_map.data = data
+            api.replace_namespaced_config_map(name, namespace, config_map)
+    patch.status["published"] = spec["text"]
