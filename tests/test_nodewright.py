@@ -1,13 +1,27 @@
+from unittest.mock import MagicMock
+
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from pytest_spurconform import NodeWright
+from pytest_spurconform.profiles.nodewright.crd import mistakes_in
+from pytest_spurconform.profiles.nodewright.events import occurrences
 from pytest_spurconform.profiles.nodewright.text import mentioned
-from pytest_spurconform.profiles.nodewright.warnings import occurrences
 from pytest_spurconform.reference.operator.nodewright import model, status
 
 NAMES = st.lists(st.text("ab-", max_size=3).map("n{}x".format), unique=True, max_size=6)
 PACKAGE = {"version": "1.0.0", "image": "nothing"}
+REASON = "NonInterruptPodsRunning"
+PHASES_AND_REASON = f"Pending or Running pods hold a node, which is reported as {REASON}."
+RELEASED_NAMES = """
+    add_held_node add_pod apply close delete deployment deselect drain_timeout_warning ever_blocked
+    expect_at_most expect_barrier_described expect_blocked expect_cleared expect_complete expect_cordon_kept
+    expect_cordoned expect_dependency_blocked expect_drain_to_time_out expect_message expect_no_drain_clock
+    expect_no_repeats expect_no_writes expect_pods_named expect_ready expect_started expect_throughout
+    expect_unchanged expect_undisturbed expect_warning finish group history judge kube name nodes objects
+    operator pause pods remove_dependent_package resource resume spec_schema timings touch warnings
+"""
 
 
 @settings(derandomize=True, deadline=None)
@@ -18,6 +32,64 @@ def test_mentioned_finds_whole_names_in_the_order_of_the_text(listed, others, se
 
 def test_a_phase_inside_a_reason_is_not_a_mention():
     assert mentioned(["Running"], "NonInterruptPodsRunning") == []
+
+
+@pytest.mark.parametrize(
+    "sentence",
+    [
+        "They hold it indefinitely; spec.drainConfig.timeout does not\napply here.",
+        "The hold is unbounded and the timeout never applies.",
+        "The wait has no limit, and drainConfig.timeout counts from its end.",
+        "drainConfig.timeout doesn't limit the wait.",
+        "The wait is not bounded by drainConfig.timeout.",
+        "drainConfig.timeout has no effect on it.",
+        "The operator waits regardless of drainConfig.timeout.",
+        "The wait is unlimited, even if drainConfig.timeout is set.",
+        "drainConfig.timeout starts only after the last of them has ended.",
+        "The wait is unbounded. drainConfig.timeout bounds the subsequent drain.",
+        "There is no timeout.",
+    ],
+)
+def test_a_description_may_say_in_its_own_words_that_the_timeout_does_not_apply(sentence):
+    assert mistakes_in(f"{PHASES_AND_REASON} {sentence}", REASON, has_timeout=True) == []
+
+
+@pytest.mark.parametrize(
+    "sentence",
+    [
+        "Set drainConfig.timeout to bound the wait.",
+        "They block indefinitely. Set drainConfig.timeout to bound the wait.",
+        "They block indefinitely; use spec.drainConfig.timeout to limit this.",
+        "They block indefinitely unless drainConfig.timeout is set.",
+        "If drainConfig.timeout is not set, the wait is unbounded.",
+        "Without drainConfig.timeout the wait has no limit.",
+        "Set drainConfig.timeout so that the wait does not last for ever.",
+        "The operator waits until drainConfig.timeout expires.",
+        "The wait ends after drainConfig.timeout.",
+        "drainConfig.timeout applies to this barrier.",
+        "drainConfig.timeout also bounds the pre-drain wait.",
+        "See drainConfig.timeout.",
+        "",
+    ],
+)
+def test_a_description_that_leaves_readers_trusting_the_timeout_is_refused(sentence):
+    [mistake] = mistakes_in(f"{PHASES_AND_REASON} {sentence}", REASON, has_timeout=True)
+    assert "timeout" in mistake
+
+
+def test_a_crd_with_no_timeout_need_not_speak_of_one():
+    assert mistakes_in(PHASES_AND_REASON, REASON, has_timeout=False) == []
+
+
+@pytest.mark.parametrize("word", ["Pending", "Running", REASON])
+def test_a_description_needs_both_phases_and_the_reason(word):
+    description = PHASES_AND_REASON.replace(word, "some", 1)
+    assert mistakes_in(description, REASON, has_timeout=False) == [f"it lacks {word}"]
+
+
+def test_the_fixture_keeps_its_released_names():
+    nodewright = NodeWright(MagicMock())
+    assert [name for name in RELEASED_NAMES.split() if not hasattr(nodewright, name)] == []
 
 
 def test_occurrences_count_the_repeats_of_both_event_apis():

@@ -2,82 +2,82 @@
 
 import pytest
 
-from pytest_spurconform import requirement
+from pytest_spurconform import Judge, Nodes, NodeWright, requirement
 
 from . import SILENT_BARRIER
 
 
 @requirement("NW-8", source=SILENT_BARRIER)
 @pytest.mark.parametrize("ending", ["finish", "delete"])
-def test_release_clears_the_condition(nodewright, ending):
+def test_release_clears_the_condition(nodewright: NodeWright, ending: str) -> None:
     """When the last protected pod ends or is deleted, the condition clears and the node completes."""
     node, pod = nodewright.add_held_node()
-    nodewright.add_pod(node, protected=False)
+    nodewright.workloads.add(node, protected=False)
     nodewright.apply()
-    nodewright.expect_blocked()
+    nodewright.condition.wait_until_blocked()
 
-    getattr(nodewright, ending)(pod)
+    getattr(nodewright.workloads, ending)(pod)
 
-    nodewright.expect_complete(node)
-    nodewright.expect_ready()
-    nodewright.expect_cleared()
+    nodewright.progress.expect_rollout_complete(node)
+    nodewright.condition.expect_cleared()
 
 
 @requirement("NW-18", source=SILENT_BARRIER)
-def test_pause_does_not_strand_the_condition(nodewright):
+def test_pause_does_not_strand_the_condition(nodewright: NodeWright, judge: Judge) -> None:
     """A hold that ends during a pause starts nothing, and leaves no condition behind after it."""
     node, pod = nodewright.add_held_node()
     nodewright.apply()
-    nodewright.expect_blocked()
+    nodewright.condition.wait_until_blocked()
 
-    nodewright.pause()
-    nodewright.finish(pod)
+    with judge.prerequisite("NW-2"):
+        nodewright.pause()
+    nodewright.workloads.finish(pod)
     nodewright.touch()
-    nodewright.expect_undisturbed(node)
+    nodewright.progress.expect_undisturbed(node)
     nodewright.resume()
 
-    nodewright.expect_complete(node)
-    nodewright.expect_ready()
-    nodewright.expect_cleared()
+    nodewright.progress.expect_rollout_complete(node)
+    nodewright.condition.expect_cleared()
 
 
 @requirement("NW-19", source=SILENT_BARRIER, feature="clears-while-paused")
-def test_condition_clears_during_a_pause(nodewright):
+def test_condition_clears_during_a_pause(nodewright: NodeWright, judge: Judge) -> None:
     """A hold that ends during a pause is cleared by the next pass, with the resource still paused."""
     _, pod = nodewright.add_held_node()
     nodewright.apply()
-    nodewright.expect_blocked()
-    nodewright.pause()
+    nodewright.condition.wait_until_blocked()
+    with judge.prerequisite("NW-2"):
+        nodewright.pause()
 
-    nodewright.finish(pod)
+    nodewright.workloads.finish(pod)
     nodewright.touch()
 
-    nodewright.expect_cleared()
+    nodewright.condition.expect_cleared()
 
 
 @requirement("NW-20", source=SILENT_BARRIER)
-def test_deleted_node_does_not_strand_the_condition(nodewright, nodes):
+def test_deleted_node_does_not_strand_the_condition(nodewright: NodeWright, nodes: Nodes) -> None:
     """Deleting the held Node clears the condition, and the rest completes."""
-    (held, _), other = nodewright.add_held_node(), nodes.create()
+    held, _ = nodewright.add_held_node()
+    other = nodes.create()
     nodewright.apply()
-    nodewright.expect_blocked()
+    nodewright.condition.wait_until_blocked()
 
     nodes.delete(held)
 
-    nodewright.expect_cleared()
-    nodewright.expect_complete(other)
-    nodewright.expect_ready()
+    nodewright.condition.expect_cleared()
+    nodewright.progress.expect_rollout_complete(other)
 
 
 @requirement("NW-21", source=SILENT_BARRIER)
-def test_deselected_node_does_not_strand_the_condition(nodewright, nodes):
+def test_deselected_node_does_not_strand_the_condition(nodewright: NodeWright, nodes: Nodes) -> None:
     """Taking the held node out of the selection clears the condition, and the rest completes."""
-    (held, _), other = nodewright.add_held_node(), nodes.create()
+    held, _ = nodewright.add_held_node()
+    other = nodes.create()
     nodewright.apply()
-    nodewright.expect_blocked()
+    nodewright.condition.wait_until_blocked()
 
     nodewright.deselect(held)
 
-    nodewright.expect_cleared()
-    nodewright.expect_complete(other)
-    nodewright.expect_ready()
+    nodewright.condition.expect_cleared()
+    nodewright.progress.expect_rollout_complete(other)

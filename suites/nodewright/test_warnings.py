@@ -1,87 +1,103 @@
 """The Warning events of a hold."""
 
-from pytest_spurconform import requirement
+from pytest_spurconform import Judge, Nodes, NodeWright, Objects, requirement
 
 from . import SILENT_BARRIER
 
 
 @requirement("NW-7", source=SILENT_BARRIER)
-def test_pods_of_one_name_are_told_apart(nodewright, nodes, objects):
+def test_pods_of_one_name_are_told_apart(nodewright: NodeWright, nodes: Nodes, objects: Objects) -> None:
     """Pods of one name in two namespaces are both reported, and each holds the node."""
-    node = nodes.create()
-    pods = [
-        nodewright.add_pod(node, "worker-0", namespace=objects.new_namespace(team))
-        for team in ("team-a", "team-b")
+    namespaces = [objects.new_namespace(team) for team in ("team-a", "team-b")]
+    first = nodes.create()
+    second = nodes.create()
+    on_first = [nodewright.workloads.add(first, "worker-0", namespace=namespace) for namespace in namespaces]
+    on_second = [
+        nodewright.workloads.add(second, "worker-1", namespace=namespace) for namespace in namespaces
     ]
     nodewright.apply()
 
-    nodewright.expect_pods_named(node, pods)
+    for node, pods in ((first, on_first), (second, on_second)):
+        nodewright.events.expect_pods_named(node, pods)
 
-    nodewright.finish(pods[0])
-    nodewright.expect_undisturbed(node)
+    # Each namespace is left to hold one of the nodes alone.
+    nodewright.workloads.finish(on_first[0])
+    nodewright.workloads.finish(on_second[1])
+    nodewright.progress.expect_undisturbed(first, second)
 
 
 @requirement("NW-12", source=SILENT_BARRIER)
-def test_resource_gets_a_warning(nodewright):
+def test_resource_gets_a_warning(nodewright: NodeWright) -> None:
     """The resource gets a Warning when a hold begins."""
     nodewright.add_held_node()
 
     nodewright.apply()
 
-    nodewright.expect_warning()
+    nodewright.events.expect_warning()
 
 
 @requirement("NW-13", source=SILENT_BARRIER)
-def test_resource_is_warned_once_for_each_hold(nodewright, nodes):
+def test_resource_is_warned_once_for_each_hold(nodewright: NodeWright, nodes: Nodes, judge: Judge) -> None:
     """The resource's Warning comes when it becomes Blocked, not for each pass or each further node."""
-    (_, first_pod), _ = nodewright.add_held_node(), nodes.create()
+    _, first_pod = nodewright.add_held_node()
+    nodes.create()
     nodewright.apply()
-    nodewright.expect_warning()
-    nodewright.expect_no_repeats()
-    so_far = nodewright.warnings()
+    nodewright.events.wait_for_warning()
+    nodewright.events.expect_no_repeats()
+    so_far = nodewright.events.warnings()
 
     second, second_pod = nodewright.add_held_node()
-    nodewright.expect_message(f"names {second}", lambda blocked: blocked.names(second))
-    nodewright.expect_at_most(so_far)
+    with judge.prerequisite("NW-11"):
+        nodewright.condition.expect_message(f"names {second}", lambda blocked: blocked.names(second))
+    nodewright.events.expect_at_most(so_far)
 
-    nodewright.finish(first_pod)
-    nodewright.finish(second_pod)
-    nodewright.expect_cleared()
+    nodewright.workloads.finish(first_pod)
+    nodewright.workloads.finish(second_pod)
+    with judge.prerequisite("NW-8"):
+        nodewright.condition.expect_cleared()
     nodewright.add_held_node()
-    nodewright.expect_warning(beyond=so_far)
+    nodewright.events.expect_warning(beyond=so_far)
 
 
 @requirement("NW-14", source=SILENT_BARRIER)
-def test_held_node_gets_a_warning(nodewright, nodes):
+def test_held_node_gets_a_warning(nodewright: NodeWright, nodes: Nodes) -> None:
     """A held Node gets a Warning that names its protected pods; a free Node gets none."""
-    (held, pod), free = nodewright.add_held_node(), nodes.create()
+    held, pod = nodewright.add_held_node()
+    free = nodes.create()
 
     nodewright.apply()
 
-    nodewright.expect_pods_named(held, [pod])
-    nodewright.expect_started(free)
-    nodewright.expect_at_most(0, free)
+    nodewright.events.expect_warning(held)
+    nodewright.events.expect_pods_named(held, [pod])
+    nodewright.progress.wait_until_started(free)
+    nodewright.events.expect_at_most(0, free)
 
 
 @requirement("NW-15", source=SILENT_BARRIER, feature="node-warning-once")
-def test_node_is_warned_once(nodewright):
+def test_node_is_warned_once(nodewright: NodeWright) -> None:
     """A held Node's Warning is not repeated while the same pods hold it."""
     node, _ = nodewright.add_held_node()
 
     nodewright.apply()
 
-    nodewright.expect_warning(node)
-    nodewright.expect_no_repeats(node)
+    nodewright.events.wait_for_warning(node)
+    nodewright.events.expect_no_repeats(node)
 
 
 @requirement("NW-17", source=SILENT_BARRIER)
-def test_long_pod_list_is_cut(nodewright, nodes, judge):
+def test_long_pod_list_is_cut(nodewright: NodeWright, nodes: Nodes, objects: Objects, judge: Judge) -> None:
     """The Node's Warning names at most 10 pods, in sorted order."""
     node = nodes.create()
-    pods = [nodewright.add_pod(node) for _ in range(11)]
+    namespaces = [objects.new_namespace(team) for team in ("team-a", "team-b")]
+    # Neither the order of creation nor that of the bare names is the sorted one, forwards or backwards.
+    pods = [
+        nodewright.workloads.add(node, f"worker-{letter}", namespace=namespaces[index % 2])
+        for index, letter in enumerate("kjihgfedcba")
+    ]
 
     nodewright.apply()
 
-    named = nodewright.expect_pods_named(node, pods, every=False)
+    with judge.prerequisite("NW-14"):
+        named = nodewright.events.expect_pods_named(node, pods, every=False)
     judge.expect_that("it names at most 10 pods", len(named) <= 10, f"it names {len(named)} pods")
     judge.expect_that("they are sorted", named == sorted(named), f"their order is {named}")

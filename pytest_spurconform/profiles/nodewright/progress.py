@@ -2,29 +2,42 @@
 
 from collections.abc import Callable, Iterator
 
-from pytest_spurconform._base.timings import Deadline
+from pytest_spurconform import Deadline, Trial
 from pytest_spurconform.kube.client import Json, condition, is_true, name_of
-from pytest_spurconform.profiles.nodewright.scene import Scene, qualified
-from pytest_spurconform.testing.trial import Trial
+from pytest_spurconform.profiles.nodewright.activity import Activity
+from pytest_spurconform.profiles.nodewright.custom_resource import CustomResource
+from pytest_spurconform.profiles.nodewright.workloads import Workloads, namespaced_name
 
 
-class Progress(Scene):
-    def __init__(self, trial: Trial) -> None:
-        super().__init__(trial)
-        objects = trial.objects
-        nodes = trial.nodes
-        selector = ",".join(f"{key}={value}" for key, value in nodes.labels.items())
-        self._nodes = objects.watch("v1", "Node", labels=selector)
-        self._stages = [
-            objects.watch(api_version, kind, self.operator.namespace, labels=f"{self.group}/name={self.name}")
-            for api_version, kind in (("batch/v1", "Job"), ("v1", "Pod"))
-        ]
+class Progress:
+    def __init__(
+        self, trial: Trial, resource: CustomResource, workloads: Workloads, activity: Activity
+    ) -> None:
+        self._judge = trial.judge
+        self._operator = trial.deployment["operator"]
+        self._resource = resource
+        self._workloads = workloads
+        self._activity = activity
+        selected = ",".join(f"{key}={value}" for key, value in trial.nodes.labels.items())
+        self._nodes = trial.objects.watch("v1", "Node", labels=selected)
+        owned = f"{resource.group}/name={resource.name}"
+        self._jobs = trial.objects.watch("batch/v1", "Job", self._operator.namespace, labels=owned)
+        self._stage_pods = trial.objects.watch("v1", "Pod", self._operator.namespace, labels=owned)
+
+    def wait_until_cordoned(self, *nodes: str) -> None:
+        with self._judge.prerequisite("NW-2"):
+            self.expect_cordoned(*nodes)
+
+    def wait_until_started(self, node: str) -> None:
+        """For a node that nothing holds."""
+        with self._judge.prerequisite("NW-4"):
+            self.expect_started(node)
 
     def expect_cordoned(self, *nodes: str) -> None:
         def missing() -> list[str]:
-            return [node for node in nodes if not any(map(self._is_cordoned, self._nodes.versions(node)))]
+            return [node for node in nodes if not any(self._cordon_states(node))]
 
-        self.judge.expect(
+        self._judge.expect(
             f"{' and '.join(nodes)} cordoned, with {self._key('cordon')}",
             lambda: not missing(),
             observed=lambda: f"never cordoned: {self._describe(*missing())}",
@@ -32,24 +45,24 @@ class Progress(Scene):
 
     def expect_cordon_kept(self, node: str) -> None:
         def lapse() -> str | None:
-            states = [self._is_cordoned(version) for version in self._nodes.versions(node)]
+            states = self._cordon_states(node)
             return None if all(states[states.index(True) :]) else f"{node} lost its cordon while held"
 
         self.expect_cordoned(node)
-        self.expect_throughout(f"{node} stays cordoned", lapse)
+        self._activity.expect_throughout(f"{node} stays cordoned", lapse)
 
     def expect_undisturbed(self, *nodes: str) -> None:
         """Up to now, and for a while longer, no pod on the nodes is removed and no stage starts there."""
-        self.expect_throughout(
+        self._activity.expect_throughout(
             f"no eviction and no stage on {' and '.join(nodes)}",
-            lambda: next((found for node in nodes for found in self._disturbances(node)), None),
+            lambda: next(self._disturbances(*nodes), None),
         )
 
     def expect_started(self, *nodes: str) -> None:
         def idle() -> list[str]:
             return [node for node in nodes if not self._stage_on(node)]
 
-        self.judge.expect(
+        self._judge.expect(
             f"a stage starts on {' and '.join(nodes)}",
             lambda: not idle(),
             observed=lambda: f"no stage started: {self._describe(*idle())}",
@@ -57,80 +70,120 @@ class Progress(Scene):
 
     def expect_complete(self, node: str, *, give_up: Callable[[], object] = bool) -> None:
         """The node has run its stages and takes pods again."""
-        self.judge.expect(
+
+        def describe() -> str:
+            cause = give_up()
+            return f"{self._describe(node)}; {cause}" if cause else self._describe(node)
+
+        def is_schedulable() -> bool:
+            latest = self._nodes.get(node)
+            return latest is not None and not latest["spec"].get("unschedulable")
+
+        self._judge.expect(
             f"{node} completes",
             lambda: self._status_of(node) == "complete" and self._stage_on(node),
-            self.timings["rollout"],
-            lambda: f"{self._describe(node)}{f'; {why}' if (why := give_up()) else ''}",
+            self._judge.timings["rollout"],
+            describe,
             give_up=give_up,
         )
-        self.judge.expect(
-            f"{node} is uncordoned",
-            lambda: (seen := self._nodes.get(node)) and not seen["spec"].get("unschedulable"),
-            observed=lambda: f"{node} is complete and still cordoned",
+        self._judge.expect(
+            f"{node} is uncordoned", is_schedulable, observed=lambda: f"{node} is complete and still cordoned"
         )
 
+    def expect_rollout_complete(self, last_node: str) -> None:
+        self.expect_complete(last_node)
+        self.expect_ready()
+
     def expect_ready(self, status: bool = True) -> None:
-        self.judge.expect(
+        def has_status() -> bool:
+            latest = self._resource.latest
+            return condition(latest, "Ready") is not None and is_true(latest, "Ready") == status
+
+        self._judge.expect(
             f"Ready={status}",
-            lambda: condition(self.resource, "Ready") and is_true(self.resource, "Ready") == status,
-            observed=lambda: f"Ready is {condition(self.resource, 'Ready') or 'absent'}",
+            has_status,
+            observed=lambda: f"Ready is {condition(self._resource.latest, 'Ready') or 'absent'}",
+        )
+
+    def expect_paused(self) -> None:
+        def status() -> object:
+            return self._resource.latest.get("status", {}).get("status")
+
+        self._judge.expect(
+            "the status reads paused", lambda: status() == "paused", observed=lambda: f"it reads {status()}"
         )
 
     def expect_no_drain_clock(self, node: str, within: Deadline, alarm: Callable[[], object]) -> None:
         """The node's drain has no start time and has not failed. `alarm` may add evidence that it has."""
 
         def ticking() -> object:
-            if self._drain_began(node):
+            if self._has_drain_begun(node):
                 return f"{node} got {self._key('drainStart')} while held"
-            if any(self._status_of(node, version) == "erroring" for version in self.history):
+            if any(self._status_of(node, version) == "erroring" for version in self._resource.versions):
                 return f"{node} read erroring while held"
             return alarm()
 
-        self.judge.expect_never(f"the drain clock of {node} does not run", ticking, within)
+        # Or the window could end before a slow build has come to the barrier.
+        self._activity.let_settle()
+        self._judge.expect_never(f"the drain clock of {node} does not run", ticking, within)
 
     def expect_drain_to_time_out(self, node: str, timeout: Deadline) -> None:
-        self.judge.expect(
+        def describe() -> str:
+            clock = "has run" if self._has_drain_begun(node) else "has not run"
+            return f"{self._describe(node)}, and its clock {clock}"
+
+        self._judge.expect(
             f"the drain of {node} starts its clock and then times out",
-            lambda: self._drain_began(node) and self._status_of(node) == "erroring",
-            timeout + self.timings["reaction"],
-            lambda: (
-                f"{self._describe(node)}, and its clock has {'' if self._drain_began(node) else 'not '}run"
-            ),
+            lambda: self._has_drain_begun(node) and self._status_of(node) == "erroring",
+            timeout + self._judge.timings["reaction"],
+            describe,
         )
 
-    def _disturbances(self, node: str) -> Iterator[str]:
-        for pod in (pod for pod in self.pods if pod["spec"]["nodeName"] == node):
-            name, namespace = name_of(pod), pod["metadata"]["namespace"]
-            removals = self.operator.api.calls(
-                verb=["create", "delete"], resource="pods", namespace=namespace, name=name
-            )
-            for call in removals:
-                yield f"the operator sent {call}"
-            if not (current := self._current(pod)) or "deletionTimestamp" in current["metadata"]:
-                yield f"{qualified(pod)} was deleted"
-        if stage := self._stage_on(node):
-            yield f"{stage['kind']} {name_of(stage)} ran a stage on {node}"
+    def _disturbances(self, *nodes: str) -> Iterator[str]:
+        for node in nodes:
+            for pod in self._workloads.on(node):
+                yield from self._removals(pod)
+            stage = self._stage_on(node)
+            if stage:
+                yield f"{stage['kind']} {name_of(stage)} ran a stage on {node}"
+
+    def _removals(self, pod: Json) -> Iterator[str]:
+        calls = self._operator.api.calls(
+            verb=["create", "delete"],  # an eviction is created
+            resource="pods",
+            namespace=pod["metadata"]["namespace"],
+            name=name_of(pod),
+        )
+        for call in calls:
+            yield f"the operator sent {call}"
+        latest = self._workloads.latest(pod)
+        if not latest or "deletionTimestamp" in latest["metadata"]:
+            yield f"{namespaced_name(pod)} was deleted"
 
     def _stage_on(self, node: str) -> Json | None:
-        for stage in (change.object for watch in self._stages for change in watch.history):
-            if stage["spec"].get("template", stage)["spec"].get("nodeName") == node:
-                return stage
+        for change in self._jobs.history + self._stage_pods.history:
+            pod = change.object["spec"].get("template", change.object)
+            if pod["spec"].get("nodeName") == node:
+                return change.object
         return None
 
     def _key(self, name: str) -> str:
-        return f"{self.group}/{name}_{self.name}"
+        return f"{self._resource.group}/{name}_{self._resource.name}"
+
+    def _cordon_states(self, node: str) -> list[bool]:
+        return [self._is_cordoned(version) for version in self._nodes.versions(node)]
 
     def _is_cordoned(self, node: Json) -> bool:
         is_owned = node["metadata"].get("annotations", {}).get(self._key("cordon")) == "true"
         return bool(is_owned and node["spec"].get("unschedulable"))
 
-    def _drain_began(self, node: str) -> bool:
+    def _has_drain_begun(self, node: str) -> bool:
         key = self._key("drainStart")
         return any(key in seen["metadata"].get("annotations", {}) for seen in self._nodes.versions(node))
 
     def _status_of(self, node: str, version: Json | None = None) -> str | None:
-        statuses: dict[str, str] = (version or self.resource).get("status", {}).get("nodeStatus") or {}
+        status = (version or self._resource.latest).get("status", {})
+        statuses: dict[str, str] = status.get("nodeStatus") or {}
         return statuses.get(node)
 
     def _describe(self, *nodes: str) -> str:

@@ -4,11 +4,18 @@ from pytest_spurconform.reference.common.kube import Json
 from pytest_spurconform.reference.mutants import Mutant
 from pytest_spurconform.reference.operator.nodewright import barrier, drain, status
 from pytest_spurconform.reference.operator.nodewright.model import Host, Rollout
-from pytest_spurconform.reference.operator.nodewright.reconciler import Reconciler
+from pytest_spurconform.reference.operator.nodewright.reconciler import NODEWRIGHT, Reconciler
 from pytest_spurconform.reference.operator.nodewright.status import Cause
 from pytest_spurconform.reference.operator.nodewright.steps import Steps
 
-_barrier_cause, _blocked_cause, _begins_hold = status.barrier_cause, status.blocked_cause, status.begins_hold
+# The correct policies, for the mutants that build on them.
+_advance = Steps.advance
+_announce = Reconciler.announce
+_barrier_cause = status.barrier_cause
+_begins_hold = status.begins_hold
+_blocked_cause = status.blocked_cause
+_holders = barrier.holders
+_selects_node = Rollout.selects_node
 
 
 async def _do_nothing(*arguments: object) -> None:
@@ -20,13 +27,20 @@ def _reported(rollout: Rollout) -> Cause | None:
     return (found["reason"], found["message"]) if found else None
 
 
+does_nothing = Mutant(
+    "nodewright-does-nothing", "Starts and watches, and never makes a pass.", {}, does_nothing=True
+)
+does_nothing.replaces(Reconciler, "reconcile")(_do_nothing)
+
 # What the barrier holds
 
 no_barrier = Mutant("no-barrier", "Drains a node whatever runs on it.", {"NW-1": "eviction"})
 no_barrier.replaces(barrier, "holders")(lambda host: [])
 
 evicts_while_held = Mutant(
-    "evicts-while-held", "Evicts the other pods while it waits for the protected ones.", {"NW-1": "bystander"}
+    "evicts-while-held",
+    "Evicts the other pods while it waits for the protected ones.",
+    dict.fromkeys(["NW-1", "NW-26"], "bystander"),
 )
 
 
@@ -43,6 +57,30 @@ uncordons_while_held = Mutant(
 @uncordons_while_held.replaces(Steps, "hold")
 async def _lift_the_cordon(self: Steps, host: Host, pods: list[Json]) -> None:
     await self.release(host)
+
+
+ignores_pause = Mutant("ignores-pause", "Takes no notice of a pause.", {"NW-2": "it reads waiting"})
+ignores_pause.replaces(Rollout, "is_paused")(lambda rollout: False)
+
+uncordons_while_paused = Mutant(
+    "uncordons-while-paused", "Pauses by letting go of every node.", {"NW-2": "lost its cordon"}
+)
+uncordons_while_paused.replaces(Reconciler, "may_work")(lambda self, rollout: True)
+uncordons_while_paused.replaces(Rollout, "selects_node")(
+    lambda rollout, node: _selects_node(rollout, node) and not rollout.is_paused()
+)
+
+phases_by_bare_name = Mutant(
+    "phases-by-bare-name",
+    "Looks up a pod's phase by its name alone, so that the last namespace speaks for all.",
+    {"NW-7": "worker-1/eviction"},
+)
+
+
+@phases_by_bare_name.replaces(barrier, "holders")
+def _last_of_each_name(host: Host) -> list[Json]:
+    by_name = {pod["metadata"]["name"]: pod for pod in host.pods}
+    return [pod for pod in _holders(host) if barrier.is_at_work(by_name[pod["metadata"]["name"]])]
 
 
 ignores_pending = Mutant(
@@ -88,11 +126,39 @@ silent_barrier = Mutant(
 )
 silent_barrier.replaces(status, "barrier_cause")(lambda rollout, hosts: None)
 
+ready_while_held = Mutant(
+    "ready-while-held", "Reads Ready whenever no stage is running.", {"NW-5": "'status': 'True'"}
+)
+ready_while_held.replaces(status, "is_ready")(lambda hosts: not any(host.stage for host in hosts))
+
+writes_every_pass = Mutant(
+    "writes-every-pass", "Writes the same status again on every pass.", {"NW-9": "changed nothing"}
+)
+writes_every_pass.replaces(status, "needs_writing")(lambda rollout, current: True)
+
+names_free_nodes = Mutant(
+    "names-free-nodes",
+    "Names every selected node as soon as one is held.",
+    {"NW-10": "2 nodes", "NW-11": "2 nodes", "NW-16": "11 nodes"},
+)
+
+
+@names_free_nodes.replaces(status, "barrier_cause")
+def _name_them_all(rollout: Rollout, hosts: list[Host]) -> Cause | None:
+    if not _barrier_cause(rollout, hosts):
+        return None
+    return barrier.REASON, barrier.summary([host.name for host in hosts])
+
+
 omits_node_names = Mutant("omits-node-names", "Does not say which nodes are held.", {"NW-6": "see the log"})
 omits_node_names.replaces(barrier, "node_list")(lambda names: "see the log")
 
-unsorted_nodes = Mutant("unsorted-nodes", "Lists the held nodes out of order.", {"NW-11": "2 nodes"})
-unsorted_nodes.replaces(barrier, "node_list")(lambda names: ", ".join(sorted(names, reverse=True)))
+unsorted_nodes = Mutant(
+    "unsorted-nodes",
+    "Lists the held nodes, and their pods, in the order of their creation.",
+    {"NW-11": "2 nodes", "NW-17": "their order is"},
+)
+unsorted_nodes.replaces(barrier, "in_order")(lambda names: names)
 
 no_truncation = Mutant(
     "no-truncation", "Lists every node and every pod.", {"NW-16": r"11 nodes \(node-", "NW-17": "11 pods"}
@@ -128,7 +194,7 @@ def _one_node_a_write(rollout: Rollout, hosts: list[Host]) -> Cause | None:
 clears_any_reason = Mutant(
     "clears-any-reason",
     "Removes Blocked whatever its reason, and leaves it to the next pass to put it back.",
-    dict.fromkeys(["NW-9", "NW-22"], "it became absent"),
+    dict.fromkeys(["NW-9", "NW-11", "NW-22"], "it became absent"),
 )
 
 
@@ -150,6 +216,15 @@ def _barrier_first(rollout: Rollout, hosts: list[Host]) -> Cause | None:
     return _barrier_cause(rollout, cordoned) or _blocked_cause(rollout, hosts)
 
 
+release_clears_any_reason = Mutant(
+    "release-clears-any-reason",
+    "Removes Blocked, whatever its reason, once a node is past the barrier.",
+    {"NW-22": "it became absent"},
+)
+release_clears_any_reason.replaces(status, "blocked_cause")(
+    lambda rollout, hosts: None if any(host.state for host in hosts) else _blocked_cause(rollout, hosts)
+)
+
 no_handover = Mutant(
     "no-handover",
     "Reports a hold only as it begins, so never after another reason.",
@@ -159,7 +234,7 @@ no_handover = Mutant(
 
 @no_handover.replaces(status, "barrier_cause")
 def _only_on_the_edge(rollout: Rollout, hosts: list[Host]) -> Cause | None:
-    is_old_news = any(host.annotation("cordon") for host in hosts) and not rollout.status.get("holds")
+    is_old_news = all(host.annotation("cordon") for host in hosts) and not rollout.status.get("holds")
     return None if is_old_news else _barrier_cause(rollout, hosts)
 
 
@@ -173,7 +248,9 @@ never_clears.replaces(status, "barrier_cause")(
 )
 
 never_uncordons = Mutant(
-    "never-uncordons", "Leaves a finished node unschedulable.", {"NW-8": "still cordoned"}
+    "never-uncordons",
+    "Leaves a finished node unschedulable.",
+    dict.fromkeys(["NW-8", "NW-10", "NW-18", "NW-20", "NW-21"], "still cordoned"),
 )
 
 
@@ -204,7 +281,9 @@ works_while_paused.replaces(Reconciler, "may_work")(lambda self, rollout: True)
 # Events
 
 bare_pod_names = Mutant(
-    "bare-pod-names", "Names pods without their namespaces.", {"NW-7": "worker-0, worker-0"}
+    "bare-pod-names",
+    "Names pods without their namespaces.",
+    {"NW-7": "worker-0, worker-0", "NW-14": "end: training"},
 )
 bare_pod_names.replaces(barrier, "pod_name")(lambda pod: pod["metadata"]["name"])
 
@@ -215,6 +294,40 @@ no_resource_warning.replaces(Reconciler, "announce")(_do_nothing)
 
 no_node_warning = Mutant("no-node-warning", "Says nothing on the Node.", {"NW-14": "no Warning on the Node"})
 no_node_warning.replaces(Steps, "hold")(_do_nothing)
+
+warns_free_nodes = Mutant(
+    "warns-free-nodes",
+    "Warns each Node before it has looked for protected pods.",
+    dict.fromkeys(["NW-4", "NW-14"], "1 Warnings on node-"),
+)
+
+
+@warns_free_nodes.replaces(Steps, "advance")
+async def _warn_first(self: Steps, host: Host) -> None:
+    if host.package and not host.stage:
+        await self.hold(host, barrier.holders(host))
+    await _advance(self, host)
+
+
+warns_twice = Mutant(
+    "warns-twice",
+    "Warns the resource of a hold, and again of the change to its condition.",
+    {"NW-24": "[23] Warnings"},
+)
+
+
+@warns_twice.replaces(Reconciler, "announce")
+async def _and_of_the_condition(self: Reconciler, rollout: Rollout, hosts: list[Host], hold: int) -> None:
+    await _announce(self, rollout, hosts, hold)
+    await self.events.warn(NODEWRIGHT, rollout.resource, barrier.REASON, "It is Blocked.", time.monotonic())
+
+
+warns_for_each_node = Mutant(
+    "warns-for-each-node", "Takes each change of the message for a new hold.", {"NW-13": "2 Warnings"}
+)
+warns_for_each_node.replaces(status, "begins_hold")(
+    lambda rollout, hosts, cause: cause is not None and cause != _reported(rollout)
+)
 
 warns_node_every_pass = Mutant(
     "warns-node-every-pass",

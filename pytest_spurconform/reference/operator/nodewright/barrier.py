@@ -24,12 +24,18 @@ def holders(host: Host) -> list[Json]:
     return [pod for pod in host.pods if selects(selector, pod) and is_at_work(pod)]
 
 
+def in_order(names: list[str]) -> list[str]:
+    """A message must not change with the order of a cache."""
+    return sorted(names)
+
+
 def node_list(names: list[str]) -> str:
-    return ", ".join(sorted(names)) if len(names) <= LIST_LIMIT else "too many to list"
+    return ", ".join(in_order(names)) if len(names) <= LIST_LIMIT else "too many to list"
 
 
 def summary(names: list[str]) -> str:
-    return f"Protected pods hold back the drain of {len(names)} node{'s' * (len(names) > 1)} ({node_list(names)})."
+    nodes = "1 node" if len(names) == 1 else f"{len(names)} nodes"
+    return f"Protected pods hold back the drain of {nodes} ({node_list(names)})."
 
 
 def pod_name(pod: Json) -> str:
@@ -37,6 +43,6 @@ def pod_name(pod: Json) -> str:
 
 
 def pod_list(pods: list[Json]) -> str:
-    names = sorted(map(pod_name, pods))
+    names = in_order([pod_name(pod) for pod in pods])
     rest = len(names) - LIST_LIMIT
     return ", ".join(names[:LIST_LIMIT]) + (f" and {rest} more" if rest > 0 else "")

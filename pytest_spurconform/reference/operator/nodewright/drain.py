@@ -30,7 +30,9 @@ def has_timed_out(host: Host) -> bool:
 
 
 async def evict(kube: Kube, pods: list[Json]) -> None:
-    for pod in (pod for pod in pods if "deletionTimestamp" not in pod["metadata"]):
+    for pod in pods:
+        if "deletionTimestamp" in pod["metadata"]:
+            continue
         namespace, name = key_of(pod)
         eviction = {
             "apiVersion": "policy/v1",

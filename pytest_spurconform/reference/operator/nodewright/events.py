@@ -17,7 +17,8 @@ class Events:
 
     async def warn(self, kind: Json, obj: Json, action: str, note: str, occasion: object) -> None:
         """`kind` holds the object's apiVersion and kind. An `occasion` that was warned of is skipped."""
-        name, uid = obj["metadata"]["name"], obj["metadata"]["uid"]
+        name = obj["metadata"]["name"]
+        uid = obj["metadata"]["uid"]
         event_name = f"drain.{digest(uid, action, occasion)}"
         if event_name in self._written:
             return

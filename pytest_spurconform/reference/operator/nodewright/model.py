@@ -24,10 +24,8 @@ def selects(selector: Json, obj: Json) -> bool:
         )
         return found == (rule["operator"] in ("In", "Exists"))
 
-    wanted = selector.get("matchLabels", {}).items()
-    return all(pair in labels.items() for pair in wanted) and all(
-        map(meets, selector.get("matchExpressions", []))
-    )
+    has_labels = all(pair in labels.items() for pair in selector.get("matchLabels", {}).items())
+    return has_labels and all(map(meets, selector.get("matchExpressions", [])))
 
 
 def seconds(duration: str) -> float:
@@ -75,6 +73,9 @@ class Rollout:
     def is_paused(self) -> bool:
         return bool(self.resource["metadata"].get("annotations", {}).get(f"{GROUP}/pause") == "true")
 
+    def selects_node(self, node: Json) -> bool:
+        return selects(self.spec.get("nodeSelectors", {}), node)
+
     def condition(self, type: str) -> Json | None:
         return next((one for one in self.status.get("conditions", []) if one["type"] == type), None)
 
@@ -87,7 +88,9 @@ class Host:
     """A Node, as one rollout sees it. Its progress is kept in its own annotations."""
 
     def __init__(self, rollout: Rollout, node: Json, pods: list[Json]) -> None:
-        self.rollout, self.node, self.pods = rollout, node, pods
+        self.rollout = rollout
+        self.node = node
+        self.pods = pods
         self.name: str = node["metadata"]["name"]
         self.state: dict[str, Json] = json.loads(self.annotation("nodeState") or "{}")
 

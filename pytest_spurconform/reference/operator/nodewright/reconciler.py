@@ -8,19 +8,22 @@ from pytest_spurconform.reference.common.kube import NODES, PODS, Json, Kube
 from pytest_spurconform.reference.common.work_queue import WorkQueue
 from pytest_spurconform.reference.operator.nodewright import barrier, status
 from pytest_spurconform.reference.operator.nodewright.events import Events
-from pytest_spurconform.reference.operator.nodewright.model import GROUP, NODEWRIGHTS, Host, Rollout, selects
+from pytest_spurconform.reference.operator.nodewright.model import GROUP, NODEWRIGHTS, Host, Rollout
 from pytest_spurconform.reference.operator.nodewright.stages import Stages
 from pytest_spurconform.reference.operator.nodewright.steps import Steps
 
 FINALIZER = f"{GROUP}/nodewright"
+NODEWRIGHT = {"apiVersion": NODEWRIGHTS.api_version, "kind": "NodeWright"}
 
 
 class Reconciler:
     def __init__(self, kube: Kube, recheck_seconds: float) -> None:
-        self._kube, self._recheck_seconds = kube, recheck_seconds
-        self._queue: WorkQueue[str] = WorkQueue(self._reconcile)
-        self._events, self._stages = Events(kube), Stages(kube, self._notice)
-        self._steps = Steps(kube, self._events, self._stages)
+        self._kube = kube
+        self._recheck_seconds = recheck_seconds
+        self._queue: WorkQueue[str] = WorkQueue(self.reconcile)
+        self.events = Events(kube)
+        self._stages = Stages(kube, self._notice)
+        self._steps = Steps(kube, self.events, self._stages)
         self._rollouts = Informer(kube, NODEWRIGHTS, self._notice)
         self._nodes = Informer(kube, NODES, self._notice)
         self._pods = Informer(kube, PODS, self._notice)
@@ -34,10 +37,12 @@ class Reconciler:
         for _, name in self._rollouts.objects:
             self._queue.add(name)
 
-    async def _reconcile(self, name: str) -> float | None:
-        if not (resource := self._rollouts.objects.get(("", name))):
+    async def reconcile(self, name: str) -> float | None:
+        resource = self._rollouts.objects.get(("", name))
+        if not resource:
             return None
-        rollout, finalizers = Rollout(resource), resource["metadata"].get("finalizers", [])
+        rollout = Rollout(resource)
+        finalizers = resource["metadata"].get("finalizers", [])
         if "deletionTimestamp" in resource["metadata"]:
             if FINALIZER in finalizers:
                 await self._undo(rollout)
@@ -68,27 +73,26 @@ class Reconciler:
         pods: dict[str, list[Json]] = defaultdict(list)
         for pod in self._pods.objects.values():
             pods[pod["spec"].get("nodeName")].append(pod)
-        hosts: dict[bool, list[Host]] = {True: [], False: []}
-        for (_, name), node in sorted(self._nodes.objects.items()):
-            hosts[selects(rollout.spec.get("nodeSelectors", {}), node)].append(
-                Host(rollout, node, pods[name])
-            )
-        return hosts[True], hosts[False]
+        selected: list[Host] = []
+        others: list[Host] = []
+        for (_, name), node in self._nodes.objects.items():
+            hosts = selected if rollout.selects_node(node) else others
+            hosts.append(Host(rollout, node, pods[name]))
+        return selected, others
 
     async def _report(self, rollout: Rollout, hosts: list[Host]) -> Json:
         current = status.compute(rollout, hosts)
         if current["holds"] > rollout.status.get("holds", 0):
             # First, so that a crash cannot lose it. The hold's number keeps a second attempt from doubling it.
             await self.announce(rollout, hosts, current["holds"])
-        if current != rollout.status:
+        if status.needs_writing(rollout, current):
             path = NODEWRIGHTS.path(name=rollout.name, subresource="status")
             await self._kube.request("PUT", path, rollout.resource | {"status": current})
         return current
 
     async def announce(self, rollout: Rollout, hosts: list[Host], hold: int) -> None:
-        kind = {"apiVersion": NODEWRIGHTS.api_version, "kind": "NodeWright"}
         note = barrier.summary([host.name for host in hosts if barrier.holders(host)])
-        await self._events.warn(kind, rollout.resource, barrier.REASON, note, hold)
+        await self.events.warn(NODEWRIGHT, rollout.resource, barrier.REASON, note, hold)
 
     async def _undo(self, rollout: Rollout) -> None:
         await self._stages.delete_all(rollout)

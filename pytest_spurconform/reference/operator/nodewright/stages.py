@@ -27,21 +27,24 @@ class Stages:
         # The run tells a package's second installation from its first, whose Jobs are kept.
         run = host.state[package.key].get("run")
         name = f"{stage}-{digest(host.rollout.uid, host.node['metadata']['uid'], package.key, run)}"
-        if not (job := self.jobs.objects.get((self._kube.namespace, name))):
+        job = self.jobs.objects.get((self._kube.namespace, name))
+        if not job:
             await self._kube.create(JOBS, self._job(name, host, package, stage))
             return "in_progress"
-        endings = {one["type"] for one in job["status"].get("conditions", []) if one["status"] == "True"}
+        outcomes = {one["type"] for one in job["status"].get("conditions", []) if one["status"] == "True"}
         # The Job controller takes a second to notice that a pod has succeeded.
-        if "Complete" in endings or any(_has_succeeded(pod, job) for pod in host.pods):
+        if "Complete" in outcomes or any(_has_succeeded(pod, job) for pod in host.pods):
             return "complete"
-        return "erroring" if "Failed" in endings else "in_progress"
+        return "erroring" if "Failed" in outcomes else "in_progress"
 
     async def delete_all(self, rollout: Rollout) -> None:
-        path, options = JOBS.path(self._kube.namespace), {"propagationPolicy": "Background"}
+        path = JOBS.path(self._kube.namespace)
+        options = {"propagationPolicy": "Background"}
         await self._kube.request("DELETE", path, options, labelSelector=f"{_OWNER}={rollout.name}")
 
     def _job(self, name: str, host: Host, package: Package, stage: str) -> Json:
-        rollout, version = host.rollout, package.spec["version"]
+        rollout = host.rollout
+        version = package.spec["version"]
         labels = {_OWNER: rollout.name, f"{GROUP}/stage": stage}
         owner = {"apiVersion": NODEWRIGHTS.api_version, "kind": "NodeWright", "name": rollout.name}
         cordon = {"key": "node.kubernetes.io/unschedulable", "operator": "Exists"}

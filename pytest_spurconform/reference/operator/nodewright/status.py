@@ -29,22 +29,23 @@ def of_node(host: Host) -> str:
 
 def slots(rollout: Rollout, hosts: list[Host]) -> dict[str, str]:
     """The Nodes that the interruption budget admits, and since when. A Node keeps its slot until complete."""
-    budget, before = rollout.spec.get("interruptionBudget", {}), rollout.status.get("nodePriority", {})
+    budget = rollout.spec.get("interruptionBudget", {})
+    before = rollout.status.get("nodePriority", {})
     size = budget.get("count") or max(len(hosts) * budget.get("percent", 100) // 100, 1)
-    unfinished = [host.name for host in hosts if not host.is_complete]
+    unfinished = sorted(host.name for host in hosts if not host.is_complete)
     kept = {name: before[name] for name in unfinished if name in before}
     room = 0 if rollout.is_paused() else max(size - len(kept), 0)
     return kept | dict.fromkeys([name for name in unfinished if name not in kept][:room], _now())
 
 
 def dependency_cause(rollout: Rollout, hosts: list[Host]) -> Cause | None:
-    stuck = [
-        f"{package.name} needs {name}, which is to be uninstalled"
-        for package in rollout.packages.values()
-        if not package.is_unwanted and not all(host.is_done_with(package) for host in hosts)
-        for name in sorted(package.spec.get("dependsOn", {}))
-        if name in rollout.packages and rollout.packages[name].is_unwanted
-    ]
+    unwanted = {package.name for package in rollout.packages.values() if package.is_unwanted}
+    stuck = []
+    for package in rollout.packages.values():
+        if package.is_unwanted or all(host.is_done_with(package) for host in hosts):
+            continue
+        for name in sorted(unwanted.intersection(package.spec.get("dependsOn", {}))):
+            stuck.append(f"{package.name} needs {name}, which is to be uninstalled")
     return ("DependencyUninstalled", "; ".join(stuck)) if stuck else None
 
 
@@ -63,13 +64,22 @@ def begins_hold(rollout: Rollout, hosts: list[Host], cause: Cause | None) -> boo
     return cause is not None and cause[0] == barrier.REASON and not was_reported
 
 
+def is_ready(hosts: list[Host]) -> bool:
+    return all(host.is_complete for host in hosts)
+
+
+def needs_writing(rollout: Rollout, current: Json) -> bool:
+    return current != rollout.status
+
+
 def compute(rollout: Rollout, hosts: list[Host]) -> Json:
     nodes = {host.name: of_node(host) for host in hosts}
     overall = next((one for one in _READY_REASONS if one in nodes.values()), "complete")
     progress = f"{sum(host.is_complete for host in hosts)}/{len(hosts)}"
     reason = "Paused" if rollout.is_paused() else _READY_REASONS[overall]
-    conditions = [_condition(rollout, "Ready", overall == "complete", (reason, f"{progress} nodes complete"))]
-    if cause := blocked_cause(rollout, hosts):
+    conditions = [_condition(rollout, "Ready", is_ready(hosts), (reason, f"{progress} nodes complete"))]
+    cause = blocked_cause(rollout, hosts)
+    if cause:
         conditions.append(_condition(rollout, "Blocked", True, cause))
     return {
         "observedGeneration": rollout.resource["metadata"]["generation"],

@@ -16,10 +16,13 @@ class Steps:
     """Each step ends in at most one write to the Node, and that write brings on the next pass."""
 
     def __init__(self, kube: Kube, events: Events, stages: Stages) -> None:
-        self.kube, self.events, self._stages = kube, events, stages
+        self.kube = kube
+        self.events = events
+        self._stages = stages
 
     async def advance(self, host: Host) -> None:
-        if not (package := host.package):
+        package = host.package
+        if not package:
             if host.has_every_package:
                 await self.release(host)
         elif host.stage:
@@ -61,12 +64,15 @@ class Steps:
             # An eviction cannot be taken back, so a cache is not trusted with it.
             pods = await self.kube.list(PODS, fieldSelector=f"spec.nodeName={host.name}")
             host = Host(host.rollout, host.node, pods)
-        if holders := barrier.holders(host):
+        holders = barrier.holders(host)
+        if holders:
             await self.hold(host, holders)
             return False
-        if not (left := drain.evictable(host)):
+        left = drain.evictable(host)
+        if not left:
             return True
-        if not (began := host.annotation("drainStart")):
+        began = host.annotation("drainStart")
+        if not began:
             await self.start_drain_clock(host)
         elif drain.has_timed_out(host):
             note = f"The drain for {host.rollout.name} has timed out; still there: {barrier.pod_list(left)}"

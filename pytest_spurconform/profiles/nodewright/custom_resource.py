@@ -1,0 +1,51 @@
+"""One test's NodeWright or Skyhook resource."""
+
+from pytest_spurconform import ApiCall, HarnessError, Trial
+from pytest_spurconform.kube.client import Json
+
+VERSION = "v1alpha1"
+
+
+class CustomResource:
+    def __init__(self, trial: Trial) -> None:
+        self._trial = trial
+        self._kube = trial.deployment.kube
+        self.name = trial.objects.name("rollout")
+        self.group = trial.deployment.settings["group"]
+        self.type = self._kube.resource(f"{self.group}/{VERSION}", trial.deployment.settings["kind"])
+        self._created: Json | None = None
+        self._watch = trial.objects.watch(
+            self.type.api_version, self.type.kind, fields=f"metadata.name={self.name}"
+        )
+
+    @property
+    def exists(self) -> bool:
+        return self._created is not None
+
+    @property
+    def latest(self) -> Json:
+        return self._watch.get(self.name) or {}
+
+    @property
+    def versions(self) -> list[Json]:
+        """Oldest first."""
+        return self._watch.versions(self.name)
+
+    def create(self, spec: Json) -> Json:
+        identity = {"apiVersion": self.type.api_version, "kind": self.type.kind}
+        self._created = self._trial.objects.create(identity | {"metadata": {"name": self.name}, "spec": spec})
+        return self._created
+
+    def patch(self, patch: Json, doing: str) -> Json:
+        if not self._created:
+            raise HarnessError("there is no resource yet; call apply() first")
+        patched = self._kube.patch(self._created, patch)
+        self._trial.judge.note("test", "change", f"{doing}: {self.name}")
+        return patched
+
+    def accepted_writes(self, since: float) -> list[ApiCall]:
+        """The operator's, also those that changed nothing and so made no new version."""
+        writes = self._trial.deployment["operator"].api.calls(
+            verb=["update", "patch"], group=self.group, resource=self.type.plural, name=self.name, since=since
+        )
+        return [write for write in writes if write.has_succeeded]
