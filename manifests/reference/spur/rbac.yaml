@@ -8,6 +8,7 @@ metadata: {name: "${namespace}"}
 rules:
   - {apiGroups: [""], resources: [nodes], verbs: [list, watch]}
   - {apiGroups: [""], resources: [pods], verbs: [list, watch, create, delete]}
+  - {apiGroups: [""], resources: [services], verbs: [create, delete]}
   - {apiGroups: [spur.amd.com], resources: [spurjobs], verbs: [list, watch, patch]}
   - {apiGroups: [spur.amd.com], resources: [spurjobs/status], verbs: [patch]}
 ---

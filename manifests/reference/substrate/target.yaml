@@ -1,6 +1,6 @@
 profiles:
   substrate:
-    features: [keeps-runtimes]
+    features: [keeps-runtimes, logs-bad-files, refuses-unknown-fields]
     components:
       controller:
         reference: controller

@@ -1,5 +1,6 @@
 """Kueue's queues, Workloads and gated pods, in whichever API versions the build serves."""
 
+import contextlib
 import json
 from dataclasses import dataclass
 
@@ -8,6 +9,7 @@ from pytest_spurconform._base.errors import HarnessError
 from pytest_spurconform._base.timings import Deadline
 from pytest_spurconform.deploy.replica import Replica
 from pytest_spurconform.kube.client import ApiError, Json, Kube, condition, is_true, name_of
+from pytest_spurconform.profiles.kueue.lease import LeaseTerms
 from pytest_spurconform.testing.leadership import Leadership
 from pytest_spurconform.testing.trial import Trial
 
@@ -19,7 +21,8 @@ _PLURALS = {
     "LocalQueue": "localqueues",
     "Workload": "workloads",
 }
-_POOL, _RACK = "spurconform.io/pool", "spurconform.io/rack"
+_POOL = "spurconform.io/pool"
+_RACK = "spurconform.io/rack"
 _GATE = {"name": f"{GROUP}/topology"}
 _POD_SET = "main"
 
@@ -43,21 +46,27 @@ def served_version(kube: Kube, kind: str) -> str:
 
 class Kueue:
     def __init__(self, trial: Trial) -> None:
-        deployment = trial.deployment
-        objects = trial.objects
-        nodes = trial.nodes
-        self._deployment, self._objects, self._nodes = deployment, objects, nodes
-        self._kube, self._judge, self._timings = deployment.kube, trial.judge, deployment.timings
+        self._deployment = trial.deployment
+        self._objects = trial.objects
+        self._nodes = trial.nodes
+        self._kube = trial.deployment.kube
+        self._judge = trial.judge
+        self._timings = trial.judge.timings
         self._versions = {kind: served_version(self._kube, kind) for kind in _PLURALS}
-        self._made: dict[str, tuple[Json, float]] = {}  # by name, with the time of creation
+        self._made: list[Json] = []
+        self._created_at: dict[str, float] = {}  # by name
         self._queues: dict[str, Queue] = {}
-        self.operator = deployment["operator"]
+        self.operator = trial.deployment["operator"]
         self.operator.start(1)
         self.election = Leadership(self.operator)
-        self.election.wait_for_leader()
+        self.lease = LeaseTerms(trial, self.election)
+        # The pod of an earlier test may have left the Lease to expire.
+        with self._judge.prerequisite("KQ-3") if self.election.holder else contextlib.nullcontext():
+            self.election.wait_for_leader()
         trial.at_end(self.close)
-        self._workloads = objects.watch(self._versions["Workload"], "Workload", objects.namespace)
-        self._pods = objects.watch("v1", "Pod", objects.namespace)
+        namespace = trial.objects.namespace
+        self._workloads = trial.objects.watch(self._versions["Workload"], "Workload", namespace)
+        self._pods = trial.objects.watch("v1", "Pod", namespace)
 
     def create_queue(self, *, topology: bool = True) -> Queue:
         """A flavor and its queues, with quota to spare. With `topology`, also two racks of one Node each."""
@@ -92,8 +101,14 @@ class Kueue:
         spec = self._pod_spec(self._queue_of(workload)) | {"schedulingGates": [_GATE]}
         return self._add({"apiVersion": "v1", "kind": "Pod", "metadata": metadata, "spec": spec})
 
+    def wait_until_admitted(self, workload: Json) -> Json:
+        """Shows that admission works before anything goes wrong."""
+        with self._judge.prerequisite("KQ-1"):
+            return self.expect_admitted(workload)
+
     def expect_admitted(self, workload: Json) -> Json:
-        name, rack = name_of(workload), self._queue_of(workload).rack
+        name = name_of(workload)
+        rack = self._queue_of(workload).rack
         # A correct new leader may call it pending for a whole lease, so no message ends the wait early.
         admitted = self._judge.expect(
             f"{name} is admitted",
@@ -115,7 +130,7 @@ class Kueue:
         return admitted
 
     def expect_not_admitted(self, workload: Json) -> None:
-        """It gets no quota for as long as a lease lasts, after which a follower may look at it again."""
+        """Once every replica knows of it, it gets no quota for a whole lease, after which a follower may requeue."""
         name = name_of(workload)
 
         def violation() -> str | None:
@@ -124,6 +139,9 @@ class Kueue:
             )
             return f"{name} was admitted while {self.election.holder} held the Lease" if has_quota else None
 
+        for replica in self.operator.replicas:
+            self._wait_until_sent(replica, workload)
+            self.lease.wait_until_seen(replica)
         self._judge.expect_never(f"{name} is not admitted", violation, self.election.duration)
 
     def expect_ungated(self, pod: Json) -> None:
@@ -139,22 +157,11 @@ class Kueue:
 
     def let_follower_see(self, follower: Replica, obj: Json) -> None:
         """Returns once `follower` has had its chance to deal with `obj` without leading."""
-        name, resource = name_of(obj), _PLURALS.get(obj["kind"], "pods")
-
-        def was_sent() -> object:
-            lists = follower.api.calls(resource=resource, relist=True, since=self._made[name][1])
-            return follower.api.events(resource=resource, name=name) or any(one.code == 200 for one in lists)
-
         self.operator.wait(f"{follower} to be ready", lambda: follower.is_ready)
-        # A follower need not watch at all: it may list everything once it leads.
-        sent = (
-            "has been sent" if self._judge.observe(was_sent, self._timings["reaction"]) else "never asked for"
-        )
-        self._judge.note(self.operator.name, "step", f"{follower} {sent} {name}")
+        self._wait_until_sent(follower, obj)
         follow = self._timings["follow"]
         self._judge.let_run(f"{follower} to follow for {follow}", follow)
-        if self.election.leader is follower:
-            raise HarnessError(f"{follower} took the Lease too early, which hides what it does as a follower")
+        self.lease.require_following(follower)
 
     def wait_for_newcomer(self, old: Replica) -> Replica:
         """The pod that takes the place of `old`, as soon as it exists."""
@@ -165,7 +172,7 @@ class Kueue:
 
     def close(self) -> None:
         """Also after a failure: finalizers go only while a replica runs, since its webhooks guard them."""
-        made = [obj for obj, _ in reversed(self._made.values())]
+        made = self._made[::-1]
         for obj in made:
             self._kube.delete(obj, grace=0)
         self._judge.wait_for(
@@ -173,6 +180,24 @@ class Kueue:
             lambda: not any(map(self._kube.refresh, made)),
             self.election.duration + self._timings["cleanup"],
         )
+
+    def _wait_until_sent(self, replica: Replica, obj: Json) -> None:
+        name = name_of(obj)
+        resource = _PLURALS.get(obj["kind"], "pods")
+
+        def was_sent() -> bool:
+            lists = replica.api.calls(resource=resource, relist=True, since=self._created_at[name])
+            events = replica.api.events(resource=resource, name=name, withheld=False)
+            return bool(events) or any(call.has_succeeded for call in lists)
+
+        if self._judge.observe(was_sent, self._timings["reaction"]):
+            self._judge.note(self.operator.name, "step", f"{replica} has been sent {name}")
+        elif replica.api.watches(resource=resource):
+            raise HarnessError(
+                f"{replica} watches {resource} but was not sent {name}, so it cannot be judged"
+            )
+        else:  # a follower need not watch at all: it may list everything once it leads
+            self._judge.note(self.operator.name, "step", f"{replica} never asked for {name}")
 
     def _catching_up(self) -> Deadline:
         return self.election.duration * 2 + self._timings["reaction"]
@@ -214,7 +239,8 @@ class Kueue:
 
         what = f"{obj['kind']} {name_of(obj)} to be accepted"
         made = self._judge.wait_for(what, create, self._timings["startup"], lambda: refusals[-1])
-        self._made[name_of(made)] = made, self._deployment.now()
+        self._made.append(made)
+        self._created_at[name_of(made)] = self._deployment.now()
         return made
 
     def _describe(self, name: str) -> str:

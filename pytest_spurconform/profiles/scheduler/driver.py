@@ -4,9 +4,10 @@ import contextlib
 from collections.abc import Iterator
 
 from pytest_spurconform._base import names
-from pytest_spurconform._base.errors import HarnessError, Nonconformance
+from pytest_spurconform._base.errors import HarnessError
 from pytest_spurconform.faults.rules import Rule
 from pytest_spurconform.kube.client import Json, condition, name_of
+from pytest_spurconform.profiles.restarts import expect_no_restart
 from pytest_spurconform.testing.requirement import NotApplicable
 from pytest_spurconform.testing.trial import Trial
 
@@ -15,18 +16,23 @@ _MARK = "spurconform.io/mark"
 _HOSTNAME = "kubernetes.io/hostname"
 
 
+def _is_unschedulable(pod: Json) -> bool:
+    return (condition(pod, "PodScheduled") or {}).get("reason") == "Unschedulable"
+
+
 class Scheduler:
     def __init__(self, trial: Trial) -> None:
-        deployment = trial.deployment
-        objects = trial.objects
-        nodes = trial.nodes
-        self._deployment, self._objects, self._nodes = deployment, objects, nodes
-        self._component, self._judge = deployment["scheduler"], trial.judge
+        self._trial = trial
+        self._deployment = trial.deployment
+        self._objects = trial.objects
+        self._nodes = trial.nodes
+        self._judge = trial.judge
+        self._component = trial.deployment["scheduler"]
         self._api = self._component.api
-        self._placement = deployment.timings["placement"]
-        self._pods = objects.watch("v1", "Pod", objects.namespace)
+        self._placement = trial.judge.timings["placement"]
+        self._pods = trial.objects.watch("v1", "Pod", trial.objects.namespace)
         self._deleted: set[str] = set()
-        nodes.labels = {_POOL: names.fresh("pool")}
+        trial.nodes.labels = {_POOL: names.fresh("pool")}
 
     def wait_until_started(self) -> None:
         """A scheduler need have no probe, so its first look at the Nodes counts as one."""
@@ -40,7 +46,8 @@ class Scheduler:
 
     def add_favourite_and_spare(self) -> tuple[str, str]:
         """Two Nodes, with proof that pods which prefer the first, or fit only it, go there while it exists."""
-        spare, favourite = self.add_node(), self.add_node()
+        spare = self.add_node()
+        favourite = self.add_node()
         self.expect_bound(self.create_pod(fits_only=favourite), to=favourite)
         baseline = self.create_pod(prefers=favourite)
         if self.expect_bound(baseline) != favourite:
@@ -59,7 +66,7 @@ class Scheduler:
         rule = withhold(resource="nodes", name=node, event="DELETED")
         self.delete_node(node)
         rule.wait_until_fired()
-        self.expect_caught_up(then_change)
+        self.wait_until_caught_up(then_change)
         return rule
 
     def delete_node_in_a_gap(self, node: str, *, then_change: str) -> None:
@@ -75,6 +82,10 @@ class Scheduler:
         )
         self.expect_caught_up(then_change)
 
+    def wait_until_caught_up(self, node: str) -> None:
+        with self._judge.prerequisite("SCH-1"):
+            self.expect_caught_up(node)
+
     def expect_caught_up(self, node: str) -> None:
         """A pod that needs a new label of `node` is bound, so every earlier change of a Node has been handled."""
         mark = {_MARK: names.fresh("mark")}
@@ -86,9 +97,13 @@ class Scheduler:
         return self._create_pod(names.fresh("pod"), {_HOSTNAME: fits_only} if fits_only else {}, prefers)
 
     def expect_bound(self, pod: str, *, to: str | None = None) -> str:
+        def bound() -> str | None:
+            node = self._node_of(pod)
+            return node if to in (None, node) else None
+
         return self._judge.expect(
-            f"{pod} is bound{f' to {to}' if to else ''}",
-            lambda: node if (node := self._node_of(pod)) and to in (None, node) else None,
+            f"{pod} is bound to {to}" if to else f"{pod} is bound",
+            bound,
             self._placement,
             lambda: self._describe(pod),
             give_up=lambda: self._node_of(pod),
@@ -98,7 +113,7 @@ class Scheduler:
         """It is called Unschedulable, and is still unbound once a later pod has been bound to `witness`."""
         self._judge.expect(
             f"{pod} is reported Unschedulable",
-            lambda: self._scheduled(pod).get("reason") == "Unschedulable",
+            lambda: any(map(_is_unschedulable, self._pods.versions(pod))),
             self._placement,
             lambda: self._describe(pod),
             give_up=lambda: self._node_of(pod),
@@ -135,16 +150,16 @@ class Scheduler:
     @contextlib.contextmanager
     def no_help_from_the_watch(self, node: str) -> Iterator[None]:
         """An update of `node`, a relist or a restart would mend the cache, and so hide what is judged."""
-        replica, began = self._component.replica, self._deployment.now()
-        restarts = replica.restarts
-        with self._withhold_updates(node):
+        began = self._deployment.now()
+        with (
+            expect_no_restart(self._trial, self._component, "recovery with no restart"),
+            self._withhold_updates(node),
+        ):
             yield
-        if replica.restarts > restarts or not replica.is_running:
-            raise Nonconformance("recovery with no restart", "the scheduler exited and started again")
-        calls = self._api.calls(resource="nodes", since=began)
+        relists = self._api.calls(resource="nodes", relist=True, since=began)
+        refusals = [call for call in self._api.calls(resource="nodes", since=began) if call.code == 404]
         # A relist in answer to a NotFound is a way to recover. One before it is luck.
-        first = next((call for call in calls if call.facts["relist"] or call.code == 404), None)
-        if first and first.facts["relist"]:
+        if relists and not (refusals and refusals[0].time < relists[0].time):
             raise HarnessError(
                 "the scheduler happened to list Nodes again, which hides whether it can recover"
             )
@@ -174,13 +189,13 @@ class Scheduler:
         # From history: the garbage collector removes a pod that was bound to a missing Node.
         return next(filter(None, (seen["spec"].get("nodeName") for seen in self._pods.versions(pod))), None)
 
-    def _scheduled(self, pod: str) -> Json:
-        return condition(self._pods.get(pod), "PodScheduled") or {}
-
     def _describe(self, pod: str) -> str:
-        if node := self._node_of(pod):
-            return f"{pod} is bound to {'the deleted Node ' * (node in self._deleted)}{node}"
-        said = self._scheduled(pod)
+        node = self._node_of(pod)
+        if node in self._deleted:
+            return f"{pod} is bound to the deleted Node {node}"
+        if node:
+            return f"{pod} is bound to {node}"
+        said = condition(self._pods.get(pod), "PodScheduled")
         verdict = f"{said.get('reason')}: {said.get('message')}" if said else "no PodScheduled condition"
         tries = self._api.calls(subresource="binding", name=pod)
         return f"{pod} is unbound ({verdict}); bindings sent: {', '.join(str(one.code) for one in tries) or 'none'}"

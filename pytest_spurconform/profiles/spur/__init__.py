@@ -14,6 +14,7 @@ PROFILE = with_shipped_files(
             "late-label": Timing(
                 1, "how long SPUR-11 delays the job-id label; well under `lookup`", "stimulus", floor=0.1
             ),
+            "pending": Timing(15, "how long SPUR-9 watches a rejected job; two launches or more", "window"),
             "job": Timing(30, "a job's pod starts and ends, or its SpurJob's status follows"),
         },
         settings={"nodeLabel": "spur.amd.com/managed=true"},

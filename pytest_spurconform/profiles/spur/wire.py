@@ -1,57 +1,80 @@
-"""The connection to a Spur deployment."""
+"""The harness's own calls to Spur's controller and agent."""
 
+from dataclasses import dataclass
 from typing import Any
 
 from pytest_spurconform import protocol
+from pytest_spurconform.deploy.deployment import Deployment
 from pytest_spurconform.testing.rpc import Answer, Client
-from pytest_spurconform.testing.trial import Trial
 
 SLURM = protocol.load("slurm")
 
 
-class SpurWire:
-    def __init__(self, trial: Trial) -> None:
-        deployment = trial.deployment
-        objects = trial.objects
-        nodes = trial.nodes
-        self.deployment, self.objects, self.nodes = deployment, objects, nodes
-        self.judge, self.timings = trial.judge, deployment.timings
-        self.controller, self.operator = deployment["controller"], deployment["operator"]
-        self._controller_client = Client(SLURM.service("SlurmController"), self.timings["reaction"])
+@dataclass(frozen=True)
+class NodeRecord:
+    name: str
+    state: str
+    reason: str
+    cpus: int
+    memory_mb: int
+
+    def __str__(self) -> str:
+        return f"{self.name} is {self.state} with {self.cpus} CPUs and {self.memory_mb} MiB"
+
+
+@dataclass(frozen=True)
+class JobRecord:
+    state: str
+    reason: str
+
+    def __str__(self) -> str:
+        return f"the job is {self.state} with reason {self.reason!r}"
+
+
+class SpurClient:
+    def __init__(self, deployment: Deployment) -> None:
+        timings = deployment.timings
+        self._controller = deployment["controller"]
+        self._operator = deployment["operator"]
+        self._controller_client = Client(SLURM.service("SlurmController"), timings["reaction"])
         # Longer than the agent's lookup, or our own deadline would imitate the bug.
-        self._agent_client = Client(
-            SLURM.service("SlurmAgent"), self.timings["lookup"] + self.timings["reaction"]
-        )
+        self._agent_client = Client(SLURM.service("SlurmAgent"), timings["lookup"] + timings["reaction"])
 
-    def connect(self) -> None:
-        key, _, value = self.deployment.settings["nodeLabel"].partition("=")
-        self.nodes.labels = {key: value}
-        self.deployment.start()
-        # The controller calls whatever address was registered, so this puts LaunchJob through the proxy.
-        through_proxy = {
-            "address": self.operator.replica.ip,
-            "port": self.deployment.connector.route_ports["agent"],
-        }
-        self.operator.grpc.rewrite("RegisterAgent", to=through_proxy)
-        self.wait_for_leader()
-        self.operator.wait(
-            "the operator to watch Nodes and SpurJobs",
-            lambda: all(self.operator.api.watches(resource=name) for name in ("nodes", "spurjobs")),
-        )
+    def ask(self, method: str, /, **fields: Any) -> Answer:
+        return self._controller_client.call(self._controller.replica.address("grpc"), method, **fields)
 
-    def disconnect(self) -> None:
-        self._controller_client.close()
-        self._agent_client.close()
+    def ask_agent(self, method: str, /, **fields: Any) -> Answer:
+        return self._agent_client.call(self._operator.replica.address("grpc"), method, **fields)
 
     def wait_for_leader(self) -> None:
         # Ping works with no leader; a heartbeat does not.
-        self.controller.wait(
+        self._controller.wait(
             "the controller to elect a leader",
             lambda: self.ask("Heartbeat", hostname="nobody").code == "NOT_FOUND",
         )
 
-    def ask(self, method: str, /, **fields: Any) -> Answer:
-        return self._controller_client.call(self.controller.replica.address("grpc"), method, **fields)
+    def nodes(self) -> dict[str, NodeRecord]:
+        return {node.name: _node_record(node) for node in self.ask("GetNodes").required().nodes}
 
-    def ask_agent(self, method: str, /, **fields: Any) -> Answer:
-        return self._agent_client.call(self.operator.replica.address("grpc"), method, **fields)
+    def job(self, job_id: int) -> JobRecord:
+        answer = self.ask("GetJob", job_id=job_id)
+        if answer.code == "NOT_FOUND":
+            return JobRecord("unknown to the controller", "")
+        return _job_record(answer.required())
+
+    def jobs_named(self, name: str) -> list[JobRecord]:
+        return [_job_record(job) for job in self.ask("GetJobs", name=name).required().jobs]
+
+    def close(self) -> None:
+        self._controller_client.close()
+        self._agent_client.close()
+
+
+def _node_record(info: Any) -> NodeRecord:
+    state = SLURM.enum_name("NodeState", info.state).removeprefix("NODE_")
+    resources = info.total_resources
+    return NodeRecord(info.name, state, info.state_reason, resources.cpus, resources.memory_mb)
+
+
+def _job_record(info: Any) -> JobRecord:
+    return JobRecord(SLURM.enum_name("JobState", info.state).removeprefix("JOB_"), info.state_reason)

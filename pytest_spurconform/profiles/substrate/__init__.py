@@ -14,7 +14,11 @@ PROFILE = with_shipped_files(
             ),
             "retry": Timing(30, "the worker's longest pause after a failed call", "fact"),
         },
-        features={"keeps-runtimes": "a worker that has reported once stays ready through later trouble"},
+        features={
+            "keeps-runtimes": "a worker that has reported once stays ready through later trouble",
+            "logs-bad-files": "a worker logs what is wrong with its sandbox-runtimes.json; SUB-5 then checks that",
+            "refuses-unknown-fields": "a worker cannot use a file with an unknown field; SUB-5 then tries one",
+        },
         settings={"sandboxClass": "gvisor", "runtimesVolume": "runtimes"},
         routes={"registry": Route(via="worker", to="controller", port="grpc")},
         protocol=PACKAGE / "protocol" / "substrate.pb",

@@ -82,7 +82,8 @@ class SubstrateAdapter:
 
     def readyz(self, worker: Replica) -> int | None:
         """The HTTP status of /readyz on the port named `health`, or None if nothing answers."""
-        url, timeout = f"http://{worker.address('health')}", self.deployment.timings["reaction"].seconds
+        url = f"http://{worker.address('health')}"
+        timeout = self.deployment.timings["reaction"].seconds
         try:
             with urllib3.connection_from_url(url, timeout=timeout, retries=False) as pool:
                 return pool.request("GET", "/readyz").status

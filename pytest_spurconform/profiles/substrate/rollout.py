@@ -2,37 +2,39 @@
 
 import itertools
 import math
-import time
 from dataclasses import dataclass
 
 from pytest_spurconform._base.errors import HarnessError
 from pytest_spurconform.deploy.replica import Replica
 from pytest_spurconform.kube.client import Json, is_true, name_of
-from pytest_spurconform.profiles.substrate.workers import Sighting, Substrate
+from pytest_spurconform.profiles.substrate.status import WorkerStatus
+from pytest_spurconform.profiles.substrate.workers import Substrate
 
 
 def floor_of(spec: Json) -> int:
     """The fewest available replicas that a Deployment's strategy allows, rounded as Kubernetes does."""
-    if not (rolling := spec.get("strategy", {}).get("rollingUpdate")):
+    rolling = spec.get("strategy", {}).get("rollingUpdate")
+    if not rolling:
         return 0
 
     def amount(key: str) -> float:
         value = rolling[key]
         return float(int(value.rstrip("%")) * spec["replicas"] / 100 if isinstance(value, str) else value)
 
-    surge, unavailable = math.ceil(amount("maxSurge")), math.floor(amount("maxUnavailable"))
+    surge = math.ceil(amount("maxSurge"))
+    unavailable = math.floor(amount("maxUnavailable"))
     return max(int(spec["replicas"]) - (unavailable if surge or unavailable else 1), 0)
 
 
 @dataclass(frozen=True)
-class Ending:
+class RolloutResult:
     counts: list[int]  # of old workers that were Ready and not terminating, at each change
-    workers: list[Sighting]  # those that are left, old and new
+    workers: list[WorkerStatus]  # those that are left, old and new
     has_stalled: bool
 
     @property
     def usable(self) -> int:
-        return sum(worker.is_usable for worker in self.workers)
+        return sum(worker.is_ready for worker in self.workers)
 
     @property
     def fewest_usable(self) -> int:
@@ -49,7 +51,9 @@ class Rollout:
     """Starts with a pool of usable workers, of the target's size but at least two."""
 
     def __init__(self, substrate: Substrate) -> None:
-        self._substrate, self._pool, self._judge = substrate, substrate.pool, substrate.judge
+        self._substrate = substrate
+        self._pool = substrate.pool
+        self._judge = substrate.judge
         self._old = substrate.usable_workers(max(self._pool.manifest["spec"].get("replicas", 1), 2))
         self.floor = floor_of(self._deployment()["spec"])
         if not self.floor:
@@ -63,26 +67,28 @@ class Rollout:
             lambda: self._deployment()["status"].get("availableReplicas") == size,
             substrate.timings["startup"],
         )
-        self._began = 0.0
+        self._changes_before = 0
 
     def begin_without_runtimes(self) -> None:
-        self._began = time.monotonic()
+        self._changes_before = len(self._substrate.pods.history)
         self._pool.roll()
         first = self._pool.wait("a worker of the new template", self._new)[0]
         self._substrate.note_withheld_file(self._substrate.wait_until_registered(first))
 
-    def watch_to_its_end(self) -> Ending:
+    def watch_to_its_end(self) -> RolloutResult:
         """It has stalled if no new worker turns Ready for two probes. If one does, it is left to run its course."""
         substrate = self._substrate
-        if has_gone_on := self._judge.observe(self._is_any_new_ready, substrate.two_probes):
+        has_gone_on = self._judge.observe(self._is_any_new_ready, substrate.two_probes)
+        if has_gone_on:
             self._judge.observe(self._has_replaced_all, substrate.timings["startup"] * len(self._old))
         workers = [substrate.look(worker) for worker in self._pool.replicas if worker.is_running]
-        ending = Ending(self._counts(), workers, has_stalled=not has_gone_on)
-        self._judge.note("worker", "change", str(ending))
-        return ending
+        result = RolloutResult(self._counts(), workers, has_stalled=not has_gone_on)
+        self._judge.note("worker", "change", str(result))
+        return result
 
     def _deployment(self) -> Json:
-        if not (workload := self._pool.workload):
+        workload = self._pool.workload
+        if not workload:
             raise HarnessError("the worker's Deployment was deleted during the test")
         return workload
 
@@ -99,8 +105,9 @@ class Rollout:
     def _counts(self) -> list[int]:
         serving = {worker.name: True for worker in self._old}
         counts = [len(serving)]
-        for change in self._substrate.pods.history:
-            if change.time >= self._began and name_of(pod := change.object) in serving:
+        for change in self._substrate.pods.history[self._changes_before :]:
+            pod = change.object
+            if name_of(pod) in serving:
                 is_leaving = change.type == "DELETED" or "deletionTimestamp" in pod["metadata"]
                 serving[name_of(pod)] = is_true(pod, "Ready") and not is_leaving
                 counts.append(sum(serving.values()))

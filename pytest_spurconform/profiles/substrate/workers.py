@@ -1,43 +1,25 @@
 """Workers, as their probe, their Pod and the control plane show them."""
 
+import contextlib
+import re
 from collections.abc import Callable
-from dataclasses import dataclass
 
 from pytest_spurconform._base import names
-from pytest_spurconform._base.errors import HarnessError, Nonconformance
+from pytest_spurconform._base.errors import HarnessError
 from pytest_spurconform._base.timings import Deadline
 from pytest_spurconform.deploy.replica import Replica
 from pytest_spurconform.kube.client import is_true
 from pytest_spurconform.profiles.substrate import files
 from pytest_spurconform.profiles.substrate.adapter import FILE, Outage, SubstrateAdapter, WorkerRecord
-from pytest_spurconform.testing.judge import Describe
+from pytest_spurconform.profiles.substrate.status import WorkerStatus
 from pytest_spurconform.testing.trial import Trial
 
 _NO_RECORD = WorkerRecord("absent", 0, False, {})
 
 
-@dataclass(frozen=True)
-class Sighting:
-    worker: str
-    readyz: int | None
-    is_pod_ready: bool
-    record: WorkerRecord
-    crashes: int
-
-    @property
-    def is_registered(self) -> bool:
-        return self.readyz is not None and self.record.epoch > 0 and self.record.has_capacity
-
-    @property
-    def is_usable(self) -> bool:
-        is_offered = self.readyz == 200 and self.is_pod_ready and self.record.state == "ACTIVE"
-        return is_offered and self.is_registered and bool(self.record.classes)
-
-    def __str__(self) -> str:
-        return (
-            f"{self.worker}: /readyz answers {self.readyz or 'nothing'}, "
-            f"its Pod is {'Ready' if self.is_pod_ready else 'not Ready'}, and its record is {self.record}"
-        )
+def _wording(line: str) -> str:
+    """A log line without its time and its counts."""
+    return re.sub(r"\d+", "", line)
 
 
 class Substrate:
@@ -49,31 +31,36 @@ class Substrate:
         self._trial = trial
         self._deployment = trial.deployment
         self._class = trial.deployment.settings["sandboxClass"]
-        self.bad_files = files.bad(self._class)
-        trial.at_end(adapter.close)
-        trial.at_end(self.pool.remove)
+        features = trial.deployment.features
+        self.bad_files = files.bad(self._class, with_unknown_field="refuses-unknown-fields" in features)
+        self.logs_bad_files = "logs-bad-files" in features
+        self._complaints_before_file: dict[Replica, list[int]] = {}  # how many there were at each bad file
         self.pods = trial.objects.watch("v1", "Pod", self.pool.namespace)
+        trial.at_end(self.close)
+
+    def close(self) -> None:
+        with contextlib.closing(self.adapter):
+            self.pool.remove()
 
     @property
     def two_probes(self) -> Deadline:
         """Long enough for a worker that answers 200 to be marked Ready."""
         containers = self.pool.manifest["spec"]["template"]["spec"]["containers"]
-        probe = next(one for one in containers if one["name"] == self.pool.container).get(
-            "readinessProbe", {}
-        )
-        periods: Deadline = Deadline(probe.get("periodSeconds", 10), "readiness probe") * (
-            probe.get("successThreshold", 1) + 1
-        )
-        return periods + self.timings["notice"]
+        container = next(one for one in containers if one["name"] == self.pool.container)
+        probe = container.get("readinessProbe", {})
+        period = Deadline(probe.get("periodSeconds", 10), "readiness probe")
+        successes: int = probe.get("successThreshold", 1)
+        return period * (successes + 1) + self.timings["notice"]
 
     @property
     def _next_call(self) -> Deadline:
         return self.timings["notice"] + self.timings["retry"] + self.timings["reaction"]
 
-    def look(self, worker: Replica) -> Sighting:
+    def look(self, worker: Replica) -> WorkerStatus:
         # In this order, a 200 that comes with no class cannot be put down to a race.
-        readyz, is_pod_ready = self.adapter.readyz(worker), is_true(worker.pod, "Ready")
-        return Sighting(
+        readyz = self.adapter.readyz(worker)
+        is_pod_ready = is_true(worker.pod, "Ready")
+        return WorkerStatus(
             worker.name, readyz, is_pod_ready, self.adapter.record(worker) or _NO_RECORD, worker.crashes
         )
 
@@ -86,16 +73,13 @@ class Substrate:
         self.pool.start(count, wait=False)
         for component in others:
             component.wait_until_ready()
-        self.pool.wait(
-            f"{count} running worker{'s' * (count > 1)}",
-            lambda: (
-                [
-                    worker.is_running and self.adapter.readyz(worker) is not None
-                    for worker in self.pool.replicas
-                ]
-                == [True] * count
-            ),
-        )
+
+        def are_running() -> bool:
+            workers = self.pool.replicas
+            answering = [one for one in workers if one.is_running and self.adapter.readyz(one) is not None]
+            return len(answering) == len(workers) == count
+
+        self.pool.wait(f"{count} running worker{'s' * (count > 1)}", are_running)
         return self.pool.replicas
 
     def worker_without_file(self) -> Replica:
@@ -108,26 +92,28 @@ class Substrate:
         workers = self.start_workers(count)
         for worker in workers:
             self.give_runtimes(worker)
-        self.judge.wait_for(
-            "every worker to be usable",
-            lambda: all(self.look(worker).is_usable for worker in workers),
-            self._next_call + self.two_probes,
-            lambda: "; ".join(str(self.look(worker)) for worker in workers),
-        )
+        with self.judge.prerequisite("SUB-4"):
+            self.judge.wait_for(
+                "every worker to be usable",
+                lambda: all(self.look(worker).is_usable for worker in workers),
+                self._next_call + self.two_probes,
+                lambda: "; ".join(str(self.look(worker)) for worker in workers),
+            )
         return workers
 
-    def note_withheld_file(self, seen: Sighting) -> None:
+    def note_withheld_file(self, seen: WorkerStatus) -> None:
         self.judge.fault(
             f"{seen.worker} gets no {FILE}", f"it registered its capacity at epoch {seen.record.epoch}"
         )
 
-    def wait_until_registered(self, worker: Replica, *, above: int = 0) -> Sighting:
+    def wait_until_registered(self, worker: Replica, *, above: int = 0) -> WorkerStatus:
         what = f"{worker} to register its capacity at an epoch above {above}"
-        return self.judge.wait_for(
-            what, self._registered(worker, above), self._next_call, lambda: self.look(worker)
-        )
+        with self.judge.prerequisite("SUB-7" if above else "SUB-4"):
+            return self.judge.wait_for(
+                what, self._registered(worker, above), self._next_call, lambda: self.look(worker)
+            )
 
-    def expect_registered(self, worker: Replica, *, above: int = 0) -> Sighting:
+    def expect_registered(self, worker: Replica, *, above: int = 0) -> WorkerStatus:
         what = f"{worker} registers its capacity at an epoch above {above}"
         return self.judge.expect(
             what, self._registered(worker, above), self._next_call, lambda: self.look(worker)
@@ -143,18 +129,22 @@ class Substrate:
 
     def give_bad_file(self, worker: Replica, flaw: str) -> int:
         """Returns how many of the worker's complaints were about earlier files."""
-        if (content := self.bad_files[flaw]) is None:
-            return 0  # a new worker has none, and has had reason to complain from its start
+        content = self.bad_files[flaw]
         earlier = len(self.adapter.complaints(worker))
+        self._complaints_before_file.setdefault(worker, []).append(earlier)
         self.adapter.write_runtimes(worker, content)
-        self.judge.fault(f"the {FILE} of {worker} {flaw}", f"{content!r} was written")
+        proof = "the removal was confirmed" if content is None else f"{content!r} was written"
+        self.judge.fault(f"the {FILE} of {worker} {flaw}", proof)
         return earlier
 
     def expect_complaint(self, worker: Replica, flaw: str, earlier: int) -> None:
+        """A line that it also wrote about the file before says nothing of this one."""
+        counts = [0, 0, *self._complaints_before_file.get(worker, [])]
+        old = set(map(_wording, self.adapter.complaints(worker)[counts[-2] : earlier]))
         self._expect_while_unready(
             worker,
             f"logs a line about {FILE}, which {flaw}",
-            lambda: len(self.adapter.complaints(worker)) > earlier,
+            lambda: any(_wording(line) not in old for line in self.adapter.complaints(worker)[earlier:]),
             self.timings["notice"] + self.timings["reaction"],
             lambda: "no new line of its log speaks of the file",
         )
@@ -183,53 +173,56 @@ class Substrate:
             lambda: f"{outage.fired} attempt",
         )
 
-    def expect_stays_unready(self, worker: Replica, why: str, within: Deadline | None = None) -> None:
-        """A real 503 from a process that keeps running, a Pod that was never Ready, and an UNAVAILABLE record."""
+    def expect_stays_unready(
+        self, worker: Replica, why: str, within: Deadline | None = None, *, and_inactive: bool = False
+    ) -> None:
+        """It answers 503 and its Pod was never Ready. `and_inactive` judges the controller's record too."""
 
         def violation() -> object:
+            seen = self.look(worker)
+            if not seen.is_unready or (and_inactive and seen.record.state == "ACTIVE"):
+                return seen
             was_ready = any(is_true(pod, "Ready") for pod in self.pods.versions(worker.name))
-            return self._unless_unready(worker) or (was_ready and f"the Pod {worker} has been Ready")
+            return was_ready and f"the Pod {worker} has been Ready"
 
-        what = f"{worker} answers 503, and is neither Ready nor ACTIVE, while {why}"
+        never = "neither Ready nor ACTIVE" if and_inactive else "not Ready"
+        what = f"{worker} answers 503, and is {never}, while {why}"
         self.judge.expect_never(what, violation, within or self.timings["notice"])
 
     def expect_answers(self, worker: Replica, status: int, why: str, *, bundle: str | None) -> None:
         """/readyz keeps that status, and the record keeps the runtime of that bundle, or none."""
         classes = self._classes(bundle) if bundle else {}
 
-        def violation() -> Sighting | None:
+        def violation() -> WorkerStatus | None:
             seen = self.look(worker)
             return None if (seen.readyz, seen.record.classes, seen.crashes) == (status, classes, 0) else seen
 
         what = f"{worker} answers {status} and has {'its last class' if bundle else 'no classes'} on record {why}"
         self.judge.expect_never(what, violation, self.timings["notice"] * 2)
 
-    def expect_usable(self, worker: Replica, epoch: int) -> None:
+    def expect_ready(self, worker: Replica, epoch: int) -> None:
         """Its class is recorded, and only then does it answer 200, with no new epoch and no restart."""
+        self._expect_recovery(worker, epoch, "Ready", lambda seen: seen.is_ready)
 
-        def settled() -> Sighting | None:
-            seen = self.look(worker)
-            is_early = seen.readyz == 200 and not seen.record.classes
-            return seen if seen.is_usable or is_early or seen.crashes else None
-
-        what = f"{worker} has its class recorded, and then is Ready and ACTIVE, still at epoch {epoch}"
-        seen = self.judge.expect(what, settled, self._next_call + self.two_probes, lambda: self.look(worker))
-        found = (seen.is_usable, seen.record.epoch, seen.record.classes, seen.crashes)
-        self.judge.expect_that(what, found == (True, epoch, self._classes("first"), 0), seen)
+    def expect_usable(self, worker: Replica, epoch: int) -> None:
+        """As `expect_ready`, and the controller calls it ACTIVE."""
+        self._expect_recovery(worker, epoch, "Ready and ACTIVE", lambda seen: seen.is_usable)
 
     def expect_offered(self, worker: Replica, bundle: str) -> None:
         """In the end, at whichever epoch, it is usable and that bundle is on record."""
-        self.judge.expect(
-            f"{worker} is usable with its {bundle} runtime on record",
-            lambda: (seen := self.look(worker)).is_usable and seen.record.classes == self._classes(bundle),
-            self._next_call + self.two_probes,
-            lambda: self.look(worker),
-        )
+
+        def is_offered() -> bool:
+            seen = self.look(worker)
+            return seen.is_usable and seen.record.classes == self._classes(bundle)
+
+        what = f"{worker} is usable with its {bundle} runtime on record"
+        self.judge.expect(what, is_offered, self._next_call + self.two_probes, lambda: self.look(worker))
 
     def expect_workload(self, worker: Replica, code: str) -> None:
         """A workload sent straight to the worker gets that answer, and starts only if it is OK."""
         name = names.fresh("workload")
-        if (answer := self.adapter.run_workload(worker, name)) == "INVALID_ARGUMENT":
+        answer = self.adapter.run_workload(worker, name)
+        if answer == "INVALID_ARGUMENT":
             raise HarnessError(f"{worker} finds the workload invalid; mend the adapter's run_workload()")
         has_started = name in self.adapter.workloads(worker)
         self.judge.expect_that(
@@ -247,22 +240,47 @@ class Substrate:
     def _classes(self, bundle: str) -> dict[str, dict[str, str]]:
         return {self._class: files.version(bundle)}
 
-    def _registered(self, worker: Replica, above: int) -> Callable[[], Sighting | None]:
-        def probe() -> Sighting | None:
+    def _registered(self, worker: Replica, above: int) -> Callable[[], WorkerStatus | None]:
+        def probe() -> WorkerStatus | None:
             seen = self.look(worker)
             return seen if seen.is_registered and seen.record.epoch > above else None
 
         return probe
 
-    def _expect_while_unready(
-        self, worker: Replica, does: str, probe: Callable[[], bool], within: Deadline, observed: Describe
+    def _expect_recovery(
+        self, worker: Replica, epoch: int, state: str, has_recovered: Callable[[WorkerStatus], bool]
     ) -> None:
-        what = f"{worker} stays unready and {does}"
-        found = self.judge.expect(what, lambda: self._unless_unready(worker) or probe(), within, observed)
-        if isinstance(found, Sighting):
-            raise Nonconformance(what, str(found))
+        def settled() -> WorkerStatus | None:
+            seen = self.look(worker)
+            is_early = seen.readyz == 200 and not seen.record.classes
+            return seen if has_recovered(seen) or is_early or seen.crashes else None
 
-    def _unless_unready(self, worker: Replica) -> Sighting | None:
-        seen = self.look(worker)
-        found = (seen.readyz, seen.is_pod_ready, seen.record.state, seen.record.classes, seen.crashes)
-        return None if found == (503, False, "UNAVAILABLE", {}, 0) else seen
+        what = f"{worker} has its class recorded, and then is {state}, still at epoch {epoch}"
+        seen = self.judge.expect(what, settled, self._next_call + self.two_probes, lambda: self.look(worker))
+        is_same_process = seen.record.epoch == epoch and not seen.crashes
+        has_its_class = seen.record.classes == self._classes("first")
+        self.judge.expect_that(what, has_recovered(seen) and is_same_process and has_its_class, seen)
+
+    def _expect_while_unready(
+        self,
+        worker: Replica,
+        does: str,
+        probe: Callable[[], bool],
+        within: Deadline,
+        observed: Callable[[], str],
+    ) -> None:
+        lapses: list[WorkerStatus] = []
+
+        def has_lapsed() -> bool:
+            seen = self.look(worker)
+            if not seen.is_unready:
+                lapses.append(seen)
+            return bool(lapses)
+
+        self.judge.expect(
+            f"{worker} stays unready and {does}",
+            probe,
+            within,
+            lambda: lapses[0] if lapses else observed(),
+            give_up=has_lapsed,
+        )

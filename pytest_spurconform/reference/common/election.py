@@ -20,20 +20,22 @@ class Election:
 
     def __init__(self, kube: Kube, name: str, lease_seconds: int, retry_seconds: float) -> None:
         self.identity = f"{os.environ.get('HOSTNAME', 'replica')}_{uuid.uuid4()}"
-        self._kube, self._name = kube, name
-        self._seconds, self._retry = lease_seconds, retry_seconds
+        self._kube = kube
+        self._name = name
+        self._seconds = lease_seconds
+        self._retry = retry_seconds
         self._term = lease_seconds * 0.75  # how long a renewal lets us act: less than others will wait
-        self._written: Json | None = (
-            None  # the Lease as our last claim left it, so that a renewal is one call
-        )
+        self._written: Json | None = None  # as our last claim left it, so that a renewal is one call
         self._version = ""
-        self._looked_at = self._unchanged_for = 0.0
+        self._looked_at = 0.0
+        self._unchanged_for = 0.0
 
     async def run(self, lead: Callable[[], Coroutine[None, None, None]]) -> None:
         """Runs `lead` for each term, and cancels it before anyone else can begin one."""
         try:
             while True:
-                if until := await self._claim():
+                until = await self._claim()
+                if until:
                     await self._serve(lead, until)
                 await asyncio.sleep(self._retry)
         finally:
@@ -42,7 +44,11 @@ class Election:
                     await self.release()
 
     def is_free(self, spec: Json) -> bool:
-        return not spec.get("holderIdentity") or self._unchanged_for >= spec.get("leaseDurationSeconds", 0)
+        return not spec.get("holderIdentity") or self._unchanged_for >= self.patience(spec)
+
+    def patience(self, spec: Json) -> float:
+        """How long someone else's Lease must go unrenewed."""
+        return float(spec.get("leaseDurationSeconds", 0))
 
     async def release(self) -> None:
         while (lease := await self._read()) and lease["spec"].get("holderIdentity") == self.identity:
@@ -59,7 +65,8 @@ class Election:
                 tasks.create_task(lead())
                 while True:
                     await asyncio.sleep(self._retry)
-                    if (renewed := await self._claim()) and not term.expired():
+                    renewed = await self._claim()
+                    if renewed and not term.expired():
                         term.reschedule(renewed)
         except TimeoutError:
             log.warning("stepping down: the Lease could not be renewed")
@@ -67,7 +74,8 @@ class Election:
     async def _claim(self) -> float | None:
         """Takes or renews the Lease if it may, and returns the loop time until which we then lead."""
         until = asyncio.get_running_loop().time() + self._term
-        known, self._written = self._written, None
+        known = self._written
+        self._written = None
         try:
             async with asyncio.timeout_at(until):
                 self._written = await self._write(known or await self._read())
@@ -78,11 +86,13 @@ class Election:
 
     async def _read(self) -> Json | None:
         lease = await self._kube.get(LEASES, self._kube.namespace, self._name)
-        version, now = lease["metadata"]["resourceVersion"] if lease else "", time.monotonic()
+        version = lease["metadata"]["resourceVersion"] if lease else ""
+        now = time.monotonic()
         # A long gap counts for little: what stalled us or the server has probably stalled the leader too.
         gap = min(now - self._looked_at, self._retry + self._seconds / 10)
         self._unchanged_for = self._unchanged_for + gap if version == self._version else 0
-        self._version, self._looked_at = version, now
+        self._version = version
+        self._looked_at = now
         return lease
 
     async def _write(self, lease: Json | None) -> Json | None:

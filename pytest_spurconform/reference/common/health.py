@@ -8,8 +8,9 @@ from aiohttp import web
 
 async def serve_health(address: str, is_ready: Callable[[], object]) -> None:
     async def answer(request: web.BaseRequest) -> web.Response:
-        is_well = {"/healthz": True, "/readyz": bool(is_ready())}.get(request.path)
-        return web.Response(status={True: 200, False: 503, None: 404}[is_well])
+        if request.path == "/readyz":
+            return web.Response(status=200 if is_ready() else 503)
+        return web.Response(status=200 if request.path == "/healthz" else 404)
 
     runner = web.ServerRunner(web.Server(answer, access_log=None), shutdown_timeout=0.1)
     await runner.setup()

@@ -27,7 +27,8 @@ class Informer:
         self.resource = resource
         self.objects: dict[Key, Json] = {}
         self.synced = asyncio.Event()
-        self._kube, self._on_change = kube, on_change
+        self._kube = kube
+        self._on_change = on_change
         self._path = resource.path(namespace)
         self._selectors = {"labelSelector": labels, "fieldSelector": fields}
         self._version = ""

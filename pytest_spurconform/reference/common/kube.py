@@ -49,6 +49,7 @@ class Resource:
 
 NODES = Resource("v1", "nodes")
 PODS = Resource("v1", "pods")
+SERVICES = Resource("v1", "services")
 
 
 class Kube:

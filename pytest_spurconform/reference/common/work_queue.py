@@ -15,7 +15,8 @@ class WorkQueue(Generic[K]):
     """One key is never reconciled twice at once. `reconcile` may return the seconds until its next turn."""
 
     def __init__(self, reconcile: Callable[[K], Awaitable[float | None]], workers: int = 4) -> None:
-        self._reconcile, self._workers = reconcile, workers
+        self._reconcile = reconcile
+        self._workers = workers
         self._ready: asyncio.Queue[K] = asyncio.Queue()
         self._wanted: set[K] = set()
         self._busy: set[K] = set()

@@ -3,12 +3,27 @@ import math
 
 from pytest_spurconform.reference.common.election import Election
 from pytest_spurconform.reference.common.informer import Key
-from pytest_spurconform.reference.common.kube import Json
+from pytest_spurconform.reference.common.kube import Json, key_of
 from pytest_spurconform.reference.mutants import Mutant
 from pytest_spurconform.reference.operator.kueue.manager import Manager
 from pytest_spurconform.reference.operator.kueue.placement import Ledger
 
 _admit = Ledger.admit
+_decide = Manager.decide
+_lead = Manager.lead
+
+does_nothing = Mutant(
+    "kueue-does-nothing",
+    "Starts, watches and holds the Lease, but reconciles nothing.",
+    {},
+    does_nothing=True,
+)
+
+
+@does_nothing.replaces(Manager, "request")
+def _drop_work(self: Manager, reconciler: object, key: Key) -> None:
+    pass
+
 
 follower_drops_flavors = Mutant(
     "follower-drops-flavors",
@@ -34,6 +49,35 @@ def _workloads_named_like_queues(self: Manager) -> list[Key]:
     return [key for key in self.workloads.objects if key in self.cluster_queues.objects]
 
 
+follower_drops_workloads = Mutant(
+    "follower-drops-workloads",
+    "Never gets round to a Workload that arrived while it followed.",
+    {"KQ-6": "no QuotaReserved condition"},
+)
+_seen_while_following: set[Key] = set()
+
+
+@follower_drops_workloads.replaces(Manager, "lead")
+async def _take_them_as_done(self: Manager) -> None:
+    _seen_while_following.update(self.workloads.objects)
+    await _lead(self)
+
+
+@follower_drops_workloads.replaces(Manager, "decide")
+def _only_new_workloads(self: Manager, workload: Json, workloads: list[Json]) -> Json:
+    if key_of(workload) in _seen_while_following:
+        return dict(workload.get("status", {}))
+    return _decide(self, workload, workloads)
+
+
+never_ungates = Mutant("never-ungates", "Leaves every pod gated.", {"KQ-5": "still has the gate"})
+
+
+@never_ungates.replaces(Manager, "ungate")
+async def _leave_the_gates(self: Manager, key: Key) -> None:
+    pass
+
+
 ignores_topology = Mutant(
     "ignores-topology", "Admits a Workload on quota alone.", {"KQ-1": "topologyAssignment is null"}
 )
@@ -57,6 +101,32 @@ lease_never_expires = Mutant(
 @lease_never_expires.replaces(Election, "is_free")
 def _only_if_released(self: Election, spec: Json) -> bool:
     return not spec.get("holderIdentity")
+
+
+takes_lease_early = Mutant(
+    "takes-lease-early",
+    "Takes the Lease once it has gone unrenewed for a third of its duration.",
+    dict.fromkeys(["KQ-3", "KQ-4"], "took the Lease .* after its last renewal"),
+)
+
+
+@takes_lease_early.replaces(Election, "patience")
+def _a_third(self: Election, spec: Json) -> float:
+    return float(spec.get("leaseDurationSeconds", 0)) / 3
+
+
+campaigns_once = Mutant(
+    "campaigns-once", "Follows for good if the Lease is taken when it starts.", {"KQ-1": "nobody holds it"}
+)
+_is_free = Election.is_free
+_has_lost = asyncio.Event()
+
+
+@campaigns_once.replaces(Election, "is_free")
+def _only_at_the_first_look(self: Election, spec: Json) -> bool:
+    if not _is_free(self, spec):
+        _has_lost.set()
+    return not _has_lost.is_set()
 
 
 follower_admits = Mutant(

@@ -1,13 +1,32 @@
 import asyncio
+import os
+from typing import Any
 
 from pytest_spurconform.reference.common.informer import Informer
 from pytest_spurconform.reference.common.kube import NODES, ApiError, Json, key_of
+from pytest_spurconform.reference.common.work_queue import WorkQueue
+from pytest_spurconform.reference.controller.scheduler import fitting
 from pytest_spurconform.reference.controller.scheduler.binding import Scheduler
 from pytest_spurconform.reference.mutants import Mutant
 
 _ON_GHOST = "bound to the deleted Node"
-_remove, _node_changed = Informer.remove, Scheduler.node_changed
+_remove = Informer.remove
+_node_changed = Scheduler.node_changed
+_store = Informer.store
+_candidates = Scheduler.candidates
+_is_found = Scheduler.is_found
+_report_unschedulable = Scheduler.report_unschedulable
 _banned: set[tuple[str, str]] = set()
+
+does_nothing = Mutant(
+    "scheduler-does-nothing", "Starts and watches, but places no pod.", {}, does_nothing=True
+)
+
+
+@does_nothing.replaces(WorkQueue, "add")
+def _drop_work(self: WorkQueue[Any], key: object) -> None:
+    pass
+
 
 trusts_its_cache = Mutant(
     "trusts-its-cache",
@@ -34,6 +53,19 @@ def _keep_nodes(self: Informer, obj: Json) -> None:
         _remove(self, obj)
 
 
+ignores_label_changes = Mutant(
+    "ignores-label-changes", "Keeps the labels that a Node first had.", {"SCH-1": "probe-.*Unschedulable"}
+)
+
+
+@ignores_label_changes.replaces(Informer, "store")
+def _keep_old_labels(self: Informer, obj: Json) -> None:
+    known = self.objects.get(key_of(obj))
+    if known and self.resource == NODES:
+        obj["metadata"]["labels"] = known["metadata"]["labels"]
+    _store(self, obj)
+
+
 relist_never_removes = Mutant(
     "relist-never-removes",
     "Adds what a relist shows to its cache, and keeps what the relist lacks.",
@@ -45,6 +77,29 @@ relist_never_removes.replaces(Scheduler, "still_exists")(_take_it_on_trust)
 @relist_never_removes.replaces(Informer, "vanished")
 def _nothing(self: Informer, listed: list[Json]) -> list[Json]:
     return []
+
+
+falls_back_to_deleted_nodes = Mutant(
+    "falls-back-to-deleted-nodes",
+    "Calls a pod Unschedulable, and then tries every Node that it has ever seen.",
+    {"SCH-3": _ON_GHOST},
+)
+_ever_seen: dict[tuple[str, str], Json] = {}
+
+
+@falls_back_to_deleted_nodes.replaces(Scheduler, "node_changed")
+def _remember_every_node(self: Scheduler, node: Json) -> None:
+    _ever_seen[key_of(node)] = node
+    _node_changed(self, node)
+
+
+@falls_back_to_deleted_nodes.replaces(Scheduler, "report_unschedulable")
+async def _try_the_rest(self: Scheduler, pod: Json) -> None:
+    await _report_unschedulable(self, pod)
+    for node in list(_ever_seen.values()):
+        if fitting.fits(pod, node, []):
+            await self.bind(pod, node)
+            return
 
 
 watch_never_resumes = Mutant(
@@ -106,3 +161,46 @@ evicts_on_first_not_found = Mutant(
 @evicts_on_first_not_found.replaces(Scheduler, "still_exists")
 async def _ask_once(self: Scheduler, node: Json) -> bool:
     return await self.is_found(node)
+
+
+shuns_after_not_found = Mutant(
+    "shuns-after-not-found",
+    "Finishes with the pod that met a NotFound, but gives that Node no other.",
+    dict.fromkeys(["SCH-5", "SCH-7"], "Unschedulable.* none"),
+)
+_last_pod_of: dict[tuple[str, str], str | None] = {}  # the one pod, if any, that a shunned Node may still get
+
+
+@shuns_after_not_found.replaces(Scheduler, "after_refused_binding")
+def _shun_on_refusal(self: Scheduler, pod: Json, node: Json, error: ApiError) -> None:
+    if error.code == 404:
+        _last_pod_of[key_of(node)] = pod["metadata"]["uid"]
+    raise error
+
+
+@shuns_after_not_found.replaces(Scheduler, "is_found")
+async def _shun_on_a_miss(self: Scheduler, node: Json) -> bool:
+    is_found = await _is_found(self, node)
+    if not is_found:
+        _last_pod_of[key_of(node)] = None
+    return is_found
+
+
+@shuns_after_not_found.replaces(Scheduler, "candidates")
+def _without_the_shunned(self: Scheduler, pod: Json) -> list[Json]:
+    uid = pod["metadata"]["uid"]
+    return [node for node in _candidates(self, pod) if _last_pod_of.get(key_of(node), uid) == uid]
+
+
+exits_on_missing_node = Mutant(
+    "exits-on-missing-node",
+    "Exits when a Node is not found, and leaves the rest to its restart.",
+    dict.fromkeys(["SCH-6", "SCH-7"], "the scheduler exited"),
+)
+
+
+@exits_on_missing_node.replaces(Scheduler, "still_exists")
+async def _exit_unless_found(self: Scheduler, node: Json) -> bool:
+    if not await self.is_found(node):
+        os._exit(1)
+    return True

@@ -1,3 +1,5 @@
+import asyncio
+import functools
 from typing import Any
 
 from pytest_spurconform.reference.controller.substrate import registry
@@ -8,8 +10,22 @@ from pytest_spurconform.reference.worker.substrate.registration import Worker
 from pytest_spurconform.reference.worker.substrate.runtimes import Json, RuntimesFile
 from pytest_spurconform.reference.worker.substrate.workloads import Workloads
 
-_fields_of, _register, _report = runtimes.fields_of, Worker.register, Worker.report
+_fields_of = runtimes.fields_of
+_register = Worker.register
+_report = Worker.report
 _READY_WITH_NOTHING = "/readyz answers 200.* no classes"
+_read = RuntimesFile.read
+_complain = RuntimesFile.complain
+
+does_nothing = Mutant(
+    "substrate-does-nothing", "Starts and answers, but never registers.", {}, does_nothing=True
+)
+
+
+@does_nothing.replaces(Worker, "register")
+async def _never_return(self: Worker) -> None:
+    await asyncio.Future()
+
 
 early_ready = Mutant(
     "early-ready",
@@ -42,7 +58,7 @@ def _always_active(pod: Json) -> str:
 ready_on_reading = Mutant(
     "ready-on-reading",
     "Is ready once it has read the file, whether or not its report gets through.",
-    {"SUB-2": _READY_WITH_NOTHING},
+    {"SUB-2": _READY_WITH_NOTHING, "SUB-3": "answered OK"},
 )
 
 
@@ -63,6 +79,48 @@ reports_once = Mutant(
 async def _any_answer_is_final(self: Worker, entry: Json) -> bool:
     await _report(self, entry)
     return True
+
+
+ready_after_two_failures = Mutant(
+    "ready-after-two-failures",
+    "Turns ready anyway once its report has failed twice.",
+    {"SUB-2": _READY_WITH_NOTHING},
+)
+_reports: list[Json] = []
+
+
+@ready_after_two_failures.replaces(Worker, "report")
+async def _stop_waiting(self: Worker, entry: Json) -> bool:
+    _reports.append(entry)
+    is_final = await _report(self, entry)
+    self.has_reported |= len(_reports) > 1
+    return is_final
+
+
+reads_file_once = Mutant("reads-file-once", "Reads the file only as it starts.", {"SUB-4": "no attempt"})
+reads_file_once.replaces(RuntimesFile, "read")(functools.cache(_read))
+
+new_epoch_for_each_report = Mutant(
+    "new-epoch-for-each-report",
+    "Registers afresh before it reports.",
+    dict.fromkeys(["SUB-4", "SUB-5", "SUB-7"], "/readyz answers 200.* class gvisor"),
+)
+
+
+@new_epoch_for_each_report.replaces(Worker, "report")
+async def _register_first(self: Worker, entry: Json) -> bool:
+    await self.register()
+    return await _report(self, entry)
+
+
+never_takes_workloads = Mutant(
+    "never-takes-workloads", "Refuses workloads even when it is ready.", {"SUB-4": "answered UNAVAILABLE"}
+)
+
+
+@never_takes_workloads.replaces(Workloads, "is_open")
+def _never_open(self: Workloads) -> bool:
+    return False
 
 
 early_workloads = Mutant(
@@ -88,13 +146,13 @@ def _any_field_will_do(value: Any, what: str, *known: str) -> Json:
 
 
 silent_about_file = Mutant(
-    "silent-about-file", "Stays unready over a bad file, and does not say why.", {"SUB-5": "no new line"}
+    "silent-about-file", "Logs the same line whatever is wrong with the file.", {"SUB-5": "no new line"}
 )
 
 
 @silent_about_file.replaces(RuntimesFile, "complain")
-def _say_nothing(self: RuntimesFile, problem: str) -> None:
-    pass
+def _give_no_reason(self: RuntimesFile, problem: str) -> None:
+    _complain(self, "it is not ready")
 
 
 trusts_old_registration = Mutant(
@@ -108,6 +166,14 @@ trusts_old_registration = Mutant(
 async def _ready_unless_first(self: Worker) -> None:
     await _register(self)
     self.has_reported = self.epoch > 1
+
+
+reuses_epoch = Mutant("reuses-epoch", "Gives a restarted worker its old epoch.", {"SUB-7": "at epoch 1 "})
+
+
+@reuses_epoch.replaces(registry, "next_epoch")
+def _one_for_each_pod(known: Registration) -> int:
+    return known.issued_epoch or 1
 
 
 keeps_old_classes = Mutant(
@@ -140,6 +206,16 @@ unready_without_file = Mutant(
 @unready_without_file.replaces(Worker, "is_ready")
 def _needs_the_file_too(self: Worker) -> bool:
     return self.has_reported and self.file.read() is not None
+
+
+reports_first_file_only = Mutant(
+    "reports-first-file-only", "Never reports again once a report has got through.", {"SUB-9": "no attempt"}
+)
+
+
+@reports_first_file_only.replaces(Worker, "report")
+async def _once_is_enough(self: Worker, entry: Json) -> bool:
+    return self.has_reported or await _report(self, entry)
 
 
 unready_after_failed_report = Mutant(

@@ -15,7 +15,8 @@ _UNSCHEDULABLE = {"type": "PodScheduled", "status": "False", "reason": "Unschedu
 
 class Scheduler:
     def __init__(self, kube: Kube, name: str) -> None:
-        self.kube, self._name = kube, name
+        self.kube = kube
+        self._name = name
         self.nodes = Informer(kube, NODES, self.node_changed)
         self.pods = Informer(kube, PODS, self._pod_changed, fields=_UNFINISHED)
         self.queue = WorkQueue(self._place, workers=1)  # two pods must not be given the same room
@@ -59,16 +60,16 @@ class Scheduler:
         pod = self.pods.objects.get(key)
         if not pod or not self._is_waiting(pod):
             return
-        for node in self._candidates(pod):
+        for node in self.candidates(pod):
             if await self.still_exists(node):
-                await self._bind(pod, node)
+                await self.bind(pod, node)
                 return
             if self.nodes.objects.get(key_of(node)) is node:  # or the watch has brought newer word
                 log.info("Node %s is gone, though no watch said so", node["metadata"]["name"])
                 self.nodes.remove(node)
-        await self._report_unschedulable(pod)
+        await self.report_unschedulable(pod)
 
-    def _candidates(self, pod: Json) -> list[Json]:
+    def candidates(self, pod: Json) -> list[Json]:
         """The Nodes that `pod` fits, best first."""
         tenants = defaultdict(list)
         for other in self.pods.objects.values():
@@ -87,8 +88,10 @@ class Scheduler:
         ]
         return sorted(roomy, key=merit, reverse=True)
 
-    async def _bind(self, pod: Json, node: Json) -> None:
-        (namespace, name), uid, home = key_of(pod), pod["metadata"]["uid"], node["metadata"]["name"]
+    async def bind(self, pod: Json, node: Json) -> None:
+        namespace, name = key_of(pod)
+        uid = pod["metadata"]["uid"]
+        home = node["metadata"]["name"]
         self._promised[uid] = home
         binding = {"metadata": {"name": name, "uid": uid}, "target": {"kind": "Node", "name": home}}
         try:
@@ -98,7 +101,7 @@ class Scheduler:
         else:
             log.info("bound %s/%s to %s", namespace, name, home)
 
-    async def _report_unschedulable(self, pod: Json) -> None:
+    async def report_unschedulable(self, pod: Json) -> None:
         conditions = pod["status"].get("conditions", [])
         if not any(_UNSCHEDULABLE.items() <= found.items() for found in conditions):
             others = [found for found in conditions if found["type"] != "PodScheduled"]

@@ -9,7 +9,8 @@ _CORDON = {"key": "node.kubernetes.io/unschedulable", "effect": "NoSchedule"}
 
 
 def fits(pod: Json, node: Json, neighbours: Sequence[Json]) -> bool:
-    spec, labels = pod["spec"], node["metadata"].get("labels", {})
+    spec = pod["spec"]
+    labels = node["metadata"].get("labels", {})
     required = _affinity(pod).get("requiredDuringSchedulingIgnoredDuringExecution")
     taints = node["spec"].get("taints", []) + [_CORDON] * node["spec"].get("unschedulable", False)
     return (
@@ -30,14 +31,17 @@ def _affinity(pod: Json) -> Json:
 
 
 def _selects(term: Json, node: Json) -> bool:
-    labels, fields = node["metadata"].get("labels", {}), {"metadata.name": node["metadata"]["name"]}
+    labels = node["metadata"].get("labels", {})
+    fields = {"metadata.name": node["metadata"]["name"]}
     checks = [_holds(rule, labels) for rule in term.get("matchExpressions", [])]
     checks += [_holds(rule, fields) for rule in term.get("matchFields", [])]
     return bool(checks) and all(checks)
 
 
 def _holds(rule: Json, labels: Json) -> bool:
-    value, operator, values = labels.get(rule["key"]), rule["operator"], rule.get("values", [])
+    value = labels.get(rule["key"])
+    operator = rule["operator"]
+    values = rule.get("values", [])
     if operator in ("Gt", "Lt"):
         try:
             excess = int(value or "") - int(values[0])

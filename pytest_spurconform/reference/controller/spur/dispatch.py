@@ -14,7 +14,8 @@ from pytest_spurconform.reference.controller.spur.state import Job, Node, State
 log = logging.getLogger(__name__)
 _AGENT = protocol.load("slurm").service("SlurmAgent")
 _AGENT_SECONDS = 30
-REJECTED, UNREACHABLE = "agent rejected launch", "agent unreachable"
+REJECTED = "agent rejected launch"
+UNREACHABLE = "agent unreachable"
 
 
 def category(code: str) -> str:
@@ -29,9 +30,16 @@ def log_refusal(job: Job, node: Node, message: str) -> None:
     log.warning("job %d did not launch on %s: %s", job.id, node.name, message)
 
 
+def requeue(job: Job, why: str) -> None:
+    """It stays pending, since a later launch may well succeed."""
+    job.nodes = []
+    job.reason = f"JobLaunchFailure ({why})"
+
+
 class Dispatcher:
     def __init__(self, state: State, retry_seconds: float) -> None:
-        self._state, self._retry_seconds = state, retry_seconds
+        self._state = state
+        self._retry_seconds = retry_seconds
         self.queue: WorkQueue[int] = WorkQueue(self._dispatch)
 
     async def run(self) -> None:
@@ -50,7 +58,8 @@ class Dispatcher:
         if job.state != "JOB_PENDING":
             return None
         job.nodes = []
-        if not (nodes := self._place(job)):
+        nodes = self._place(job)
+        if not nodes:
             job.reason = job.reason or "Resources"
             return self._retry_seconds
         job.nodes = [node.name for node in nodes]
@@ -63,15 +72,16 @@ class Dispatcher:
             return None
         if failures:
             causes = ", ".join(f"{count} {cause}" for cause, count in sorted(failures.items()))
-            job.nodes = []
-            job.reason = f"JobLaunchFailure (dispatch confirmation failed ({confirmed}/{len(nodes)} confirmed): {causes})"
+            requeue(job, f"dispatch confirmation failed ({confirmed}/{len(nodes)} confirmed): {causes}")
         else:
-            job.state, job.reason = "JOB_RUNNING", ""
+            job.state = "JOB_RUNNING"
+            job.reason = ""
         self._state.save(job)
         return self._retry_seconds if failures else None
 
     def _place(self, job: Job) -> list[Node]:
-        pinned, count = job.spec.get("nodelist"), job.spec.get("num_nodes", 1)
+        pinned = job.spec.get("nodelist")
+        count = job.spec.get("num_nodes", 1)
         fitting = [
             node
             for node in self._state.nodes.values()

@@ -16,7 +16,8 @@ Fields = dict[str, Any]
 
 class Controller:
     def __init__(self, state: State, dispatcher: Dispatcher) -> None:
-        self._state, self._dispatcher = state, dispatcher
+        self._state = state
+        self._dispatcher = dispatcher
 
     async def ping(self, request: Any) -> Fields:
         return {"hostname": socket.gethostname(), "version": "reference"}
@@ -24,7 +25,8 @@ class Controller:
     async def register_agent(self, request: Any) -> Fields:
         node = self._state.nodes.get(request.hostname) or Node(request.hostname)
         node.agent = f"{request.address}:{request.port}"
-        node.cpus, node.memory_mb = request.resources.cpus, request.resources.memory_mb
+        node.cpus = request.resources.cpus
+        node.memory_mb = request.resources.memory_mb
         self._state.heard[node.name] = time.monotonic()
         self._state.save(node)
         return {"accepted": True}
@@ -41,10 +43,8 @@ class Controller:
     async def update_node(self, request: Any) -> None:
         node = self._node(request.name, "INTERNAL")
         if request.HasField("state"):
-            node.state, node.reason = (
-                protocol.load("slurm").enum_name("NodeState", request.state),
-                request.reason,
-            )
+            node.state = protocol.load("slurm").enum_name("NodeState", request.state)
+            node.reason = request.reason
             self._state.save(node)
         if node.state == "NODE_DOWN":
             self._fail_jobs_on(node)
@@ -62,7 +62,8 @@ class Controller:
             raise Refusal("INVALID_ARGUMENT", "a job needs a spec")
         spec = MessageToDict(request.spec, preserving_proto_field_name=True)
         spec["memory_per_node_mb"] = request.spec.memory_per_node_mb  # JSON makes text of a uint64
-        self._state.save(job := Job(max(self._state.jobs, default=0) + 1, spec))
+        job = Job(max(self._state.jobs, default=0) + 1, spec)
+        self._state.save(job)
         self._dispatcher.queue.add(job.id)
         return {"job_id": job.id}
 
@@ -79,7 +80,8 @@ class Controller:
             raise Refusal("INTERNAL", f"job {job.id} has already ended")
         if request.user not in ("", "root", job.spec.get("user")):
             raise Refusal("PERMISSION_DENIED", f"job {job.id} is not {request.user}'s")
-        was_active, job.state = job.state in ACTIVE, "JOB_CANCELLED"
+        was_active = job.state in ACTIVE
+        job.state = "JOB_CANCELLED"
         self._state.save(job)
         if was_active:
             await self._dispatcher.cancel_on_agents(job)

@@ -43,7 +43,8 @@ class State:
         self.nodes: dict[str, Node] = {}
         self.jobs: dict[int, Job] = {}
         self.heard: dict[str, float] = {}
-        self._timeout, self._started = heartbeat_timeout, time.monotonic()
+        self._timeout = heartbeat_timeout
+        self._started = time.monotonic()
         for line in journal.read_text().splitlines() if journal.exists() else []:
             with contextlib.suppress(ValueError):  # a crash may have cut a line short
                 self._replay(*json.loads(line))
@@ -74,7 +75,9 @@ class State:
         if time.monotonic() - self.heard.get(node.name, self._started) > self._timeout:
             return "NODE_DOWN", "Not responding"
         free = self.free_cpus(node)
-        return "NODE_IDLE" if free == node.cpus else "NODE_MIXED" if free > 0 else "NODE_ALLOCATED", ""
+        if free == node.cpus:
+            return "NODE_IDLE", ""
+        return "NODE_MIXED" if free > 0 else "NODE_ALLOCATED", ""
 
     def _replay(self, kind: str, content: Any) -> None:
         if kind == "Node":

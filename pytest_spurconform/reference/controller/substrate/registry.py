@@ -31,6 +31,10 @@ def state_of(pod: Json) -> str:
     return "WORKER_STATE_ACTIVE" if conditions.get("Ready") == "True" else "WORKER_STATE_UNAVAILABLE"
 
 
+def next_epoch(known: Registration) -> int:
+    return known.issued_epoch + 1
+
+
 def classes_after_registration(known: Registration) -> list[Json]:
     """None: they were an earlier process's, and this one has yet to say what it can run."""
     return []
@@ -58,8 +62,9 @@ class Registry:
 
     async def acquire_worker_epoch(self, request: Any) -> Json:
         known = self._registration(request.worker)
-        self._save(request.worker, replace(known, issued_epoch=known.issued_epoch + 1))
-        return {"epoch": known.issued_epoch + 1}
+        epoch = next_epoch(known)
+        self._save(request.worker, replace(known, issued_epoch=epoch))
+        return {"epoch": epoch}
 
     async def register_worker(self, request: Any) -> None:
         if request.epoch < 1 or len(request.ips) not in (1, 2) or not request.HasField("capacity"):
@@ -102,7 +107,8 @@ class Registry:
         return self._registrations.get(uid, Registration())
 
     def _record(self, uid: str) -> Json:
-        known, pod = self._registration(uid), self._workers()[uid]
+        known = self._registration(uid)
+        pod = self._workers()[uid]
         return asdict(known) | {
             "worker_pod_uid": uid,
             "worker_pod": pod["metadata"]["name"],

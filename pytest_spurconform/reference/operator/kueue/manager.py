@@ -82,7 +82,10 @@ class Manager:
         workloads.sort(key=lambda workload: workload["metadata"]["creationTimestamp"])
         for place, workload in enumerate(workloads):
             before = workload.get("status", {})
-            if not before.get("admission") and (status := self._decide(workload, workloads)) != before:
+            if before.get("admission"):
+                continue
+            status = self.decide(workload, workloads)
+            if status != before:
                 workloads[place] = await self._kube.patch(
                     WORKLOADS, workload, {"status": status}, "status", if_unchanged=True
                 )
@@ -111,7 +114,7 @@ class Manager:
             spec = {"schedulingGates": gates, "nodeSelector": dict(zip(levels, values, strict=True))}
             await self._kube.patch(PODS, pod, {"spec": spec}, if_unchanged=True)
 
-    def _decide(self, workload: Json, workloads: list[Json]) -> Json:
+    def decide(self, workload: Json, workloads: list[Json]) -> Json:
         status: Json = workload.get("status", {})
         local = self.local_queues.objects.get((key_of(workload)[0], workload["spec"].get("queueName")))
         queue = local and self.cluster_queues.objects.get(("", local["spec"]["clusterQueue"]))

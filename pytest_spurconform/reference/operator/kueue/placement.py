@@ -47,7 +47,8 @@ class Ledger:
     def __init__(
         self, flavors: Mapping[str, Flavor], nodes: Iterable[Json], workloads: Iterable[Json]
     ) -> None:
-        self._flavors, self._nodes = flavors, list(nodes)
+        self._flavors = flavors
+        self._nodes = list(nodes)
         self._quota_used: defaultdict[tuple[str, str], Counter[str]] = defaultdict(Counter)
         self._room_used: defaultdict[tuple[str, Domain], Counter[str]] = defaultdict(Counter)
         for workload in workloads:
@@ -58,7 +59,8 @@ class Ledger:
 
     def admit(self, workload: Json, queue: Json) -> Json:
         """The Workload's `status.admission`. Make a new ledger afterwards, whatever the answer."""
-        name, assignments = queue["metadata"]["name"], []
+        name = queue["metadata"]["name"]
+        assignments = []
         for pod_set in workload["spec"]["podSets"]:
             assignments.append(self._assign(pod_set, queue))
             self._charge(name, pod_set, assignments[-1])
@@ -83,7 +85,8 @@ class Ledger:
         raise Pending("; ".join(reasons) or "the ClusterQueue has no flavor")
 
     def _assign_to(self, pod_set: Json, queue: str, quota: Json) -> Json:
-        name, count = quota["name"], pod_set.get("count", 1)
+        name = quota["name"]
+        count = pod_set.get("count", 1)
         if name not in self._flavors:
             raise Pending("is missing from the flavor cache")
         wanted = _times(_requests(pod_set), count)
@@ -107,7 +110,8 @@ class Ledger:
             free = capacity - self._room_used[name, leaf]
             fitting = min((free[resource] // amount for resource, amount in requests.items()), default=count)
             slots[leaf[: levels.index(level) + 1]][leaf] = fitting
-        if not (roomy := [leaves for leaves in slots.values() if sum(leaves.values()) >= count]):
+        roomy = [leaves for leaves in slots.values() if sum(leaves.values()) >= count]
+        if not roomy:
             raise Pending(f"has no {level} with room for {count} pods")
         domains = []
         for leaf, fitting in min(roomy, key=lambda leaves: sum(leaves.values())).items():
@@ -119,7 +123,8 @@ class Ledger:
     def _capacities(self, flavor: Flavor) -> dict[Domain, Counter[str]]:
         found: defaultdict[Domain, Counter[str]] = defaultdict(Counter)
         for node in self._nodes:
-            labels, status = node["metadata"].get("labels", {}), node["status"]
+            labels = node["metadata"].get("labels", {})
+            status = node["status"]
             is_ready = any(
                 (one["type"], one["status"]) == ("Ready", "True") for one in status.get("conditions", [])
             )

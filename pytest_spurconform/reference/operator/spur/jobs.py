@@ -8,16 +8,25 @@ import grpc
 from pytest_spurconform import protocol
 from pytest_spurconform.reference.common import rpc
 from pytest_spurconform.reference.common.informer import Informer, Key
-from pytest_spurconform.reference.common.kube import PODS, Json, Kube, key_of, quantity
+from pytest_spurconform.reference.common.kube import PODS, SERVICES, Json, Kube, key_of, quantity
 from pytest_spurconform.reference.common.work_queue import WorkQueue
-from pytest_spurconform.reference.operator.spur.names import FINALIZER, JOB_ID, MANAGED_BY, MANAGER, SPURJOBS
+from pytest_spurconform.reference.operator.spur.names import (
+    FINALIZER,
+    JOB_ID,
+    MANAGED_BY,
+    MANAGER,
+    SPURJOBS,
+    service_name,
+)
 
 _UNDER_WAY = ("Pending", "Running", "Completing", "Suspended", "Requeued", "Preempted")
 
 
 class Jobs:
     def __init__(self, kube: Kube, controller: protocol.Stub, poll_seconds: float) -> None:
-        self._kube, self._controller, self._poll_seconds = kube, controller, poll_seconds
+        self._kube = kube
+        self._controller = controller
+        self._poll_seconds = poll_seconds
         self._queue: WorkQueue[Key] = WorkQueue(self._reconcile)
         self.spurjobs = Informer(kube, SPURJOBS, lambda spurjob: self._queue.add(key_of(spurjob)))
         self.pods = Informer(kube, PODS, self._pod_changed, labels=f"{MANAGED_BY}={MANAGER}")
@@ -30,13 +39,25 @@ class Jobs:
         for pod in await self._kube.list(PODS, namespace, labelSelector=f"{JOB_ID}={job_id}"):
             await self._kube.delete(PODS, pod)
 
+    async def delete_service(self, namespace: str, job_id: int) -> None:
+        await self._kube.delete(
+            SERVICES, {"metadata": {"namespace": namespace, "name": service_name(job_id)}}
+        )
+
+    async def _delete_objects(self, spurjob: Json, job_id: int) -> None:
+        namespace = spurjob["metadata"]["namespace"]
+        await self.delete_pods(namespace, job_id)
+        if spurjob["spec"].get("numNodes", 1) > 1:
+            await self.delete_service(namespace, job_id)
+
     def _pod_changed(self, pod: Json) -> None:
         for key, spurjob in self.spurjobs.objects.items():
             if _belongs(pod, spurjob):
                 self._queue.add(key)
 
     async def _reconcile(self, key: Key) -> float | None:
-        if (spurjob := self.spurjobs.objects.get(key)) is None:
+        spurjob = self.spurjobs.objects.get(key)
+        if spurjob is None:
             return None
         finalizers = spurjob["metadata"].get("finalizers", [])
         if "deletionTimestamp" in spurjob["metadata"]:
@@ -83,14 +104,16 @@ class Jobs:
         return job if job.comment == spurjob["metadata"]["uid"] else None
 
     async def _follow(self, spurjob: Json, job_id: int) -> None:
-        if (job := await self._job(spurjob, job_id)) is None:
-            await self.delete_pods(spurjob["metadata"]["namespace"], job_id)
+        job = await self._job(spurjob, job_id)
+        if job is None:
+            await self._delete_objects(spurjob, job_id)
             await self._kube.patch(SPURJOBS, spurjob, {"metadata": {"labels": {JOB_ID: None}}})
             await self._kube.patch(SPURJOBS, spurjob, {"status": None}, "status")  # so it is submitted again
             return
         if _state_of(job) in ("Running", "Completing"):
             for pod in [pod for pod in self.pods.objects.values() if _belongs(pod, spurjob)]:
-                if (code := _exit_code(pod)) is not None:
+                code = exit_code_of(pod)
+                if code is not None:
                     state = "JOB_FAILED" if code else "JOB_COMPLETED"
                     await self._controller.ReportJobStatus(
                         job_id=job_id, state=state, exit_code=code, reporting_node=pod["spec"]["nodeName"]
@@ -104,7 +127,7 @@ class Jobs:
         if job and _state_of(job) in _UNDER_WAY:
             await self._controller.CancelJob(job_id=job.job_id)
         if job_id := spurjob["metadata"].get("labels", {}).get(JOB_ID):
-            await self.delete_pods(spurjob["metadata"]["namespace"], job_id)
+            await self._delete_objects(spurjob, job_id)
 
 
 def _belongs(pod: Json, spurjob: Json) -> bool:
@@ -118,7 +141,7 @@ def _state_of(job: Any) -> str:
     )
 
 
-def _exit_code(pod: Json) -> int | None:
+def exit_code_of(pod: Json) -> int | None:
     states = [status["state"] for status in pod["status"].get("containerStatuses", [])]
     if pod["status"]["phase"] == "Failed":
         return next((state["terminated"]["exitCode"] for state in states if "terminated" in state), 1) or 1
@@ -131,7 +154,8 @@ def _exit_code(pod: Json) -> int | None:
 
 def job_spec(spurjob: Json) -> Json:
     spec = spurjob["spec"]
-    nodes, tasks = spec.get("numNodes", 1), spec.get("tasksPerNode", 1)
+    nodes = spec.get("numNodes", 1)
+    tasks = spec.get("tasksPerNode", 1)
     return {
         "name": spec["name"],
         "user": spurjob["metadata"].get("annotations", {}).get("spur.amd.com/user", "k8s"),

@@ -7,3 +7,7 @@ FINALIZER = "spur.amd.com/cleanup"
 JOB_ID = "spur.amd.com/job-id"
 MANAGED_BY = "spur.amd.com/managed-by"
 MANAGER = "spur-k8s-operator"
+
+
+def service_name(job_id: int | str) -> str:
+    return f"spur-job-{job_id}"

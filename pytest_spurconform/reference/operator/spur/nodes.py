@@ -17,7 +17,7 @@ _NOT_READY = "node.kubernetes.io/not-ready"
 
 
 @dataclass
-class Told:
+class Acknowledged:
     """What the controller has acknowledged of one node."""
 
     resources: Json | None = None
@@ -39,24 +39,30 @@ class Registrar:
     def __init__(
         self, kube: Kube, controller: Stub, selector: str, agent: tuple[str, int], period: float
     ) -> None:
-        self.told: dict[str, Told] = {}
+        self.tracked: dict[str, Acknowledged] = {}
         self.queue: WorkQueue[str] = WorkQueue(self._reconcile)
         self.nodes = Informer(
             kube, NODES, lambda node: self.queue.add(node["metadata"]["name"]), labels=selector
         )
-        self._controller, self._agent, self._period = controller, agent, period
+        self._controller = controller
+        self._agent = agent
+        self._period = period
 
     async def run(self) -> None:
         await asyncio.gather(self.nodes.run(), self.queue.run(), self._send_heartbeats())
 
+    async def after_failed_heartbeat(self, name: str, code: str) -> None:
+        if means_forgotten(code) and name in self.tracked:
+            await self.recover(name)
+
     async def recover(self, name: str) -> None:
-        """The controller has forgotten the node, so nothing counts as told: it is all sent afresh."""
-        self.told[name] = Told()
+        """The controller has forgotten the node, so it is all sent afresh."""
+        self.tracked[name] = Acknowledged()
         self.queue.add(name)
 
     def untrack(self, name: str) -> None:
         """No heartbeat follows, so nothing can bring a deleted Node back."""
-        del self.told[name]
+        del self.tracked[name]
 
     async def register(self, name: str, resources: Json) -> None:
         host, port = self._agent
@@ -66,23 +72,25 @@ class Registrar:
         log.info("registered %s with %s", name, resources)
 
     async def _reconcile(self, name: str) -> None:
-        if (node := self.nodes.objects.get(("", name))) is None:
-            if name in self.told:
-                await self._retire(name)
+        node = self.nodes.objects.get(("", name))
+        if node is None:
+            if name in self.tracked:
+                await self.retire(name)
             return
-        told = self.told.setdefault(name, Told())
-        if told.resources != (resources := resources_of(node)):
+        acknowledged = self.tracked.setdefault(name, Acknowledged())
+        resources = resources_of(node)
+        if acknowledged.resources != resources:
             await self.register(name, resources)
-            told.resources = resources
+            acknowledged.resources = resources
         is_down = any(taint["key"] == _NOT_READY for taint in node["spec"].get("taints", []))
-        if told.is_down != is_down:
+        if acknowledged.is_down != is_down:
             change = (
                 {"state": "NODE_DOWN", "reason": "K8s node NotReady"} if is_down else {"state": "NODE_IDLE"}
             )
             await self._controller.UpdateNode(name=name, **change)
-            told.is_down = is_down
+            acknowledged.is_down = is_down
 
-    async def _retire(self, name: str) -> None:
+    async def retire(self, name: str) -> None:
         try:
             await self._controller.UpdateNode(name=name, state="NODE_DOWN", reason="K8s node removed")
         except grpc.aio.AioRpcError:
@@ -94,10 +102,9 @@ class Registrar:
     async def _send_heartbeats(self) -> None:
         while True:
             await asyncio.sleep(self._period)
-            for name in [name for name, told in self.told.items() if told.resources]:
+            for name in [name for name, acknowledged in self.tracked.items() if acknowledged.resources]:
                 try:
                     await self._controller.Heartbeat(hostname=name)
                 except grpc.aio.AioRpcError as error:
                     log.warning("heartbeat of %s: %s: %s", name, rpc.code_of(error), error.details())
-                    if means_forgotten(rpc.code_of(error)) and name in self.told:
-                        await self.recover(name)
+                    await self.after_failed_heartbeat(name, rpc.code_of(error))

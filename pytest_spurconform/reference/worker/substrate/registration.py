@@ -21,10 +21,14 @@ class Worker:
     def __init__(
         self, registry: protocol.Stub, uid: str, ip: str, file: RuntimesFile, poll: float, retry: float
     ) -> None:
-        self.registry, self.uid, self.file = registry, uid, file
+        self.registry = registry
+        self.uid = uid
+        self.file = file
         self.epoch = 0  # set once the capacity is registered
         self.has_reported = False
-        self._ip, self._poll, self._refresh = ip, poll, retry * _RETRIES_PER_REFRESH
+        self._ip = ip
+        self._poll = poll
+        self._refresh = retry * _RETRIES_PER_REFRESH
         self._backoff = Backoff(min(0.5, retry / 4), retry)
 
     def is_ready(self) -> bool:
@@ -39,14 +43,17 @@ class Worker:
         while True:
             if self.has_reported and time.monotonic() - refreshed > self._refresh:
                 # Only a refused report can tell us that the controller has lost its record.
-                settled, refreshed = None, time.monotonic()
+                settled = None
+                refreshed = time.monotonic()
             pause = self._poll
-            if (entry := self.file.read()) and entry != settled:
+            entry = self.file.read()
+            if entry and entry != settled:
                 if await self.report(entry):
                     settled = entry
                     self._backoff.reset()
                 else:
-                    settled, pause = None, self._backoff.next()
+                    settled = None
+                    pause = self._backoff.next()
             await asyncio.sleep(pause)
 
     async def register(self) -> None:

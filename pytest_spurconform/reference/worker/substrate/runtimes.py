@@ -13,13 +13,15 @@ def fields_of(value: Any, what: str, *known: str) -> Json:
     """An unknown field is refused: it may change the meaning of the others."""
     if not isinstance(value, dict):
         raise ValueError(f"{what} is missing or not an object")
-    if unknown := sorted(value.keys() - known):
+    unknown = sorted(value.keys() - known)
+    if unknown:
         raise ValueError(f"{what} has the unknown field {unknown[0]!r}")
     return value
 
 
 def _list_at(fields: Json, key: str) -> list[Any]:
-    if not isinstance(found := fields.get(key, []), list):
+    found = fields.get(key, [])
+    if not isinstance(found, list):
         raise ValueError(f"{key} is not a list")
     return found
 
@@ -49,7 +51,7 @@ def parse(content: bytes, sandbox_class: str) -> Json:
     try:
         document = json.loads(content)
     except ValueError as error:
-        raise ValueError(f"it is not valid JSON, and may be half written ({error})") from None
+        raise ValueError(f"it is not valid JSON, and may be half written ({error})") from error
     entries = [_entry(one) for one in _list_at(fields_of(document, "it", "sandboxClasses"), "sandboxClasses")]
     for entry in entries:
         if entry["sandbox_class"] == sandbox_class:
@@ -60,7 +62,8 @@ def parse(content: bytes, sandbox_class: str) -> Json:
 
 class RuntimesFile:
     def __init__(self, path: Path, sandbox_class: str) -> None:
-        self._path, self._sandbox_class = path, sandbox_class
+        self._path = path
+        self._sandbox_class = sandbox_class
         self._problem = ""
 
     def read(self) -> Json | None:

@@ -8,7 +8,8 @@ from pytest_spurconform.reference.worker.substrate.registration import CAPACITY,
 
 class Workloads:
     def __init__(self, worker: Worker, sandbox_class: str) -> None:
-        self.worker, self._sandbox_class = worker, sandbox_class
+        self.worker = worker
+        self._sandbox_class = sandbox_class
         self._names: set[str] = set()
 
     def is_open(self) -> bool:
