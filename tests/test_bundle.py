@@ -189,4 +189,5 @@ def test_chart_with_two_deployments_runs_as_it_ships(pytester):
 
     result = pytester.runpytest_subprocess(test, f"--spur-target={PROJECT}/target.yaml")
 
-    result.assert_outcomes(passed=2)
+    result.assert_outcomes(passed=3)
+    result.stdout.fnmatch_lines(["ServiceMonitor/front was left out: *does not serve monitoring.coreos.com"])

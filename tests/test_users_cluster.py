@@ -101,6 +101,55 @@ def test_only_what_is_ours_is_removed(kube, install):
     assert kube.resource("v1", "Namespace").get("default")["status"]["phase"] == "Active"
 
 
+@pytest.fixture
+def note_behind_dead_webhooks(kube, install):
+    """An installation, its webhook configuration, and a held object as its version that is not stored names it."""
+    definition = crd()
+    group = definition["spec"]["group"]
+    client = {"service": {"name": "gone", "namespace": "default"}}
+    (stored,) = definition["spec"]["versions"]
+    definition["spec"]["versions"].insert(0, stored | {"name": "v2", "storage": False})
+    conversion = {"clientConfig": client, "conversionReviewVersions": ["v1"]}
+    definition["spec"]["conversion"] = {"strategy": "Webhook", "webhook": conversion}
+    installation = install()
+    installation.install_crds([definition])
+    metadata = {"name": "held", "finalizers": ["example.com/never"]}
+    note = kube.create({"apiVersion": f"{group}/v1", "kind": "Note", "metadata": metadata})
+    rule = {"apiGroups": [group], "apiVersions": ["*"], "resources": ["*"], "operations": ["*"]}
+    webhook = {"name": group, "clientConfig": client, "rules": [rule]}
+    webhook |= {"sideEffects": "None", "admissionReviewVersions": ["v1"]}
+    kind = {"apiVersion": "admissionregistration.k8s.io/v1", "kind": "ValidatingWebhookConfiguration"}
+    configuration = installation.create(kind | {"metadata": {"name": group}, "webhooks": [webhook]}, "")
+
+    def is_guarded():
+        try:
+            kube.patch(note, {})
+        except ApiError as error:
+            return "failed calling webhook" in str(error)
+
+    assert poll(is_guarded, 60)
+    return installation, configuration, note | {"apiVersion": f"{group}/v2"}
+
+
+def test_a_tests_object_is_forced_out_past_dead_webhooks_which_then_return(kube, note_behind_dead_webhooks):
+    installation, configuration, note = note_behind_dead_webhooks
+    stored = installation.as_stored(note)
+
+    installation.force_out([stored])
+
+    assert kube.refresh(stored) is None
+    assert kube.refresh(configuration)["webhooks"] == configuration["webhooks"]
+
+
+def test_dead_webhooks_do_not_keep_a_crd(kube, note_behind_dead_webhooks):
+    installation, _, _ = note_behind_dead_webhooks
+    crds = kube.resource("apiextensions.k8s.io/v1", "CustomResourceDefinition")
+
+    installation.remove()
+
+    assert crds.list(labels="=".join(*installation.labels.items())) == []
+
+
 def test_next_run_removes_what_a_killed_one_left(kube, install):
     killed = install()
     namespace = names.fresh("space")

@@ -33,15 +33,17 @@ spec:
       containers:
         - name: manager
           args:
-            - --config=/etc/kueue/config.yaml
+            - --config=/etc/kueue-config/config.yaml
             # The visibility server binds a fixed port on every interface, and MultiKueue reads Secrets.
             - --feature-gates=TopologyAwareScheduling=true,VisibilityOnDemand=false,MultiKueue=false
             - --zap-log-level=2
           ports: [{name: health, containerPort: 18081}]
           readinessProbe: {httpGet: {path: /readyz, port: health}, periodSeconds: 1}
           volumeMounts:
-            - {name: config, mountPath: /etc/kueue}
+            - {name: config, mountPath: /etc/kueue-config}
             - {name: certificate, mountPath: /etc/kueue-certificate}
+            # Since v0.11 Kueue opens this path, even with its metrics off.
+            - {name: certificate, mountPath: /etc/kueue/metrics/certs}
       volumes:
         - {name: config, configMap: {name: kueue}}
         # No webhook is registered, yet the server needs a certificate. The proxy's is new for each deployment.

@@ -11,6 +11,9 @@ rules:
   - {apiGroups: ["", events.k8s.io], resources: [events], verbs: [create, update, patch]}
   - {apiGroups: [batch], resources: [jobs], verbs: [get, list, watch]}
   - {apiGroups: [node.k8s.io], resources: [runtimeclasses], verbs: [get, list, watch]}
+  - apiGroups: [resource.k8s.io]
+    resources: [deviceclasses, resourceclaims, resourceclaimtemplates, resourceslices]
+    verbs: [get, list, watch]
   - {apiGroups: [scheduling.k8s.io], resources: [priorityclasses], verbs: [get, list, watch]}
   - {apiGroups: [kueue.x-k8s.io], resources: ["*"], verbs: [get, list, watch, create, update, patch, delete]}
 ---

@@ -7,13 +7,15 @@ from collections.abc import Callable, Iterator
 
 from pytest_spurconform._base import names
 from pytest_spurconform._base.errors import HarnessError
+from pytest_spurconform._base.timings import poll
 from pytest_spurconform.cluster.info import OWNER, ClusterInfo
-from pytest_spurconform.deploy.manifests import CRD
+from pytest_spurconform.deploy.manifests import CRD, WEBHOOKS
 from pytest_spurconform.history.waiter import Waiter
 from pytest_spurconform.kube.client import ApiError, Json, Kube, NoAnswer, Resource, is_true, name_of
 
 _CONTENT = "spurconform.io/content"
 _MOST_UNANSWERED = 3  # then the server is gone, and each further step would only wait out its timeout
+_ADMISSION_CACHE_SECONDS = 5
 _CLUSTER_WIDE = (
     ("admissionregistration.k8s.io/v1", "MutatingWebhookConfiguration"),
     ("admissionregistration.k8s.io/v1", "ValidatingWebhookConfiguration"),
@@ -60,6 +62,7 @@ class Installation:
         self._selector = f"{OWNER}={profile}"
         self._crds = Resource(kube, "apiextensions.k8s.io/v1", CRD, "customresourcedefinitions", False)
         self._made: list[Json] = []
+        self._stored_versions: dict[tuple[str, str], str] = {}  # by each apiVersion and kind
 
     def labelled(self, obj: Json) -> Json:
         return obj | {
@@ -113,7 +116,9 @@ class Installation:
                 raise HarnessError(
                     f"the CRD {name} already exists and is not ours to replace; use a cluster without it"
                 )
-            self.custom_resources.append(self._kube.learn(crd)[0])
+            served = self._served_versions(crd)
+            self.custom_resources += served[:1]
+            self._stored_versions |= {(one.api_version, one.kind): served[0].api_version for one in served}
         self._wait(
             "the CRDs to be established",
             lambda: all(is_true(crd, "Established") for crd in self._crds.list(labels=self._selector)),
@@ -134,13 +139,33 @@ class Installation:
             obj = self._made.pop()
             if obj["kind"] != "Namespace":
                 with steps.attempt():
-                    self._kube.delete(obj)
+                    self._kube.delete(self.as_stored(obj))
         self._remove_namespaces(steps)
         for crd in self._ours(steps, self._crds.api_version, CRD):
             self._empty(steps, crd)
-            if self._cluster.belongs_to_user:
+            # With its webhook gone, it would stall the garbage collector and the deletion of every namespace.
+            is_converted = crd["spec"]["conversion"]["strategy"] == "Webhook"
+            if self._cluster.belongs_to_user or is_converted:
                 with steps.attempt():
                     self._delete_and_wait(crd)
+        steps.raise_errors()
+
+    def as_stored(self, obj: Json) -> Json:
+        """Names the object in the version that can be read and deleted without a conversion webhook."""
+        version = self._stored_versions.get((obj["apiVersion"], obj["kind"]), obj["apiVersion"])
+        return obj | {"apiVersion": version}
+
+    def force_out(self, objects: list[Json]) -> None:
+        """Deletes objects and drops their finalizers, past the webhooks of components that no longer run."""
+        configurations = [obj for obj in self._made if obj["kind"] in WEBHOOKS]
+        steps = _Steps()
+        with contextlib.ExitStack() as lifted:
+            for present in filter(None, map(self._kube.refresh, configurations)):
+                lifted.callback(self._kube.patch, present, {"webhooks": present.get("webhooks")})
+                self._kube.patch(present, {"webhooks": None})
+            for obj in objects:
+                with steps.attempt():
+                    self._force_delete(obj)
         steps.raise_errors()
 
     def remove_pods(self, namespace: str, labels: str = "") -> None:
@@ -172,16 +197,34 @@ class Installation:
                 with steps.attempt():
                     self._kube.delete(pod, force=True)
 
-    def _empty(self, steps: _Steps, crd: Json) -> None:
-        # Through the stored version: any other may need the conversion webhook of an operator that has gone.
+    def _served_versions(self, crd: Json) -> list[Resource]:
+        """The stored one first: any other may need the conversion webhook of an operator that has gone."""
         stored = next(version["name"] for version in crd["spec"]["versions"] if version["storage"])
-        served = sorted(self._kube.learn(crd), key=lambda one: not one.api_version.endswith(f"/{stored}"))
+        return sorted(self._kube.learn(crd), key=lambda one: not one.api_version.endswith(f"/{stored}"))
+
+    def _empty(self, steps: _Steps, crd: Json) -> None:
+        served = self._served_versions(crd)
         objects: list[Json] = []
         with steps.attempt(), contextlib.suppress(ApiError):  # it may never have been established
-            objects = served[0].list()
+            objects = served[0].list() if served else []
         for obj in objects:
             with steps.attempt():
+                self._force_delete(obj)
+
+    def _force_delete(self, obj: Json) -> None:
+        """For once our admission webhooks are gone, of which the API server's own cache learns a moment later."""
+
+        def is_past_webhooks() -> bool:
+            try:
                 self._kube.delete(obj, force=True)
+            except ApiError as error:
+                if "failed calling webhook" not in str(error):
+                    raise
+                return False
+            return True
+
+        if not poll(is_past_webhooks, _ADMISSION_CACHE_SECONDS):
+            self._kube.delete(obj, force=True)  # for its error: the webhook is someone else's
 
     def _delete_and_wait(self, crd: Json) -> None:
         self._kube.delete(crd)

@@ -30,12 +30,13 @@ class SidecarInjector:
     def objects(self, name: str, namespace: str) -> list[Json]:
         """What a pod's new volumes hold. All that is in the Secret gets redacted, so the rest stays out of it."""
         server = f"https://{self._runtime.loopback}:{proxy.API_PORT}"
-        kubeconfig = pki.kubeconfig(
-            server, self._authority, {"tokenFile": f"{proxy.ACCOUNT}/token"}, namespace
-        )
+        placeholder = secrets.token_hex(16)
+        user = {"tokenFile": f"{proxy.ACCOUNT}/token", "token": placeholder}
+        kubeconfig = pki.kubeconfig(server, self._authority, user, namespace)
         private = {"tls.pem": self._certificate, "token": self.token.encode()}
         public = {
             "protocol.pb": self._contract.descriptor_set if self._contract else b"",
+            "placeholder": placeholder.encode(),
             "ca.crt": self._authority.cert_pem.bytes(),
             "kubeconfig": json.dumps(kubeconfig).encode(),
         }
@@ -131,11 +132,12 @@ def _volumes(name: str) -> list[Json]:
     identity: list[Json] = [
         {"serviceAccountToken": {"path": "token"}},
         {"downwardAPI": {"items": [namespace]}},
+        items("configMap", "ca.crt", "kubeconfig"),
     ]
-    identity.append(items("configMap", "ca.crt", "kubeconfig"))
     own = [
         items("secret", "tls.pem", "token"),
-        items("configMap", "protocol.pb"),
+        items("configMap", "protocol.pb", "placeholder"),
+        {"serviceAccountToken": {"path": "pod-token"}},
         {"configMap": cluster_authority},
     ]
     return [

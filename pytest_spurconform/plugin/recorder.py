@@ -37,11 +37,13 @@ class Recorder:
         self._cases: dict[str, int] = {}
         self._finished: defaultdict[str, set[str]] = defaultdict(set)
         self._trouble: str | None = None
+        self._left_out: dict[str, str] = {}
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
         payload = Payload.of(report)
         self._own |= {blank.id: blank for blank in payload.own_requirements}
+        self._left_out |= payload.left_out
         if payload.blank:
             self._begun[report.nodeid] = payload.blank
             self._cases[payload.blank.id] = payload.cases
@@ -91,6 +93,8 @@ class Recorder:
             session.exitstatus = session.exitstatus or pytest.ExitCode.INTERNAL_ERROR
 
     def pytest_terminal_summary(self, terminalreporter: pytest.TerminalReporter) -> None:
+        for title, reason in self._left_out.items():
+            terminalreporter.line(text.printable(f"{title} was left out: {reason}"))
         if self._report:
             terminalreporter.section("conformance")
             for line, state in text.summary(self._report):

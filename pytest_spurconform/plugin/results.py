@@ -63,6 +63,7 @@ class Results:
                 self._session.profile_failures[profile] = error
         if call.when == "setup":
             payload.own_requirements = self._collection.own_requirements()
+            payload.left_out = dict(trial.deployment.left_out) if trial else {}
         if requirement := requirement_of(item):
             payload.blank = self._run.blank_result(requirement)
             payload.cases = self._collection.cases[requirement.id]

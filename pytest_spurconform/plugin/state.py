@@ -35,6 +35,8 @@ class Payload(Model):
     """The requirement's entry as it is before it has run."""
     cases: int = 0
     """How many tests that requirement has."""
+    left_out: dict[str, str] = Field(default_factory=dict)
+    """The objects of the manifests that were not installed, each with the reason."""
     own_requirements: list[Result] = Field(default_factory=list)
     """The blank entries of those that were collected from the user's files, selected or not."""
     result: Result | None = None

@@ -3,7 +3,7 @@ import asyncio
 import json
 from pathlib import Path
 
-from pytest_spurconform.proxy import CONTROL_PORT, READY_PORT
+from pytest_spurconform.proxy import CONTROL_PORT, READY_PORT, pod_token
 from pytest_spurconform.proxy.api import ApiProxy
 from pytest_spurconform.proxy.control import Control
 from pytest_spurconform.proxy.interceptor import Interceptor
@@ -12,7 +12,12 @@ from pytest_spurconform.proxy.interceptor import Interceptor
 async def serve(settings: argparse.Namespace) -> None:
     interceptor = Interceptor()
     api = ApiProxy(interceptor)
-    await api.start(settings.loopback, settings.secrets / "tls.pem", settings.secrets / "cluster-ca.crt")
+    swap = pod_token.in_place_of(
+        (settings.secrets / "placeholder").read_text(), settings.secrets / "pod-token"
+    )
+    await api.start(
+        settings.loopback, settings.secrets / "tls.pem", settings.secrets / "cluster-ca.crt", swap
+    )
     control = Control(interceptor, api, (settings.secrets / "token").read_text(), settings.volumes)
     if settings.routes:
         from pytest_spurconform.proxy.rpc import RpcProxy  # most components do without grpc

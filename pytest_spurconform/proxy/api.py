@@ -12,6 +12,7 @@ from pathlib import Path
 
 import aiohttp
 from aiohttp import web
+from aiohttp.typedefs import Middleware
 from yarl import URL
 
 from pytest_spurconform.proxy import API_PORT, bodies, request_facts
@@ -77,7 +78,9 @@ class ApiProxy:
             port=int(os.environ["KUBERNETES_SERVICE_PORT"]),
         )
 
-    async def start(self, address: str, certificate: Path, upstream_authority: Path) -> None:
+    async def start(
+        self, address: str, certificate: Path, upstream_authority: Path, *middlewares: Middleware
+    ) -> None:
         self._client = aiohttp.ClientSession(
             connector=aiohttp.TCPConnector(
                 limit=0, ssl=ssl.create_default_context(cafile=upstream_authority)
@@ -88,7 +91,7 @@ class ApiProxy:
         )
         tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
         tls.load_cert_chain(certificate)
-        app = web.Application(client_max_size=_MAX_BODY)
+        app = web.Application(client_max_size=_MAX_BODY, middlewares=middlewares)
         app.router.add_route("*", "/{path:.*}", self._handle)
         runner = web.AppRunner(app, handler_cancellation=True, access_log=None)
         await runner.setup()

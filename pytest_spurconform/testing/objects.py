@@ -98,7 +98,9 @@ class Objects:
         self._made = []
         self._undo = []
         self._namespace = None
-        contents = [obj for obj in made if obj["kind"] not in ("Node", "Namespace")]
+        contents = [
+            self._installation.as_stored(obj) for obj in made if obj["kind"] not in ("Node", "Namespace")
+        ]
         steps: list[Callable[[], object]] = [partial(self._kube.delete, obj, grace=0) for obj in contents]
         steps += [partial(self._wait_until_gone, contents), partial(self._force_out, contents), *undo]
         for obj in made:
@@ -125,4 +127,4 @@ class Objects:
         if left:
             # The components go first, or they could put a finalizer back.
             self._cleanup.run_all([component.remove for component in self._deployment.components.values()])
-            self._cleanup.run_all([partial(self._kube.delete, obj, force=True) for obj in left])
+            self._installation.force_out(left)

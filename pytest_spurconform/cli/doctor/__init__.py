@@ -54,11 +54,33 @@ def _findings(given: options.Options, *, fetch: bool) -> Iterator[Finding]:
         yield Finding(
             "ok", "target", f"{config.target.implementation.project}, with {', '.join(config.profiles)}"
         )
-        apis = _served_apis(given, cluster)
-        for name in config.profiles:
-            yield from ProfileCheck(name, config.target.profiles[name], apis, cluster, fetch=fetch).findings()
+        yield from _profile_findings(config, cluster, fetch)
     for subject, check in _machine_checks(given, cluster, images.roles_of(components), fetch):
         yield _finding(subject, check)
+
+
+def _profile_findings(config: RunConfig, cluster: str, fetch: bool) -> Iterator[Finding]:
+    given = config.options
+    with contextlib.ExitStack() as held:
+        throwaway = None
+        is_ours = all(component.is_reference for component in config.components)
+        can_rehearse = _has_control_plane(given) or (fetch and cluster == "local")
+        if can_rehearse and not is_ours and cluster != "existing":
+            local = options.Options(cluster="local", k8s=given.k8s, bin_dir=given.bin_dir)
+            try:
+                throwaway = Kube(held.enter_context(provide.cluster(local)).kubeconfig)
+            except HarnessError as error:
+                yield Finding("PROBLEM" if cluster == "local" else "note", "API server", error)
+        elif not is_ours:
+            yield Finding("note", "target", "no API server has checked the fields of its objects")
+        apis = DiscoveredApis(throwaway) if throwaway else _served_apis(given, cluster)
+        for name in config.profiles:
+            spec = config.target.profiles[name]
+            yield from ProfileCheck(name, spec, apis, throwaway, cluster, fetch=fetch).findings()
+
+
+def _has_control_plane(given: options.Options) -> bool:
+    return bool(given.bin_dir) or conda.is_cached(*control_plane.packages(given.version))
 
 
 def _finding(subject: str, check: Callable[[], object]) -> Finding:
@@ -123,8 +145,7 @@ def _loopback() -> str:
 
 
 def _control_plane(given: options.Options, fetch: bool) -> object:
-    is_here = given.bin_dir or conda.is_cached(*control_plane.packages(given.version))
-    if is_here or fetch or not conda.is_supported():
+    if _has_control_plane(given) or fetch or not conda.is_supported():
         return control_plane.find_binaries(given.version, given.bin_dir)
     return f"Kubernetes {given.version} is {_LATER}"
 

@@ -5,6 +5,7 @@ from typing import Literal, NamedTuple
 
 from pytest_spurconform._base import names
 from pytest_spurconform._base.errors import HarnessError
+from pytest_spurconform.cli.doctor.rehearsal import Rehearsal
 from pytest_spurconform.cluster.kind import engine
 from pytest_spurconform.cluster.local.pod_files import refuse_unsupported
 from pytest_spurconform.cluster.local.runtime import command_of
@@ -12,6 +13,7 @@ from pytest_spurconform.deploy import manifests
 from pytest_spurconform.deploy.bundle import Bundle, noting
 from pytest_spurconform.deploy.obstacles import Obstacles
 from pytest_spurconform.deploy.served_apis import ServedApis
+from pytest_spurconform.kube.client import Kube
 from pytest_spurconform.target.schema import ProfileSpec
 
 
@@ -22,24 +24,41 @@ class Finding(NamedTuple):
 
 
 class ProfileCheck:
-    def __init__(self, name: str, spec: ProfileSpec, apis: ServedApis, cluster: str, *, fetch: bool) -> None:
+    def __init__(
+        self,
+        name: str,
+        spec: ProfileSpec,
+        apis: ServedApis,
+        throwaway: Kube | None,
+        cluster: str,
+        *,
+        fetch: bool,
+    ) -> None:
         self._name = name
+        self._components = spec.components
         self._cluster = cluster
         self._fetch = fetch
-        values = {"namespace": spec.namespace or names.fresh(f"spurconform-{name}")}
+        values = {
+            "namespace": spec.namespace or names.fresh(f"spurconform-{name}"),
+            "clusterVersion": apis.version,
+        }
         runs_containers = cluster != "local"
-        self.bundle = Bundle(spec.components, values, apis, runs_containers=runs_containers)
-        self._obstacles = Obstacles(self.bundle, apis, runs_containers=runs_containers)
+        self._bundle = Bundle(spec.components, values, apis, runs_containers=runs_containers)
+        self._obstacles = Obstacles(self._bundle, apis, runs_containers=runs_containers)
+        self._rehearsal = Rehearsal(throwaway, self._bundle) if throwaway else None
 
     def findings(self) -> Iterator[Finding]:
-        for title, reason in self.bundle.left_out.items():
+        for title, reason in self._bundle.left_out.items():
             yield Finding("note", self._name, f"{title} is left out: {reason}")
-        problems = list(self.bundle.problems)
+        problems = list(self._bundle.problems)
         with noting(problems, "a webhook or its Service"):
             problems.extend(self._obstacles.of_webhooks())
+        if self._rehearsal:
+            with noting(problems, "an object"):
+                problems.extend(self._rehearsal.refused_objects())
         for problem in dict.fromkeys(problems):
             yield Finding("PROBLEM", self._name, problem)
-        for component in self.bundle.specs:
+        for component in self._components:
             yield from self._component(component)
 
     def _component(self, name: str) -> Iterator[Finding]:
@@ -48,26 +67,29 @@ class ProfileCheck:
         program = ""
         with noting(problems, "its container"):
             program = self._program(name) if self._cluster == "local" else self._image(name)
-        if name in self.bundle.workloads:
+        if name in self._bundle.workloads:
+            known = len(problems)
             with noting(problems, "its pod"):
                 problems.extend(self._obstacles.of_component(name))
+                if self._rehearsal and len(problems) == known:  # or it would say the same in other words
+                    problems.extend(self._rehearsal.refused_pod(name))
             with noting(problems, "its pod"):
                 problems.extend(self._cluster_limits(name))
         for problem in dict.fromkeys(problems):
             yield Finding("PROBLEM", subject, problem)
-        if name in self.bundle.workloads and not problems:
-            yield Finding("ok", subject, "the reference" if self.bundle.specs[name].is_reference else program)
+        if name in self._bundle.workloads and not problems:
+            yield Finding("ok", subject, "the reference" if self._components[name].is_reference else program)
 
     def _program(self, name: str) -> str:
-        spec = self.bundle.specs[name]
+        spec = self._components[name]
         is_known_later = "${" in "".join(spec.command[:1])
         return spec.command[0] if is_known_later else command_of(name, spec)[0]
 
     def _image(self, name: str) -> str:
-        spec = self.bundle.specs[name]
-        if spec.is_reference or name not in self.bundle.containers:
+        spec = self._components[name]
+        if spec.is_reference or name not in self._bundle.containers:
             return ""
-        image: str = spec.image or self.bundle.containers[name].get("image", "")
+        image: str = spec.image or self._bundle.containers[name].get("image", "")
         if not image:
             raise HarnessError("it has no `image`; give one, or use --spur-cluster local")
         if self._fetch and self._cluster != "existing" and "${" not in image:
@@ -75,13 +97,13 @@ class ProfileCheck:
         return image
 
     def _cluster_limits(self, name: str) -> Iterator[str]:
-        pod_spec = manifests.pod_spec_of(self.bundle.workloads[name])
+        pod_spec = manifests.pod_spec_of(self._bundle.workloads[name])
         if self._cluster != "local":
             if pod_spec.get("hostPID"):
                 yield "the proxy cannot tell a pod's processes apart under hostPID; use --spur-cluster local"
             return
         for container in manifests.containers_of(pod_spec):
-            if container is not self.bundle.containers[name]:
+            if container is not self._bundle.containers[name]:
                 yield (
                     f"`local` has no program for its container {container['name']}; "
                     f"write `omit: [Container/{container['name']}]`, or use --spur-cluster kind"

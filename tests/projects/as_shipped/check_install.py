@@ -7,6 +7,11 @@ def test_both_deployments_run_under_the_vendors_pod_security_label(components, k
     assert labels["pod-security.kubernetes.io/enforce"] == "restricted"
 
 
+def test_a_client_that_ignores_token_file_is_its_service_account(components, judge):
+    account = "system:serviceaccount:shop-system:default"
+    judge.expect(account, lambda: f"I am {account}" in components["back"].log())
+
+
 def test_the_chart_was_rendered_for_this_cluster(deployment, kube):
     config_maps = kube.resource("v1", "ConfigMap")
 

@@ -1,0 +1,45 @@
+from pathlib import Path
+
+import pytest
+
+from pytest_spurconform import cli
+from pytest_spurconform._base.options import DEFAULT_VERSION
+from pytest_spurconform.cluster.local import control_plane
+
+PROJECTS = Path(__file__).parent / "projects"
+pytestmark = pytest.mark.cluster
+OBSTACLES = [
+    "does not serve Route in route.openshift.io/v1; add its CRD to `crds`, or write `omit: [Route/web]`",
+    "behind which nothing would run",
+    "takes its CA from Certificate",
+    "ConfigMap/unquoted would be refused",
+    "needs the program no-such-program",
+    "asks the port health",
+    "needs ServiceAccount/absent",
+    "needs Secret/absent",
+    "needs the key absent of ConfigMap/settings",
+    "omit: [Container/helper]",
+    'violates PodSecurity "restricted',
+]
+
+
+@pytest.fixture(scope="module", autouse=True)
+def downloads():
+    control_plane.find_binaries(DEFAULT_VERSION, None)
+
+
+def test_every_obstacle_is_listed_at_once(capsys):
+    assert cli.main(["doctor", f"--spur-target={PROJECTS}/cannot_start/target.yaml"]) == 1
+
+    lines = capsys.readouterr().out.splitlines()
+    problems = [line for line in lines if line.startswith("PROBLEM  custom")]
+    assert len(problems) == len(OBSTACLES), problems
+    for obstacle, problem in zip(OBSTACLES, problems, strict=True):
+        assert obstacle in problem
+    assert any("ServiceMonitor/metrics is left out" in line for line in lines)
+
+
+def test_chart_that_can_start_is_ready(capsys):
+    status = cli.main(["doctor", f"--spur-target={PROJECTS}/as_shipped/target.yaml"])
+
+    assert status == 0, capsys.readouterr().out
