@@ -1,6 +1,7 @@
 """The pod runner and the node agent, when their requests fail."""
 
 import contextlib
+import io
 import shutil
 import signal
 from types import SimpleNamespace
@@ -192,6 +193,7 @@ def test_ended_pod_is_deleted_through_an_error(kube, run, tmp_path, error):
 
 def test_broken_runner_spoils_one_check_and_gives_up_its_pod(kube, agent, monkeypatch):
     monkeypatch.setattr(Container, "tick", lambda self: 1 / 0)
+    monkeypatch.setattr("pytest_spurconform.cluster.local.runtime.Watch", lambda *_, **__: io.StringIO())
     with contextlib.closing(ProcessRuntime(kube, agent)) as runtime:
         agent.notice(change(pod(runtime.job_image(), nodeName=runtime.worker_nodes()[0])))
         eventually(lambda: kube.deleted)

@@ -9,7 +9,8 @@ from hypothesis import strategies as st
 
 from pytest_spurconform._base.errors import HarnessError
 from pytest_spurconform.cluster.local import container
-from pytest_spurconform.cluster.local.pod_files import expand, refuse_unsupported, relocate
+from pytest_spurconform.cluster.local.pod_files import expand, relocate
+from pytest_spurconform.cluster.local.vendor_pod import refuse_unsupported
 
 words = st.text("abcXYZ_019", min_size=1, max_size=5)
 texts = st.text("$()/\\ab1 =", max_size=12)
@@ -55,15 +56,9 @@ def test_the_innermost_mount_wins_and_nothing_moves_twice(outer, inner):
 UNSUPPORTED_IN_A_POD = {
     "hostAliases": {"hostAliases": [{"ip": "127.0.0.1"}]},
     "resourceClaims": {"resourceClaims": [{"name": "gpu"}]},
-    "volumes.hostPath": {"volumes": [{"name": "ok", "emptyDir": {}}, {"name": "host", "hostPath": {}}]},
+    "volumes.nfs": {"volumes": [{"name": "ok", "emptyDir": {}}, {"name": "far", "nfs": {}}]},
 }
-UNSUPPORTED_IN_A_CONTAINER = {
-    "lifecycle": {"lifecycle": {"preStop": {}}},
-    "volumeDevices": {"volumeDevices": [{"name": "disk"}]},
-    "livenessProbe.exec": {"livenessProbe": {"exec": {}}},
-    "startupProbe.grpc": {"startupProbe": {"grpc": {}}},
-    "env.valueFrom.resourceFieldRef": {"env": [{"name": "CPU", "valueFrom": {"resourceFieldRef": {}}}]},
-}
+UNSUPPORTED_IN_A_CONTAINER = {"volumeDevices": {"volumeDevices": [{"name": "disk"}]}}
 
 
 def plain_pod():
@@ -100,8 +95,7 @@ def probed(answers, **spec):
     spec = {"periodSeconds": 1, "failureThreshold": 3, "successThreshold": 1} | spec
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(container, "time", SimpleNamespace(monotonic=lambda: now))
-        patch.setattr(container.Probe, "_answers", lambda self: answers[now] == "y")
-        probe = container.Probe(spec, "127.0.0.1", {})
+        probe = container.Probe(spec, lambda: answers[now] == "y")
         for now in range(len(answers)):  # noqa: B007 (it is the clock)
             probe.tick()
             states += "P" if probe.passing else "F" if probe.has_failed else "-"

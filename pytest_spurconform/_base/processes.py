@@ -27,13 +27,15 @@ _reaper_lock = threading.Lock()
 
 @functools.cache
 def _reaper() -> subprocess.Popen[bytes]:
-    argv = _script("reaper.py")
+    argv = own_program("_base.reaper")
     quiet = subprocess.DEVNULL
     return subprocess.Popen(argv, stdin=subprocess.PIPE, stdout=quiet, stderr=quiet, start_new_session=True)
 
 
-def _script(name: str) -> list[str]:
-    return [sys.executable, "-I", "-S", str(PACKAGE / "_base" / name)]
+def own_program(module: str) -> list[str]:
+    """Runs a module of ours that needs only the standard library, whatever the environment holds."""
+    start = "import runpy, sys; sys.path.append(sys.argv.pop(1)); runpy.run_module(sys.argv.pop(1), None, '__main__')"
+    return [sys.executable, "-I", "-S", "-c", start, str(PACKAGE.parent), f"{PACKAGE.name}.{module}"]
 
 
 def _reaper_pipe() -> int:
@@ -145,13 +147,22 @@ class Process:
 class ProcessTree:
     """A program that may start others in any way. None of them outlives it, or this process. Linux only."""
 
-    def __init__(self, argv: Argv, log: Log, *, env: Mapping[str, str], cwd: Path) -> None:
+    def __init__(
+        self,
+        argv: Argv,
+        log: Log,
+        *,
+        env: Mapping[str, str],
+        cwd: Path,
+        isolation: Mapping[str, object] | None = None,
+    ) -> None:
+        """`isolation` may hold `mounts`, the arguments of `mounts.enter`, and `address`, those of `OwnAddress`."""
         self._lock = threading.Lock()
         self._channel, supervisors_end = socket.socketpair()
         with supervisors_end:
             # The supervisor ends last, with the program's exit status.
             self.popen = subprocess.Popen(
-                _script("supervisor.py"),
+                own_program("_base.supervisor"),
                 stdin=supervisors_end.fileno(),
                 stdout=subprocess.PIPE,
                 stderr=subprocess.STDOUT,
@@ -159,7 +170,12 @@ class ProcessTree:
                 start_new_session=True,
             )
         threading.Thread(target=log.follow, args=[self.popen.stdout], daemon=True).start()
-        request = {"argv": [str(word) for word in argv], "env": dict(env), "cwd": str(cwd)}
+        request = {
+            "argv": [str(word) for word in argv],
+            "env": dict(env),
+            "cwd": str(cwd),
+            **(isolation or {}),
+        }
         self._channel.sendall(f"{json.dumps(request)}\n".encode())
         with self._channel.makefile() as answers:
             answer = json.loads(answers.readline() or "{}")

@@ -8,22 +8,22 @@ Out go the program's pid or an error, and then each byte again. The socket close
 """
 
 import contextlib
-import ctypes
+import functools
 import json
 import os
 import select
 import signal
+import socket
 import subprocess
 import sys
+import threading
 from pathlib import Path
+from typing import Any
+
+from pytest_spurconform._base import libc, mounts, socket_calls
+from pytest_spurconform._base.own_address import OwnAddress
 
 _HARNESS = 0
-_PR_SET_PDEATHSIG = 1
-_PR_SET_CHILD_SUBREAPER = 36
-
-
-def _prctl(option: int, value: int) -> None:
-    ctypes.CDLL(None).prctl(option, ctypes.c_ulong(value))
 
 
 def _answer(**message: object) -> None:
@@ -68,19 +68,45 @@ def _kill_children() -> list[int]:
     return killed
 
 
-def main() -> int:
-    _prctl(_PR_SET_CHILD_SUBREAPER, 1)
-    exits = _child_exits()
-    request = json.loads(sys.stdin.readline())
+def _isolate(request: dict[str, Any], supervisor: socket.socket) -> None:
+    """Runs in the program's process, just before the program."""
     try:
-        program = subprocess.Popen(
-            request["argv"],
-            env=request["env"],
-            cwd=request["cwd"],
-            stdin=subprocess.DEVNULL,
-            start_new_session=True,
-            preexec_fn=lambda: _prctl(_PR_SET_PDEATHSIG, signal.SIGKILL),
-        )
+        if "mounts" in request:
+            mounts.enter(**request["mounts"])
+        if "address" in request:
+            socket.send_fds(supervisor, [b"listener"], [socket_calls.intercept()])
+    except OSError as error:
+        supervisor.send(str(error).encode())  # subprocess would drop the reason
+        raise
+    libc.signal_when_parent_ends(signal.SIGKILL)
+
+
+def _start(request: dict[str, Any]) -> subprocess.Popen[bytes]:
+    ours, theirs = socket.socketpair()
+    with ours, theirs:
+        try:
+            program = subprocess.Popen(
+                request["argv"],
+                env=request["env"],
+                cwd=request["cwd"],
+                stdin=subprocess.DEVNULL,
+                start_new_session=True,
+                preexec_fn=functools.partial(_isolate, request, theirs),
+            )
+        except subprocess.SubprocessError as error:
+            raise OSError(ours.recv(4096, socket.MSG_DONTWAIT).decode()) from error
+        if "address" in request:
+            _, (listener,), _, _ = socket.recv_fds(ours, 4096, 1)
+            handler = OwnAddress(**request["address"]).handle
+            threading.Thread(target=socket_calls.serve, args=[listener, handler], daemon=True).start()
+    return program
+
+
+def main() -> int:
+    libc.adopt_orphans()
+    exits = _child_exits()
+    try:
+        program = _start(json.loads(sys.stdin.readline()))
     except (OSError, ValueError) as error:
         _answer(error=str(error))
         return 127

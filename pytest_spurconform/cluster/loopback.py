@@ -1,8 +1,12 @@
 """Loopback addresses that no other run is using."""
 
+import contextlib
+import functools
 import random
 import socket
+from pathlib import Path
 
+from pytest_spurconform._base import own_address
 from pytest_spurconform._base.errors import HarnessError
 
 
@@ -24,6 +28,26 @@ class Subnet:
 
     def close(self) -> None:
         self._claim.close()
+
+
+@functools.cache
+def lowest_port() -> int:
+    """The lowest port that this user may bind."""
+    with socket.socket() as trial:
+        try:
+            trial.bind(("127.0.0.2", 1))
+        except PermissionError:
+            with contextlib.suppress(OSError):
+                return int(Path("/proc/sys/net/ipv4/ip_unprivileged_port_start").read_text())
+            return 1024
+        except OSError:  # it is in use, which Linux tells only to those who may have it
+            pass
+    return 1
+
+
+def host_port(port: int) -> int:
+    """Where a pod's port is on the pod's address."""
+    return own_address.host_port(port, lowest_port())
 
 
 def free_ports(address: str, count: int) -> list[int]:

@@ -203,11 +203,6 @@ class _Installer:
         if obj["kind"] in manifests.WEBHOOKS:
             groups = [resource.api_version.partition("/")[0] for resource in installation.custom_resources]
             guards.confine_webhooks(obj, installation.labels, groups)
-        if obj["kind"] in (*manifests.WEBHOOKS, "APIService") and not self._cluster.runs_containers:
-            raise HarnessError(
-                f"{obj['kind']} {name_of(obj)} needs a Service, which the local cluster cannot route to; "
-                "leave it out, or use --spur-cluster kind"
-            )
         created = installation.create(obj, self._namespace)
         if charts.is_hook_to_run(obj) and "pre-install" in charts.hook_events(obj):
             self._wait_for_hook(created)

@@ -3,6 +3,7 @@
 import argparse
 import contextlib
 import shutil
+import sys
 import tempfile
 from collections.abc import Callable, Iterator
 
@@ -13,7 +14,7 @@ from pytest_spurconform.cli.doctor.profile_check import Finding, ProfileCheck
 from pytest_spurconform.cluster import existing, provide
 from pytest_spurconform.cluster.kind import cluster as kind
 from pytest_spurconform.cluster.kind import engine, images
-from pytest_spurconform.cluster.local import control_plane
+from pytest_spurconform.cluster.local import control_plane, isolation
 from pytest_spurconform.cluster.loopback import Subnet
 from pytest_spurconform.deploy.served_apis import DiscoveredApis, ServedApis
 from pytest_spurconform.kube.client import Kube
@@ -57,6 +58,8 @@ def _findings(given: options.Options, *, fetch: bool) -> Iterator[Finding]:
         yield from _profile_findings(config, cluster, fetch)
     for subject, check in _machine_checks(given, cluster, images.roles_of(components), fetch):
         yield _finding(subject, check)
+    if cluster == "local" and sys.platform == "linux":
+        yield from (Finding("note", "pods", loss) for loss in isolation.losses())
 
 
 def _profile_findings(config: RunConfig, cluster: str, fetch: bool) -> Iterator[Finding]:

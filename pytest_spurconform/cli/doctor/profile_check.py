@@ -7,7 +7,7 @@ from pytest_spurconform._base import names
 from pytest_spurconform._base.errors import HarnessError
 from pytest_spurconform.cli.doctor.rehearsal import Rehearsal
 from pytest_spurconform.cluster.kind import engine
-from pytest_spurconform.cluster.local.pod_files import refuse_unsupported
+from pytest_spurconform.cluster.local import vendor_pod
 from pytest_spurconform.cluster.local.runtime import command_of
 from pytest_spurconform.deploy import manifests
 from pytest_spurconform.deploy.bundle import Bundle, noting
@@ -102,10 +102,6 @@ class ProfileCheck:
             if pod_spec.get("hostPID"):
                 yield "the proxy cannot tell a pod's processes apart under hostPID; use --spur-cluster local"
             return
-        for container in manifests.containers_of(pod_spec):
-            if container is not self._bundle.containers[name]:
-                yield (
-                    f"`local` has no program for its container {container['name']}; "
-                    f"write `omit: [Container/{container['name']}]`, or use --spur-cluster kind"
-                )
-        refuse_unsupported(pod_spec)
+        yield from vendor_pod.obstacles(
+            pod_spec, self._bundle.containers[name], self._bundle.specs[name].command
+        )

@@ -1,19 +1,22 @@
 """One container as a process: its restarts and its probes."""
 
-import socket
+import functools
+import signal
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-
-import urllib3
 
 from pytest_spurconform._base import processes
 from pytest_spurconform._base.errors import HarnessError
 from pytest_spurconform.cluster import pod_status
+from pytest_spurconform.cluster.local.actions import Actions
+from pytest_spurconform.cluster.local.vendor_pod import PROBES
 from pytest_spurconform.kube.client import Json
 
 _EAGER_PROBE_SECONDS = 0.05  # while a probe fails, so that success is noticed at once
+_EAGER_EXEC_SECONDS = 0.5  # a process costs more than a request
+_HOOK_SECONDS = 120
 _STABLE_SECONDS = 10
 _LONGEST_BACKOFF_SECONDS = 2
 
@@ -23,16 +26,27 @@ class Program:
     """What stands in for an image."""
 
     argv: Sequence[str]
-    may_fork: bool = True  # the suite's own programs do not, and start sooner with no supervisor
+    # The suite's own programs do not fork, take every path and address from settings, and start sooner without.
+    needs_supervisor: bool = True
+
+
+@dataclass(frozen=True)
+class Surroundings:
+    """What a container's processes are given."""
+
+    ip: str
+    env: dict[str, str]
+    cwd: Path
+    isolation: Json
 
 
 class Probe:
-    def __init__(self, spec: Json, ip: str, ports: Mapping[str, int]) -> None:
+    def __init__(self, spec: Json, answers: Callable[[], bool]) -> None:
         self.passing = False
         self.has_failed = False
         self._spec = spec
-        self._ip = ip
-        self._ports = ports
+        self._answers = answers
+        self._eager_seconds = _EAGER_EXEC_SECONDS if "exec" in spec else _EAGER_PROBE_SECONDS
         self._due = time.monotonic() + spec.get("initialDelaySeconds", 0)
         self._streak: tuple[bool, float] | None = None  # the last answer, and since when it has been so
 
@@ -44,7 +58,7 @@ class Probe:
             self._streak = (answer, time.monotonic())
         self.has_failed = self._has_lasted(False, "failureThreshold")
         self.passing = not self.has_failed if self.passing else self._has_lasted(True, "successThreshold")
-        self._due = time.monotonic() + (self._spec["periodSeconds"] if self.passing else _EAGER_PROBE_SECONDS)
+        self._due = time.monotonic() + (self._spec["periodSeconds"] if self.passing else self._eager_seconds)
 
     def _has_lasted(self, answer: bool, threshold: str) -> bool:
         """Whether it has given that answer for as long as so many probes in a row would take."""
@@ -53,36 +67,25 @@ class Probe:
         patience = (self._spec[threshold] - 1) * self._spec["periodSeconds"]
         return bool(time.monotonic() - self._streak[1] >= patience)
 
-    def _answers(self) -> bool:
-        way = self._spec.get("httpGet") or self._spec["tcpSocket"]
-        port = self._ports.get(way["port"], way["port"])
-        timeout = self._spec["timeoutSeconds"]
-        try:
-            if "tcpSocket" in self._spec:
-                socket.create_connection((self._ip, port), timeout).close()
-                return True
-            headers = {header["name"]: header["value"] for header in way.get("httpHeaders", [])}
-            url = f"{way['scheme'].lower()}://{self._ip}:{port}"
-            unverified = {"cert_reqs": "CERT_NONE"} if way["scheme"] == "HTTPS" else {}
-            with urllib3.connection_from_url(url, timeout=timeout, retries=False, **unverified) as pool:
-                return 200 <= pool.request("GET", way.get("path", "/"), headers=headers).status < 400
-        except (OSError, urllib3.exceptions.HTTPError):
-            return False
-
 
 class Container:
     def __init__(
-        self, spec: Json, program: Program, env: dict[str, str], cwd: Path, ip: str, restart: str
+        self,
+        spec: Json,
+        program: Program,
+        surroundings: Surroundings,
+        restart: str,
+        is_ending: Callable[[], bool],
     ) -> None:
         self.spec = spec
         self.log = processes.Log()
         self.process: processes.Process | processes.ProcessTree | None = None
         self.exit_code: int | None = None  # set once it has ended for good
         self._program = program
-        self._env = env
-        self._cwd = cwd
-        self._ip = ip
+        self._surroundings = surroundings
+        self._actions = Actions(spec, surroundings.ip, lambda argv: self._supervised(argv, processes.Log()))
         self._restart = restart
+        self._is_ending = is_ending
         self._probes: dict[str, Probe] = {}
         self._state = pod_status.waiting("PodInitializing")
         self._last_state: Json = {}
@@ -119,24 +122,49 @@ class Container:
                 if probe.has_failed and name != "readinessProbe":
                     self.process.kill()
 
+    def stop(self, is_out_of_time: Callable[[], bool]) -> None:
+        process = self.process
+        if process is None:
+            return
+        if not is_out_of_time():
+            self._run_hook("preStop", is_out_of_time)
+        process.signal(signal.SIGTERM)
+        while process.popen.poll() is None and not is_out_of_time():
+            time.sleep(0.01)
+        process.kill()
+
+    def _run_hook(self, name: str, is_cut_short: Callable[[], bool]) -> bool:
+        hook = self.spec.get("lifecycle", {}).get(name)
+        return not hook or self._actions.succeeds(hook, _HOOK_SECONDS, is_cut_short)
+
+    def _supervised(self, argv: Sequence[str], log: processes.Log) -> processes.ProcessTree:
+        given = self._surroundings
+        return processes.ProcessTree(argv, log, env=given.env, cwd=given.cwd, isolation=given.isolation)
+
     def _passes(self, name: str) -> bool:
         return name not in self._probes or self._probes[name].passing
 
     def _start(self) -> None:
-        start = processes.ProcessTree if self._program.may_fork else processes.Process
+        argv = self._program.argv
+        given = self._surroundings
         try:
-            self.process = start(self._program.argv, self.log, env=self._env, cwd=self._cwd)
+            if self._program.needs_supervisor:
+                self.process = self._supervised(argv, self.log)
+            else:
+                self.process = processes.Process(argv, self.log, env=given.env, cwd=given.cwd)
         except HarnessError as error:
             self._state = pod_status.waiting("RunContainerError", str(error))
             self._next_start = time.monotonic() + _LONGEST_BACKOFF_SECONDS
             return
-        ports = {port.get("name"): port["containerPort"] for port in self.spec.get("ports", [])}
-        self._probes = {
-            key: Probe(spec, self._ip, ports) for key, spec in self.spec.items() if "Probe" in key
-        }
+        if not self._run_hook("postStart", self._is_ending):
+            self.process.kill()
+        self._probes = {name: self._probe(self.spec[name]) for name in PROBES if name in self.spec}
         self._starts += 1
         self._started_at = time.monotonic()
         self._state = pod_status.running()
+
+    def _probe(self, spec: Json) -> Probe:
+        return Probe(spec, functools.partial(self._actions.succeeds, spec, spec["timeoutSeconds"]))
 
     def _ended(self, code: int) -> None:
         self.process = None

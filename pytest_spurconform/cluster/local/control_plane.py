@@ -19,6 +19,7 @@ from pytest_spurconform._base.errors import HarnessError
 from pytest_spurconform._base.timings import poll
 from pytest_spurconform.cluster import loopback, pki
 from pytest_spurconform.cluster.info import ClusterInfo
+from pytest_spurconform.cluster.local import service_relay
 
 PROGRAMS = ("etcd", "kube-apiserver", "kube-controller-manager", "kube-scheduler")
 START_SECONDS = 90
@@ -53,19 +54,23 @@ def running(binaries: Path, folder: Path, *, keep: bool = False) -> Iterator[Clu
     )
     with contextlib.ExitStack() as started:
 
+        def start(name: str, argv: list[str], env: dict[str, str] | None) -> None:
+            with (folder / f"{name}.log").open("wb") as log:
+                process = processes.Process(argv, log, env=env, cwd=folder, keep=keep)
+            started.callback(process.kill)
+            info.pids[name] = (process.pid, processes.birth(process.pid))
+
         def launch(program: str, flags: dict[str, object]) -> None:
             argv = [str(binaries / program), *(f"--{flag}={value}" for flag, value in flags.items())]
-            with (folder / f"{program}.log").open("wb") as log:
-                # An empty environment: ETCD_* and proxy variables would change these programs.
-                process = processes.Process(argv, log, env={}, cwd=folder, keep=keep)
-            started.callback(process.kill)
-            info.pids[program] = (process.pid, processes.birth(process.pid))
+            start(program, argv, env={})  # ETCD_* and proxy variables would change these programs
 
         subnet = started.enter_context(contextlib.closing(loopback.Subnet()))
         host = subnet.addresses[0]
         client_port, peer_port, api_port = loopback.free_ports(host, 3)
         _write_credentials(folder, host, api_port)
         launch("etcd", _etcd_flags(f"https://{host}:{client_port}", f"https://{host}:{peer_port}"))
+        relay = processes.own_program("cluster.local.service_relay")
+        start("service-relay", [*relay, f"{host}:{api_port}"], env=None)
         launch("kube-apiserver", _api_flags(host, api_port, f"https://{host}:{client_port}"))
         threading.Thread(target=import_module, args=["kubernetes"], daemon=True).start()  # while it boots
         _wait_until_ready(info, host, api_port)
@@ -84,6 +89,7 @@ def _write_credentials(folder: Path, host: str, api_port: int) -> None:
     # etcd has an authority of its own, so that no API client's certificate opens it.
     api = trustme.CA()
     etcd = trustme.CA()
+    aggregator = trustme.CA()
     admin = pki.issue(api, "admin", user="spurconform", group="system:masters")
     user = {"client-certificate-data": pki.encode(admin), "client-key-data": pki.encode(admin)}
     token_key = ec.generate_private_key(ec.SECP256R1()).private_bytes(
@@ -97,6 +103,9 @@ def _write_credentials(folder: Path, host: str, api_port: int) -> None:
         "admin.pem": admin,
         "etcd-ca.pem": etcd.cert_pem.bytes(),
         "etcd.pem": pki.issue(etcd, host),
+        "aggregator-ca.pem": aggregator.cert_pem.bytes(),
+        "aggregator.pem": pki.issue(aggregator, "aggregator", user="aggregator"),
+        "egress.json": json.dumps(service_relay.EGRESS_SELECTOR).encode(),
         "tokens.pem": token_key,
         "kubeconfig": json.dumps(pki.kubeconfig(f"https://{host}:{api_port}", api, user, "default")).encode(),
     }
@@ -143,6 +152,15 @@ def _api_flags(host: str, port: int, etcd_url: str) -> dict[str, object]:
         "service-account-signing-key-file": "tokens.pem",
         "service-cluster-ip-range": "10.96.0.0/20",
         "allow-privileged": "true",
+        "egress-selector-config-file": "egress.json",
+        # How the server behind an APIService learns who is asking.
+        "proxy-client-cert-file": "aggregator.pem",
+        "proxy-client-key-file": "aggregator.pem",
+        "requestheader-client-ca-file": "aggregator-ca.pem",
+        "requestheader-allowed-names": "aggregator",
+        "requestheader-username-headers": "X-Remote-User",
+        "requestheader-group-headers": "X-Remote-Group",
+        "requestheader-extra-headers-prefix": "X-Remote-Extra-",
     }
 
 

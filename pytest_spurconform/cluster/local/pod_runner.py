@@ -1,8 +1,8 @@
 """Runs one pod's containers as processes, as a kubelet would run them as containers."""
 
+import copy
 import dataclasses
 import shutil
-import signal
 import threading
 import time
 from collections.abc import Mapping
@@ -10,8 +10,10 @@ from pathlib import Path
 
 from pytest_spurconform._base.errors import HarnessError
 from pytest_spurconform.cluster import pod_status
-from pytest_spurconform.cluster.local.container import Container, Program
-from pytest_spurconform.cluster.local.pod_files import PodFiles, refuse_unsupported
+from pytest_spurconform.cluster.local import isolation
+from pytest_spurconform.cluster.local.container import Container, Program, Surroundings
+from pytest_spurconform.cluster.local.pod_files import PodFiles
+from pytest_spurconform.cluster.local.vendor_pod import PROBES, containers_of, refuse_unsupported
 from pytest_spurconform.kube.client import ApiError, Json, Kube, NoAnswer
 
 _TICK_SECONDS = 0.025
@@ -34,7 +36,13 @@ class PodRunner:
         self._kube = kube
         self._pod = pod
         self._programs = programs
-        self._files = PodFiles(kube, pod, ip, folder)
+        supervised = {image for image, program in programs.items() if program.needs_supervisor}
+        self._supervised = [
+            each["name"] for each in containers_of(pod["spec"]) if each["image"] in supervised
+        ]
+        self._mounted = self._supervised if self._supervised and not isolation.why_no_mounts() else []
+        self._files = PodFiles(kube, pod, ip, folder, self._mounted)
+        self._has_old_files = False
         self._inits = [spec["name"] for spec in pod["spec"].get("initContainers", [])]
         self._ending = threading.Event()
         self._kill_at = float("inf")
@@ -48,6 +56,11 @@ class PodRunner:
     def end(self, grace_seconds: float) -> None:
         self._kill_at = min(self._kill_at, time.monotonic() + grace_seconds)
         self._ending.set()
+
+    def notice(self, source: Json) -> None:
+        """Takes each Secret and ConfigMap that has changed."""
+        if self._files.reads(source):
+            self._has_old_files = True
 
     def _run(self) -> None:
         try:
@@ -72,15 +85,24 @@ class PodRunner:
             except Exception as error:
                 self._unrunnable = self._waiting("CreateContainerConfigError", error)
                 return self._unrunnable
+        if self._has_old_files:
+            self._refresh_files()
         return self._tick()
+
+    def _refresh_files(self) -> None:
+        self._has_old_files = False
+        try:
+            self._files.refresh_volumes()
+        except (ApiError, NoAnswer):
+            self._has_old_files = True
+            self._ending.wait(pod_status.RETRY_SECONDS)
 
     def _prepare(self) -> None:
         spec = self._pod["spec"]
         refuse_unsupported(spec)
         shutil.rmtree(self._files.folder, ignore_errors=True)
-        self._files.write_volumes()
-        specs = [*spec.get("initContainers", []), *spec["containers"]]
-        self.containers = {each["name"]: self._container(each) for each in specs}
+        self._files.create_volumes()
+        self.containers = {each["name"]: self._container(each) for each in containers_of(spec)}
 
     def _container(self, spec: Json) -> Container:
         if spec["image"] not in self._programs:
@@ -90,11 +112,30 @@ class PodRunner:
             )
         env = self._files.environment(spec)
         program = self._programs[spec["image"]]
-        program = dataclasses.replace(program, argv=[*program.argv, *self._files.arguments(spec, env)])
+        command = [self._files.with_address(word) for word in program.argv]
+        arguments = [self._files.resolve(word, spec, env) for word in spec.get("args", [])]
+        program = dataclasses.replace(program, argv=[*command, *arguments])
+        spec = copy.deepcopy(spec)
+        for probe in PROBES:
+            words = spec.get(probe, {}).get("exec", {}).get("command", [])
+            words[:] = [self._files.resolve(word, spec, env) for word in words]
+        surroundings = Surroundings(self.ip, env, self._files.home, self._isolation(spec, env, command))
         restart = self._pod["spec"]["restartPolicy"]
         if spec["name"] in self._inits:
             restart = spec.get("restartPolicy", "Never" if restart == "Never" else "OnFailure")
-        return Container(spec, program, env, self._files.folder / "home", self.ip, restart)
+        return Container(spec, program, surroundings, restart, self._ending.is_set)
+
+    def _isolation(self, spec: Json, env: Mapping[str, str], command: list[str]) -> Json:
+        mounts = self._files.mounts(spec, env)
+        for source in mounts.values():
+            if not source.exists():  # a subPath
+                source.mkdir(parents=True)
+        wanted: Json = {}
+        if spec["name"] in self._mounted:
+            wanted |= isolation.mounts(self._files.folder / "roots" / spec["name"], mounts, command)
+        if spec["name"] in self._supervised and not isolation.why_no_address():
+            wanted |= isolation.address(self.ip, self._files.folder / "ports")
+        return wanted
 
     def _tick(self) -> _Status:
         inits = [container for name, container in self.containers.items() if name in self._inits]
@@ -131,12 +172,7 @@ class PodRunner:
     def _stop_containers(self) -> None:
         # Sidecars go last, so that a component can still say goodbye through its proxy.
         for container in reversed(self.containers.values()):
-            process = container.process
-            if process:
-                process.signal(signal.SIGTERM)
-                while process.popen.poll() is None and time.monotonic() < self._kill_at:
-                    time.sleep(0.01)
-                process.kill()
+            container.stop(lambda: time.monotonic() >= self._kill_at)
 
     def _delete_pod(self) -> None:
         for attempt in range(1, pod_status.ATTEMPTS_BEFORE_FAILURE + 1):

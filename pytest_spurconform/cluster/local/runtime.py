@@ -11,15 +11,16 @@ from pathlib import Path
 
 from pytest_spurconform._base import names, processes
 from pytest_spurconform._base.errors import HarnessError
-from pytest_spurconform.cluster import no_proxy
+from pytest_spurconform.cluster import loopback, no_proxy
+from pytest_spurconform.cluster.local import vendor_pod
 from pytest_spurconform.cluster.local.container import Program
-from pytest_spurconform.cluster.local.pod_files import refuse_unsupported
+from pytest_spurconform.cluster.local.pod_files import ALLOCATABLE
 from pytest_spurconform.cluster.local.pod_runner import PodRunner
-from pytest_spurconform.cluster.loopback import Subnet
 from pytest_spurconform.cluster.node_agent import TOLERATION, NodeAgent
 from pytest_spurconform.cluster.runtime import JOB_COMMAND, POD_IP, Runtime
 from pytest_spurconform.history.records import Change
 from pytest_spurconform.kube.client import Json, Kube
+from pytest_spurconform.kube.watch import Watch
 from pytest_spurconform.target.schema import ComponentSpec
 
 _REFERENCE = (sys.executable, "-m", "pytest_spurconform.reference")
@@ -54,35 +55,35 @@ class ProcessRuntime(Runtime):
         self._kube = kube
         self._held = contextlib.ExitStack()
         self._folder = self._held.enter_context(processes.scratch_folder())
-        self.loopback_addresses = self._held.enter_context(contextlib.closing(Subnet())).addresses
+        self.loopback_addresses = self._held.enter_context(contextlib.closing(loopback.Subnet())).addresses
         self._addresses = itertools.cycle(self.loopback_addresses)
         self._programs: dict[str, Program] = {}
         self._runners: dict[str, PodRunner] = {}
         self._node = names.fresh("spurconform-host")
         self._closed = False
-        agent.add(self._node, self._kubelet, {"cpu": "64", "memory": "256Gi", "pods": "250"}, {})
+        for kind in ("Secret", "ConfigMap"):
+            self._held.callback(Watch(kube.resource("v1", kind), on_change=self._refresh_volumes).close)
+        agent.add(self._node, self._kubelet, ALLOCATABLE, {})
 
     def adapt(
         self, pod_spec: Json, container: Json, sidecar: Json, name: str, component: ComponentSpec
     ) -> None:
-        refuse_unsupported(pod_spec)
         no_proxy.add_loopback(container, self.loopback)
-        program = Program(command_of(name, component), may_fork=not component.is_reference)
-        container["image"] = self._declare(f"component/{name}", program)
-        container["args"] = [*container.pop("command", [])[1:], *container.get("args", [])]
-        proxy = Program([sys.executable, *sidecar.pop("command")[1:]], may_fork=False)
+        proxy = Program([sys.executable, *sidecar.pop("command")[1:]], needs_supervisor=False)
         sidecar["image"] = self._declare("proxy", proxy)
+        program = Program(command_of(name, component), needs_supervisor=not component.is_reference)
+        vendor_pod.fit(pod_spec, container, self._declare(f"component/{name}", program), program.argv)
         pod_spec["nodeName"] = self._node
         pod_spec.setdefault("tolerations", []).append(TOLERATION)
 
     def job_image(self) -> str:
-        return self._declare("job", Program([sys.executable, *JOB_COMMAND[1:]], may_fork=False))
+        return self._declare("job", Program([sys.executable, *JOB_COMMAND[1:]], needs_supervisor=False))
 
     def worker_nodes(self) -> list[str]:
         return [self._node]
 
     def address(self, pod: Json, port: int) -> tuple[str, int]:
-        return pod["status"]["podIP"], port
+        return pod["status"]["podIP"], loopback.host_port(port)
 
     def log(self, pod: Json, container: str) -> str:
         runner = self._runners.get(pod["metadata"]["uid"])
@@ -124,9 +125,13 @@ class ProcessRuntime(Runtime):
         self._held.close()
 
     def _declare(self, name: str, program: Program) -> str:
-        image = f"spurconform.local/{name}"
+        image = f"{vendor_pod.OWN_IMAGES}{name}"
         self._programs[image] = program
         return image
+
+    def _refresh_volumes(self, change: Change) -> None:
+        for runner in list(self._runners.values()):
+            runner.notice(change.object)
 
     def _kubelet(self, change: Change) -> None:
         metadata = change.object["metadata"]
