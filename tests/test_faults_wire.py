@@ -6,9 +6,11 @@ import os
 import re
 import socket
 import ssl
+import struct
 import sys
 import threading
 import time
+import zlib
 from concurrent.futures import ThreadPoolExecutor
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
@@ -18,6 +20,7 @@ import grpc
 import pytest
 import trustme
 import urllib3
+import websocket
 
 from pytest_spurconform import HarnessError, protocol
 from pytest_spurconform import proxy as program
@@ -37,6 +40,8 @@ SLURM = protocol.load("slurm")
 CONTROLLER = SLURM.service("SlurmController")
 TOKEN = "the-right-token"
 PROTOBUF = "application/vnd.kubernetes.protobuf"
+RESULT = {"stdout": "out" * 20_000, "stderr": "err", "exit_code": 3}
+NO_KUBELET = b"HTTP/1.1 500 Error\r\nContent-Length: 10\r\n\r\nno kubelet"
 
 
 class Upstream(BaseHTTPRequestHandler):
@@ -45,6 +50,9 @@ class Upstream(BaseHTTPRequestHandler):
     def do_GET(self):
         body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
         self.server.asked = SimpleNamespace(path=self.path, headers=self.headers, body=body)
+        if "Upgrade" in self.headers:
+            self.upgrade()
+            return
         self.send_response(200)
         self.send_header("Content-Type", self.headers.get("Accept", "").split(",")[0])
         self.end_headers()
@@ -52,6 +60,15 @@ class Upstream(BaseHTTPRequestHandler):
             self.wfile.write(chunk)
 
     do_POST = do_GET
+
+    def upgrade(self):
+        """Refuses with the chunks, if there are any. Else it greets at once, and then echoes."""
+        if self.server.chunks:
+            self.wfile.write(b"".join(self.server.chunks))
+            return
+        self.wfile.write(f"HTTP/1.1 101 OK\r\nUpgrade: {self.headers['Upgrade']}\r\n\r\nhello\n".encode())
+        while data := self.rfile.read1():
+            self.wfile.write(data)
 
     def log_message(self, *message):
         pass
@@ -105,6 +122,7 @@ def rig(tmp_path_factory):
             contract=SLURM,
             history=rig.history,
             on_fired=lambda *firing: rig.book.record_firing(*firing),
+            on_exec=lambda namespace, pod, container, command: RESULT if pod == "simulated" else None,
         )
         rig.proxies.attach(link)
         held.callback(link.close)
@@ -112,6 +130,7 @@ def rig(tmp_path_factory):
             host, program.API_PORT, ca_certs=str(folder / "cluster-ca.crt"), retries=False, timeout=60
         )
         rig.request = pool.request
+        rig.tls = ssl.create_default_context(cafile=folder / "cluster-ca.crt")
         yield rig
 
 
@@ -232,11 +251,150 @@ def test_memory_stays_bounded_on_a_long_watch_that_is_frozen_at_first(rig, api):
     assert peak_megabytes() - before < 20  # of 200 that went through
 
 
-def test_upgrades_are_refused_by_name(rig, api):
-    headers = {"Connection": "Upgrade", "Upgrade": "SPDY/3.1"}
-    reply = rig.request("POST", "/api/v1/namespaces/n/pods/p/exec", headers=headers)
+@contextlib.contextmanager
+def upgraded(rig, path, upgrade="SPDY/3.1"):
+    """The connection as a file, after the head of a 101."""
+    plain = socket.create_connection((rig.host, program.API_PORT), 20)
+    with rig.tls.wrap_socket(plain, server_hostname=rig.host) as secure, secure.makefile("rwb") as stream:
+        head = [f"POST /api/v1/namespaces/n/pods/{path} HTTP/1.1", "Host: x", "Content-Length: 0"]
+        head += ["Connection: Upgrade", f"Upgrade: {upgrade}", "X-Stream-Protocol-Version: v4.channel.k8s.io"]
+        stream.write("\r\n".join([*head, "Authorization: Bearer own", "", ""]).encode())
+        stream.flush()
+        assert stream.readline().split()[1] == b"101"
+        while stream.readline().strip():
+            pass
+        yield stream
 
-    assert (reply.status, "exec" in reply.json()["message"]) == (501, True)
+
+def open_websocket(rig, path, **options):
+    plain = socket.create_connection((rig.host, program.API_PORT), 20)
+    secure = rig.tls.wrap_socket(plain, server_hostname=rig.host)
+    return websocket.create_connection(f"wss://{rig.host}/api/v1/{path}", socket=secure, **options)
+
+
+def messages(connection):
+    with contextlib.closing(connection):
+        return list(iter(connection.recv, ""))
+
+
+@pytest.mark.parametrize("upgrade", ["SPDY/3.1", "websocket"])
+@pytest.mark.parametrize("subresource", ["exec", "portforward"])
+def test_upgrade_is_carried_both_ways_and_recorded(rig, api, upgrade, subresource):
+    data = bytes(range(256)) * 200
+    with upgraded(rig, f"p/{subresource}?command=a%20b", upgrade) as stream:
+        assert stream.readline() == b"hello\n"
+        stream.write(data)
+        stream.flush()
+        assert stream.read(len(data)) == data
+
+    assert rig.upstream.asked.path.endswith("?command=a%20b")
+    assert rig.upstream.asked.headers["Authorization"] == "Bearer own"
+    [call] = api.calls(subresource=subresource)
+    assert poll(lambda: call.ended, 20)
+    assert call.code == 101
+
+
+def test_cut_breaks_an_open_exec(rig, api):
+    with upgraded(rig, "p/exec") as stream:
+        stream.readline()
+        with api.cut(subresource="exec") as rule, contextlib.suppress(ConnectionResetError):
+            assert stream.read() == b""
+
+    assert rule.fired == 1
+
+
+@pytest.mark.parametrize(
+    ("pod", "refusal", "expected"),
+    [
+        ("real", NO_KUBELET, (500, b"no kubelet")),
+        (
+            "simulated",
+            b"HTTP/1.1 403 No\r\nTransfer-Encoding: chunked\r\n\r\n3\r\nnot\r\n4\r\n you\r\n0\r\n\r\n",
+            (403, b"not you"),
+        ),
+    ],
+)
+def test_refused_upgrade_reaches_the_caller(rig, api, pod, refusal, expected):
+    rig.upstream.chunks = [refusal]
+    headers = {"Connection": "Upgrade", "Upgrade": "SPDY/3.1"}
+
+    reply = rig.request("POST", f"/api/v1/namespaces/n/pods/{pod}/exec", headers=headers)
+
+    assert (reply.status, reply.data) == expected
+
+
+def test_exec_in_a_simulated_pod_is_answered_over_spdy(rig, api):
+    rig.upstream.chunks = [NO_KUBELET]
+    headers = zlib.decompressobj()
+    received = {1: b"", 3: b"", 5: b""}
+
+    def read_frame():
+        kind, flags_and_length = struct.unpack(">II", stream.read(8))
+        return kind, flags_and_length >> 24, stream.read(flags_and_length & 0xFFFFFF)
+
+    with upgraded(rig, "simulated/exec?command=ls&stdout=true&stderr=true") as stream:
+        for stream_id in received:
+            stream.write(struct.pack(">IIIIH", 0x80030001, 10, stream_id, 0, 0))
+            stream.flush()
+            kind, _, payload = read_frame()
+            assert (kind, int.from_bytes(payload[:4])) == (0x80030002, stream_id)
+            assert headers.decompress(payload[4:]) == bytes(4)
+        ended = 0
+        while ended < len(received):
+            stream_id, is_last, payload = read_frame()
+            received[stream_id] += payload
+            ended += is_last
+
+    assert (received[3].decode(), received[5].decode()) == (RESULT["stdout"], "err")
+    assert json.loads(received[1])["details"]["causes"] == [{"reason": "ExitCode", "message": "3"}]
+
+
+def test_exec_in_a_simulated_pod_is_answered_over_websocket(rig, api):
+    rig.upstream.chunks = [NO_KUBELET]
+    path = "namespaces/n/pods/simulated/exec?command=ls&stdout=1"
+
+    *output, ending = messages(open_websocket(rig, path, subprotocols=["v4.channel.k8s.io"]))
+
+    assert b"".join(piece.removeprefix(b"\x01") for piece in output).decode() == RESULT["stdout"]
+    assert json.loads(ending.removeprefix(b"\x03"))["reason"] == "NonZeroExitCode"
+
+
+def test_watch_over_websocket_loses_only_the_dropped_events(rig, api):
+    rig.upstream.chunks = [event("ADDED", "a"), event("ADDED", "b"), event("BOOKMARK")]
+
+    with api.drop_events(resource="pods", name="a"):
+        received = messages(open_websocket(rig, "pods?watch=true&resourceVersion=1"))
+
+    assert [text.encode() for text in received] == rig.upstream.chunks[1:]
+
+
+def test_watch_over_websocket_answers_pings_while_frozen_and_then_catches_up(rig, api):
+    rig.upstream.chunks = [event("ADDED", "a"), event("ADDED", "b")]
+
+    with api.freeze(resource="pods") as freeze:
+        connection = open_websocket(rig, "pods?watch=true&resourceVersion=1")
+        freeze.wait_until_fired()
+        connection.ping()
+        assert connection.recv_data(control_frame=True)[0] == websocket.ABNF.OPCODE_PONG
+        assert len(api.watches(resource="pods")) == 1
+
+    assert [text.encode() for text in messages(connection)] == rig.upstream.chunks
+
+
+def test_gap_ends_a_watch_over_websocket_with_410(rig, api):
+    over = threading.Event()
+
+    def one_event_and_silence():
+        yield event("DELETED", "a")
+        over.wait(60)
+
+    rig.upstream.chunks = one_event_and_silence()
+    with api.gap(resource="endpoints") as gap:
+        connection = open_websocket(rig, "endpoints?watch=true&resourceVersion=1")
+        gap.wait_until_fired()
+
+    assert [json.loads(text)["object"]["code"] for text in messages(connection)] == [410]
+    over.set()
 
 
 @pytest.mark.parametrize("token", ["", "wrong", TOKEN[:-1]])
@@ -278,6 +436,13 @@ def peer(rig, api):
         heard.append(request.hostname)
         return b""
 
+    def describe(request, context):
+        context.send_initial_metadata([("caller", dict(context.invocation_metadata())["caller"])])
+        left = str(context.time_remaining())
+        context.set_trailing_metadata([("left", left), ("grpc-status-details-bin", b"\x00\xff")])
+        context.set_code(grpc.StatusCode[dict(context.invocation_metadata())["code"]])
+        return b""
+
     def beat(hostname):
         try:
             protocol.Stub(channel, CONTROLLER, 20).Heartbeat(hostname=hostname)
@@ -289,6 +454,8 @@ def peer(rig, api):
         "Heartbeat": grpc.unary_unary_rpc_method_handler(
             heartbeat, CONTROLLER["Heartbeat"].request.FromString
         ),
+        "GetNode": grpc.unary_unary_rpc_method_handler(describe),
+        "Unlisted": grpc.unary_unary_rpc_method_handler(describe),
         "Unknown": grpc.stream_stream_rpc_method_handler(lambda requests, context: requests),
     }
     service = grpc.method_handlers_generic_handler("slurm.SlurmController", handlers)
@@ -333,3 +500,37 @@ def test_grpc_method_outside_the_protocol_streams_through(peer):
     echo = peer.channel.stream_stream("/slurm.SlurmController/Unknown")
 
     assert list(echo(iter([b"one", b"two"]), timeout=20)) == [b"one", b"two"]
+
+
+@pytest.mark.parametrize("code", ["OK", "ABORTED"])
+@pytest.mark.parametrize("method", ["GetNode", "Unlisted"])
+def test_grpc_deadline_metadata_and_status_details_pass(peer, method, code):
+    send = peer.channel.unary_unary(f"/slurm.SlurmController/{method}")
+
+    call = send.future(b"", timeout=500, metadata=[("caller", "me"), ("code", code)])
+
+    assert call.code().name == code
+    assert dict(call.initial_metadata())["caller"] == "me"
+    trailers = dict(call.trailing_metadata())
+    assert trailers["grpc-status-details-bin"] == b"\x00\xff"
+    assert float(trailers["left"]) < 600
+
+
+def test_grpc_pings_on_an_idle_connection_are_all_answered(rig):
+    def frame(type, flags=0, payload=b""):
+        return len(payload).to_bytes(3) + bytes([type, flags]) + bytes(4) + payload
+
+    def next_answer():
+        while True:
+            head = stream.read(9)
+            stream.read(int.from_bytes(head[:3]))
+            if head[3] == goaway or (head[3] == ping and head[4]):
+                return head[3]
+
+    settings, ping, goaway = 4, 6, 7
+    with socket.create_connection((rig.host, program.FIRST_ROUTE_PORT), 20) as connection:
+        stream = connection.makefile("rb")
+        connection.sendall(b"PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n" + frame(settings) + frame(settings, 1))
+        for _ in range(10):  # gRPC's default hangs up after three
+            connection.sendall(frame(ping, payload=bytes(8)))
+            assert next_answer() == ping

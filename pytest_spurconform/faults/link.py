@@ -21,6 +21,8 @@ _REPLY_SECONDS = 20
 _MOST_DRIFT = 1e-4  # between two machines' clocks, in seconds a second
 
 OnFired = Callable[[int, Call, str], None]
+# From a pod's namespace and name, a container and a command to the result. None if the pod is not simulated.
+OnExec = Callable[[str, str, str, list[str]], Json | None]
 
 
 class ProxyClock:
@@ -51,6 +53,7 @@ class Link:
         contract: Contract | None,
         history: History,
         on_fired: OnFired,
+        on_exec: OnExec | None = None,
     ) -> None:
         self.replica = replica
         self.alive = True
@@ -59,6 +62,7 @@ class Link:
         self._contract = contract
         self._history = history
         self._on_fired = on_fired
+        self._on_exec = on_exec
         self._clock = ProxyClock()
         self._last_time = 0.0
         self._open: dict[int, tuple[Call, str]] = {}  # by id, each with its gRPC path
@@ -149,6 +153,10 @@ class Link:
                 )
             )
             return
+        if type == "exec":
+            # Not on this thread, which has to read the proxy's acknowledgement.
+            threading.Thread(target=self._answer_exec, args=[id, call.facts, message], daemon=True).start()
+            return
         if type == "fired":
             call.faulted = True
             event = f"{message['event']} {message['name']}".strip() if message.get("event") else ""
@@ -166,6 +174,13 @@ class Link:
             call.ended = at
             del self._open[id]
         self._history.notify()
+
+    def _answer_exec(self, id: int, facts: Json, asked: Json) -> None:
+        result = None
+        if self._on_exec:
+            result = self._on_exec(facts["namespace"], facts["name"], asked["container"], asked["command"])
+        with contextlib.suppress(HarnessError):  # the link is then closed, and that is noticed
+            self.do("answer_exec", id=id, result=result)
 
     def _decode(self, path: str, side: str, data: str) -> Any:
         assert self._contract

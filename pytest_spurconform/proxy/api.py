@@ -5,7 +5,7 @@ import contextlib
 import json
 import os
 import ssl
-from collections.abc import AsyncIterator, Mapping
+from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
 from dataclasses import dataclass, field
 from http import HTTPStatus
 from pathlib import Path
@@ -15,11 +15,23 @@ from aiohttp import web
 from aiohttp.typedefs import Middleware
 from yarl import URL
 
-from pytest_spurconform.proxy import API_PORT, bodies, request_facts
+from pytest_spurconform.proxy import API_PORT, bodies, remote_command, request_facts, upgrades
 from pytest_spurconform.proxy.interceptor import Interceptor, Json, WireRule, matches
 from pytest_spurconform.proxy.writes import WriteRecorder
 
-_HOP_HEADERS = {"host", "connection", "transfer-encoding", "content-length", "keep-alive", "accept-encoding"}
+_HOP_HEADERS = {
+    "accept-encoding",
+    "connection",
+    "content-length",
+    "host",
+    "keep-alive",
+    "sec-websocket-extensions",
+    "sec-websocket-key",
+    "sec-websocket-protocol",
+    "sec-websocket-version",
+    "transfer-encoding",
+    "upgrade",
+}
 _REASONS = {410: "Expired", 422: "Invalid", 500: "InternalError", 504: "Timeout"}
 _MAX_BODY = 1 << 25
 
@@ -81,10 +93,9 @@ class ApiProxy:
     async def start(
         self, address: str, certificate: Path, upstream_authority: Path, *middlewares: Middleware
     ) -> None:
+        self._upstream_tls = ssl.create_default_context(cafile=upstream_authority)
         self._client = aiohttp.ClientSession(
-            connector=aiohttp.TCPConnector(
-                limit=0, ssl=ssl.create_default_context(cafile=upstream_authority)
-            ),
+            connector=aiohttp.TCPConnector(limit=0, ssl=self._upstream_tls),
             timeout=aiohttp.ClientTimeout(total=None, connect=10),
             auto_decompress=False,
             skip_auto_headers=("Content-Type", "Accept", "Accept-Encoding", "User-Agent"),
@@ -121,7 +132,7 @@ class ApiProxy:
         self._open.add(exchange)
         try:
             return await self._serve(exchange, body)
-        except (aiohttp.ClientError, ConnectionError, TimeoutError):
+        except (aiohttp.ClientError, OSError, asyncio.IncompleteReadError):
             return exchange.sever()
         finally:
             self._open.discard(exchange)
@@ -130,13 +141,11 @@ class ApiProxy:
     async def _serve(self, exchange: Exchange, body: bytes) -> web.StreamResponse:
         request = exchange.request
         facts = exchange.facts
-        if "Upgrade" in request.headers:
-            return self._refuse(
-                exchange, 501, "the spurconform proxy does not carry exec, attach or port-forward"
-            )
         if rule := await self._interceptor.intercept(exchange.id, "request", facts):
             return self._apply(exchange, rule)
         is_watch = facts["verb"] == "watch"
+        if _upgrade_of(request).startswith(("websocket", "spdy")) and not is_watch:
+            return await self._upgrade(exchange, body)
         headers = _end_to_end(request.headers)
         if is_watch:
             headers = [(key, value) for key, value in headers if key.lower() != "accept"]
@@ -159,6 +168,32 @@ class ApiProxy:
                 return await self._relay(exchange, upstream)
             return web.Response(status=upstream.status, headers=_end_to_end(upstream.headers), body=answer)
 
+    async def _upgrade(self, exchange: Exchange, body: bytes) -> web.StreamResponse:
+        request = exchange.request
+        async with upgrades.handshake(self._origin, self._upstream_tls, request, body) as upstream:
+            # The server has let the caller in, and found no kubelet. The pod may be a simulated one.
+            is_unreachable = upstream.status >= 500 and exchange.facts.get("subresource") == "exec"
+            result = await self._simulated_result(exchange) if is_unreachable else None
+            code = 101 if result else upstream.status
+            await self._interceptor.report("reply", id=exchange.id, code=code)
+            if rule := await self._interceptor.intercept(exchange.id, "reply", exchange.facts):
+                return self._apply(exchange, rule)
+            exchange.outcome = {"code": code}
+            if result:
+                return await remote_command.answer(request, result)
+            if code != 101:
+                headers = _end_to_end(upstream.headers)
+                return web.Response(status=code, headers=headers, body=await upstream.refusal())
+            await upgrades.carry(request, upstream)
+            return web.Response()
+
+    async def _simulated_result(self, exchange: Exchange) -> remote_command.Result | None:
+        query = exchange.request.query
+        result = await self._interceptor.ask_exec(
+            exchange.id, query.get("container", ""), query.getall("command", [])
+        )
+        return remote_command.Result(**result) if result else None
+
     async def _current_version(self, watch: web.BaseRequest, headers: list[tuple[str, str]]) -> int:
         """Nothing marks where the replay of a watch from no version ends, so the server is asked beforehand."""
         url = self._origin.with_path(watch.path.replace("/watch/", "/", 1)).with_query(limit=1)
@@ -168,15 +203,38 @@ class ApiProxy:
             return request_facts.version_number(bodies.version_in(await listing.read()))
 
     async def _relay(self, exchange: Exchange, upstream: aiohttp.ClientResponse) -> web.StreamResponse:
-        reply = web.StreamResponse(status=upstream.status, headers=_end_to_end(upstream.headers))
         exchange.upstream = upstream
+        has_events = exchange.facts["verb"] == "watch" and upstream.status == 200
+        if has_events and _upgrade_of(exchange.request) == "websocket":
+            return await self._relay_over_websocket(exchange, upstream)
+        reply = web.StreamResponse(status=upstream.status, headers=_end_to_end(upstream.headers))
         await reply.prepare(exchange.request)
-        if exchange.facts["verb"] == "watch" and upstream.status == 200:
-            await self._relay_events(exchange, upstream, reply)
+        if has_events:
+            await self._relay_events(exchange, upstream, lambda event: reply.write(event + b"\n"))
         else:
             async for chunk in upstream.content.iter_any():
                 await reply.write(chunk)
         return reply
+
+    async def _relay_over_websocket(
+        self, exchange: Exchange, upstream: aiohttp.ClientResponse
+    ) -> web.WebSocketResponse:
+        """The server is asked for a plain watch, so that the rules see the same events on either kind."""
+        socket = web.WebSocketResponse(compress=False)
+        await socket.prepare(exchange.request)
+
+        async def listen() -> None:
+            async for _ in socket:  # reading is what answers pings, and notices a goodbye
+                pass
+            upstream.close()
+
+        listening = asyncio.create_task(listen())
+        try:
+            await self._relay_events(exchange, upstream, lambda event: socket.send_str(event.decode() + "\n"))
+        finally:
+            listening.cancel()
+        await socket.close()
+        return socket
 
     def _apply(self, exchange: Exchange, rule: WireRule) -> web.Response:
         return self._refuse(exchange, **rule.answer) if rule.action == "fail" else exchange.sever()
@@ -190,7 +248,7 @@ class ApiProxy:
         return web.json_response(status(code, message, details or asked), status=code)
 
     async def _relay_events(
-        self, exchange: Exchange, upstream: aiohttp.ClientResponse, reply: web.StreamResponse
+        self, exchange: Exchange, upstream: aiohttp.ClientResponse, send: Callable[[bytes], Awaitable[None]]
     ) -> None:
         is_listing = request_facts.is_streaming_list(exchange.request.query)
         resumes_from = request_facts.version_number(exchange.request.query.get("resourceVersion", ""))
@@ -213,14 +271,18 @@ class ApiProxy:
             withheld = bool(rule) or exchange.expired
             if not withheld:
                 self._writes.saw(exchange.facts | about, version)
-                await reply.write(line + b"\n")
+                await send(line)
             await self._interceptor.report(
                 "event", id=exchange.id, withheld=withheld, version=version, **about
             )
         if exchange.expired:
             exchange.outcome = {"code": 410}
             ending = {"type": "ERROR", "object": status(410, "too old resource version", {})}
-            await reply.write(json.dumps(ending).encode() + b"\n")
+            await send(json.dumps(ending).encode())
+
+
+def _upgrade_of(request: web.BaseRequest) -> str:
+    return request.headers.get("Upgrade", "").lower()
 
 
 def _end_to_end(headers: Mapping[str, str]) -> list[tuple[str, str]]:

@@ -64,6 +64,9 @@ class Control:
             await self._api.expire(self._interceptor.rules[id])
         self._interceptor.lift(id, drop=drop)
 
+    async def _do_answer_exec(self, id: int, result: Json | None) -> None:
+        self._interceptor.answer_exec(id, result)
+
     async def _do_write(self, volume: str, name: str, content: str | None) -> None:
         file = Path(self._volumes[volume], name)
         if content is None:

@@ -54,6 +54,7 @@ class Interceptor:
         self.attached = asyncio.Event()
         self.send: Callable[[Json], Awaitable[None]] | None = None
         self._ids = itertools.count(1)
+        self._open_execs: dict[int, asyncio.Future[Json | None]] = {}
 
     async def report(self, type: str, **fields: Any) -> None:
         if self.send:
@@ -76,6 +77,20 @@ class Interceptor:
         if rule.action == "hold":
             await rule.lifted.wait()
         return None if rule.action == "hold" else rule
+
+    async def ask_exec(self, call: int, container: str, command: list[str]) -> Json | None:
+        """The result that the harness gives a command, or None if the container is no simulated one that runs."""
+        self._open_execs[call] = asyncio.get_running_loop().create_future()
+        try:
+            await self.report("exec", id=call, container=container, command=command)
+            return await self._open_execs[call]
+        finally:
+            del self._open_execs[call]
+
+    def answer_exec(self, call: int, result: Json | None) -> None:
+        waiting = self._open_execs.get(call)
+        if waiting and not waiting.done():
+            waiting.set_result(result)
 
     def lift(self, rule_id: int, *, drop: bool) -> None:
         if rule := self.rules.pop(rule_id, None):

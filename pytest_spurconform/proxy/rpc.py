@@ -11,9 +11,25 @@ import grpc
 from pytest_spurconform import protocol
 from pytest_spurconform.proxy.interceptor import Interceptor, Json, scalar_fields
 
+# The peer may allow pings at any rate, even on an idle connection, so the proxy must not be the one to object.
+_ANY_PINGS = [("grpc.http2.max_ping_strikes", 0), ("grpc.keepalive_permit_without_calls", 1)]
 
-def _metadata(context: Any) -> list[Any]:
-    return [pair for pair in context.invocation_metadata() if pair[0] != "user-agent"]
+
+def _as_the_caller(context: Any) -> dict[str, Any]:
+    """The caller's metadata, and what is left of its deadline."""
+    metadata = [pair for pair in context.invocation_metadata() if pair[0] != "user-agent"]
+    return {"metadata": metadata, "timeout": context.time_remaining()}
+
+
+async def _pass_on_headers(forwarded: Any, context: Any) -> None:
+    # Headers commit a call, so that the caller's own retry policy would no longer apply to a bare refusal.
+    if headers := tuple(await forwarded.initial_metadata() or ()):
+        await context.send_initial_metadata(headers)
+
+
+async def _pass_on_error(error: grpc.aio.AioRpcError, context: Any) -> None:
+    """A status's details travel among the trailers."""
+    await context.abort(error.code(), error.details() or "", tuple(error.trailing_metadata() or ()))
 
 
 class _Route(grpc.GenericRpcHandler):
@@ -50,14 +66,18 @@ class _Route(grpc.GenericRpcHandler):
                     request.MergeFrom(method.request(**rule.answer))
                     data = request.SerializeToString()
             forward: Any = (await self._channel(context)).unary_unary(method.path)
+            forwarded = forward(data, **_as_the_caller(context))
             try:
-                reply: bytes = await forward(data, metadata=_metadata(context))
+                reply: bytes = await forwarded
             except grpc.aio.AioRpcError as error:
-                await context.abort(error.code(), error.details() or "")
+                await _pass_on_headers(forwarded, context)
+                await _pass_on_error(error, context)
             await self._interceptor.report(
                 "reply", id=call, code="OK", reply=base64.b64encode(reply).decode()
             )
             await self._intercept(call, "reply", facts, context)
+            await _pass_on_headers(forwarded, context)
+            context.set_trailing_metadata(tuple(await forwarded.trailing_metadata()))
             context.set_code(grpc.StatusCode.OK)
             return reply
         finally:
@@ -73,11 +93,16 @@ class _Route(grpc.GenericRpcHandler):
     async def _stream(self, path: str, requests: AsyncIterator[bytes], context: Any) -> None:
         await self._interceptor.attached.wait()
         forward: Any = (await self._channel(context)).stream_stream(path)
+        forwarded = forward(requests, **_as_the_caller(context))
         try:
-            async for reply in forward(requests, metadata=_metadata(context)):
+            await _pass_on_headers(forwarded, context)
+            async for reply in forwarded:
                 await context.write(reply)
+            context.set_trailing_metadata(tuple(await forwarded.trailing_metadata()))
         except grpc.aio.AioRpcError as error:
-            await context.abort(error.code(), error.details() or "")
+            await _pass_on_error(error, context)
+        finally:
+            forwarded.cancel()  # if it is the caller that has gone
 
 
 class RpcProxy:
@@ -89,7 +114,7 @@ class RpcProxy:
     async def start(self, addresses: dict[str, str]) -> None:
         for name, address in addresses.items():
             route = _Route(name, self._interceptor, self._contract)
-            server = grpc.aio.server(handlers=[route], options=protocol.SERVER_OPTIONS)
+            server = grpc.aio.server(handlers=[route], options=[*protocol.SERVER_OPTIONS, *_ANY_PINGS])
             server.add_insecure_port(address)
             await server.start()
             self._servers.append(server)
