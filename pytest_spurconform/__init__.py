@@ -14,6 +14,7 @@ __all__ = [
     "Component",
     "Deadline",
     "Deployment",
+    "Exec",
     "Fault",
     "GrpcSubstrateAdapter",
     "GrpcTap",
@@ -29,6 +30,7 @@ __all__ = [
     "Nodes",
     "Nonconformance",
     "Objects",
+    "PodRule",
     "Profile",
     "Replica",
     "Resource",
@@ -49,12 +51,14 @@ __all__ = [
     "Watch",
     "WatchEvent",
     "WorkerRecord",
+    "Workloads",
     "requirement",
 ]
 
 if TYPE_CHECKING:
     from pytest_spurconform._base.errors import HarnessError, Nonconformance
     from pytest_spurconform._base.timings import Deadline, Timing, Timings
+    from pytest_spurconform.cluster.simulation.rules import Exec, PodRule
     from pytest_spurconform.deploy.component import Component
     from pytest_spurconform.deploy.deployment import Deployment
     from pytest_spurconform.deploy.replica import Replica
@@ -90,11 +94,13 @@ if TYPE_CHECKING:
     from pytest_spurconform.testing.objects import Objects
     from pytest_spurconform.testing.requirement import requirement
     from pytest_spurconform.testing.trial import Trial
+    from pytest_spurconform.testing.workloads import Workloads
 else:
     # Loaded when first asked for: the images import this package, and hold neither pytest nor the harness.
     _NAMES_BY_MODULE = {
         "_base.errors": ("HarnessError", "Nonconformance"),
         "_base.timings": ("Deadline", "Timing", "Timings"),
+        "cluster.simulation.rules": ("Exec", "PodRule"),
         "deploy.component": ("Component",),
         "deploy.deployment": ("Deployment",),
         "deploy.replica": ("Replica",),
@@ -130,6 +136,7 @@ else:
         "testing.objects": ("Objects",),
         "testing.requirement": ("requirement",),
         "testing.trial": ("Trial",),
+        "testing.workloads": ("Workloads",),
     }
 
     def __getattr__(name):

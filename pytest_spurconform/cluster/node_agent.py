@@ -37,7 +37,8 @@ def simulated_kubelet(kube: Kube, phase_of: Callable[[Json], str]) -> Kubelet:
 
 
 @dataclass(frozen=True)
-class _Retry:
+class _Task:
+    key: str
     work: Callable[[], None]
     failed_attempts: int
     due: float
@@ -50,8 +51,9 @@ class NodeAgent:
         self._labels = {**labels, SIMULATED: "true"}
         self._kubelets: dict[str, Kubelet] = {}
         self._leases: dict[str, tuple[float, Json]] = {}
-        self._retries: dict[str, _Retry] = {}  # by the uid of a pod or Node
-        self._changes: queue.SimpleQueue[Change | None] = queue.SimpleQueue()
+        self._diversions: list[tuple[Callable[[Json], bool], Kubelet]] = []
+        self._postponed: dict[str, _Task] = {}  # by key, which is mostly an object's uid
+        self._tasks: queue.SimpleQueue[_Task | None] = queue.SimpleQueue()
         self._thread = threading.Thread(target=self._run, daemon=True)
         self._thread.start()
 
@@ -85,51 +87,66 @@ class NodeAgent:
 
     def notice(self, change: Change) -> None:
         """Takes each change of a watch on all pods."""
-        self._changes.put(change)
+        self.submit(change.object["metadata"]["uid"], functools.partial(self._react, change))
+
+    def submit(self, key: str, work: Callable[[], None], *, after: float = 0) -> None:
+        """Has the agent's thread do the work until it succeeds, or until other work with that key replaces it."""
+        self._tasks.put(_Task(key, work, 0, time.monotonic() + after))
+
+    def divert(self, is_meant: Callable[[Json], bool], kubelet: Kubelet) -> None:
+        """Takes some pods away from the kubelet of their Node."""
+        self._diversions.append((is_meant, kubelet))
 
     def forget(self, name: str) -> None:
         self._kubelets.pop(name, None)
         self._leases.pop(name, None)
 
     def close(self) -> None:
-        self._changes.put(None)
+        self._tasks.put(None)
         self._thread.join(5)
 
     def _run(self) -> None:
         while True:
             try:
-                change = self._changes.get(timeout=pod_status.RETRY_SECONDS)
+                task = self._tasks.get(timeout=pod_status.RETRY_SECONDS)
             except queue.Empty:
                 pass
             else:
-                if change is None:
+                if task is None:
                     return
-                self._attempt(change.object["metadata"]["uid"], functools.partial(self._react, change))
+                if task.due > time.monotonic():
+                    self._postponed[task.key] = task
+                else:
+                    self._attempt(task.key, task.work)
             self._renew_leases()
-            if self._changes.empty():  # else a newer change may be about to replace one
-                self._retry_what_is_due()
+            if self._tasks.empty():  # else a newer change may be about to replace one
+                self._do_what_is_due()
 
-    def _attempt(self, uid: str, work: Callable[[], None], failed_attempts: int = 0) -> None:
+    def _attempt(self, key: str, work: Callable[[], None], failed_attempts: int = 0) -> None:
         """Does the work, which replaces any older work on the same object."""
-        self._retries.pop(uid, None)
+        self._postponed.pop(key, None)
         try:
             work()
         except HarnessError as error:
             failed_attempts += 1
-            self._retries[uid] = _Retry(work, failed_attempts, time.monotonic() + pod_status.RETRY_SECONDS)
+            self._postponed[key] = _Task(
+                key, work, failed_attempts, time.monotonic() + pod_status.RETRY_SECONDS
+            )
             if failed_attempts == pod_status.ATTEMPTS_BEFORE_FAILURE:
                 self.failure = error
         except Exception as error:  # a bug, which another attempt would only repeat
             self.failure = error
 
-    def _retry_what_is_due(self) -> None:
-        for uid, retry in list(self._retries.items()):
-            if time.monotonic() >= retry.due:
-                self._attempt(uid, retry.work, retry.failed_attempts)
+    def _do_what_is_due(self) -> None:
+        for task in list(self._postponed.values()):
+            if time.monotonic() >= task.due:
+                self._attempt(task.key, task.work, task.failed_attempts)
 
     def _react(self, change: Change) -> None:
-        kubelet = self._kubelets.get(change.object["spec"].get("nodeName"))
-        if kubelet:
+        pod = change.object
+        own = self._kubelets.get(pod["spec"].get("nodeName"))
+        if own:
+            kubelet = next((other for is_meant, other in self._diversions if is_meant(pod)), own)
             kubelet(change)
 
     def _renew_leases(self) -> None:

@@ -45,9 +45,13 @@ def publish(kube: Kube, pod: Json, phase: str, inits: list[Json], mains: list[Js
     ]
     status = {"phase": phase, "conditions": conditions, "containerStatuses": mains, **more}
     status |= {"initContainerStatuses": inits, "startTime": pod["metadata"]["creationTimestamp"]}
+    write(kube, pod, status)
+
+
+def write(kube: Kube, pod: Json, status: Json, **how: bool) -> None:
     try:
         # The uid keeps this off a later pod of the same name.
-        kube.patch(pod, {"metadata": {"uid": pod["metadata"]["uid"]}, "status": status}, "status")
+        kube.patch(pod, {"metadata": {"uid": pod["metadata"]["uid"]}, "status": status}, "status", **how)
     except ApiError as error:
         if error.status not in (404, 409) and "metadata.uid" not in str(error):
             raise

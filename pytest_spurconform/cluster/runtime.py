@@ -33,6 +33,10 @@ class Runtime(ABC):
     def worker_nodes(self) -> list[str]:
         """Nodes on which a pod really runs."""
 
+    def lacks_programs_for(self, pod: Json) -> bool:
+        """Whether a pod is on one of `worker_nodes`, and none of its containers can run there."""
+        return False
+
     @abstractmethod
     def address(self, pod: Json, port: int) -> tuple[str, int]:
         """Where the harness reaches a pod's port."""

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from pytest_spurconform.cluster.node_agent import NodeAgent
 from pytest_spurconform.cluster.runtime import Runtime
+from pytest_spurconform.cluster.simulation.lifecycle import Simulation
 from pytest_spurconform.deploy.installation import Installation
 from pytest_spurconform.faults.rulebook import Rulebook
 from pytest_spurconform.history.history import History
@@ -24,6 +25,8 @@ class Context:
     waiter: Waiter
     rulebook: Rulebook
     """That of the trial under way, which also holds that trial's part of the history."""
+    simulation: Simulation | None = None
+    """Only for a profile that asks for one."""
 
     def current_rulebook(self) -> Rulebook:
         return self.rulebook

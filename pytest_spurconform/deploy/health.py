@@ -61,6 +61,8 @@ class HealthMonitor(Monitor):
         self._cluster.check_processes()
         self._connector.check()
         self._context.runtime.check()
+        if self._context.simulation:
+            self._context.simulation.check()
         agent = self._context.node_agent
         if failure := agent.failure:
             agent.failure = None

@@ -14,6 +14,7 @@ from pytest_spurconform.cluster import provide
 from pytest_spurconform.cluster.info import ClusterInfo
 from pytest_spurconform.cluster.node_agent import NodeAgent
 from pytest_spurconform.cluster.runtime import POD_IP
+from pytest_spurconform.cluster.simulation import lifecycle
 from pytest_spurconform.deploy import charts, guards, manifests
 from pytest_spurconform.deploy.bundle import Bundle
 from pytest_spurconform.deploy.component import INSTANCE, Component
@@ -43,6 +44,16 @@ def installed(
     with contextlib.ExitStack() as held:
         held.enter_context(_exclusive(cluster, profile.name))
         context = _new_context(held, kube, cluster, profile, spec, timings)
+        context.simulation = held.enter_context(
+            lifecycle.running(
+                kube,
+                cluster,
+                context.node_agent,
+                context.runtime,
+                context.installation.labels,
+                is_wanted=profile.simulates_workloads,
+            )
+        )
         yield _Installer(context, cluster, profile, spec).install(held)
 
 

@@ -90,6 +90,7 @@ class ProxyConnector:
                 raise
             return None
         connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        simulation = self._context.simulation
         return Link(
             component.name,
             replica.name,
@@ -98,6 +99,7 @@ class ProxyConnector:
             contract=self._context.contract,
             history=self._context.history,
             on_fired=self._record_firing,
+            on_exec=simulation.pods.answer_exec if simulation else None,
         )
 
     def _record_firing(self, rule_id: int, call: Call, event: str) -> None:

@@ -34,7 +34,7 @@ def profiles() -> dict[str, Profile]:
 
 
 def get(name: str) -> Profile:
-    return Profile(CUSTOM) if name == CUSTOM else profiles()[name]
+    return Profile(CUSTOM, simulates_workloads=True) if name == CUSTOM else profiles()[name]
 
 
 def owner_of(requirement_id: str) -> str:

@@ -63,6 +63,8 @@ class Profile:
     routes: Mapping[str, Route] = field(default_factory=dict)
     protocol: Path | None = None
     """A protobuf descriptor set that describes the traffic of `routes`."""
+    simulates_workloads: bool = False
+    """The pods and claims that its components make come to life, and its tests can use `workloads`."""
     provisional: bool = False
     """No real build has been run against it."""
     rank: int = 100

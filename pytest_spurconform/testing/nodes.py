@@ -23,6 +23,7 @@ class Nodes:
         self._deployment = deployment
         self._kube = deployment.kube
         self._agent = deployment.context.node_agent
+        self._simulation = deployment.context.simulation
         self._objects = objects
         self._judge = judge
         self._made: dict[str, Json] = {}
@@ -38,13 +39,22 @@ class Nodes:
     ) -> str:
         """Adds a Ready Node and returns its name."""
         name = name or names.fresh("node")
-        kubelet = simulated_kubelet(self._kube, self.wanted_phase)
+        self.take_charge()
+        if self._simulation:
+            kubelet = self._simulation.pods.kubelet(self.wanted_phase)
+        else:
+            kubelet = simulated_kubelet(self._kube, self.wanted_phase)
         allocatable = {"cpu": str(cpus), "memory": memory, "pods": "110"}
         labels = self.labels if labels is None else labels
         node = self._agent.add(name, kubelet, allocatable, labels, tainted=tainted)
         self._made[name] = self._objects.adopt(node)
         self._objects.at_end(functools.partial(self._abandon, name))
         return name
+
+    def take_charge(self) -> None:
+        """For the rest of the test, no Node is added for a pod that lacks one."""
+        if self._simulation:
+            self._simulation.pool.close()
 
     def resize(self, name: str, *, cpus: int | str, memory: str) -> None:
         resources = {"cpu": str(cpus), "memory": memory}
@@ -89,6 +99,8 @@ class Nodes:
 
     def _abandon(self, name: str) -> None:
         self._agent.forget(name)
+        if self._simulation:
+            self._simulation.pods.forget_node(name)
         for pod in self._deployment.pods.objects:
             if pod["spec"].get("nodeName") == name:
                 self._kube.delete(pod, force=True)

@@ -11,6 +11,7 @@ from pytest_spurconform.testing.cleanup import Cleanup
 from pytest_spurconform.testing.judge import Judge
 from pytest_spurconform.testing.nodes import Nodes
 from pytest_spurconform.testing.objects import Objects
+from pytest_spurconform.testing.workloads import Workloads
 
 _HARMLESS_STALL_SECONDS = 1  # Kubernetes' own objective for a request about one object
 _HARMLESS_SHARE_OF_REACTION = 0.1
@@ -36,6 +37,18 @@ class Trial:
         self.objects = Objects(deployment, self.judge, self.cleanup)
         self.nodes = Nodes(deployment, self.objects, self.judge)
         self._at_end: list[Callable[[], object]] = []
+        self._simulation = context.simulation
+        if self._simulation:
+            self._simulation.begin_trial()
+
+    @property
+    def workloads(self) -> Workloads:
+        if self._simulation is None:
+            raise HarnessError(
+                f"the profile {self.deployment.profile.name} simulates no workloads; "
+                "use `nodes`, or test under the profile `custom`"
+            )
+        return Workloads(self._simulation.pods, self.judge)
 
     def at_end(self, close: Callable[[], object]) -> None:
         """For a driver's own clean-up. It runs once the rules are lifted, and before the objects are removed."""
@@ -62,7 +75,11 @@ class Trial:
 
     def close(self) -> None:
         """Every step is taken, whichever of them fails."""
-        self.cleanup.run_all([self.rulebook.lift_all, *reversed(self._at_end), self.objects.clear])
+        steps = [self.rulebook.lift_all, *reversed(self._at_end), self.objects.clear]
+        if self._simulation:
+            # An operator may need healthy pods to drop its finalizers.
+            steps = [self._simulation.pods.lift_all, *steps, self._simulation.pool.close]
+        self.cleanup.run_all(steps)
 
     def __enter__(self) -> Self:
         return self

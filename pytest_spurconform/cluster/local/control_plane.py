@@ -25,7 +25,8 @@ PROGRAMS = ("etcd", "kube-apiserver", "kube-controller-manager", "kube-scheduler
 START_SECONDS = 90
 _CONTROLLERS = (
     "deployment,replicaset,statefulset,daemonset,job,disruption,namespace,garbagecollector,podgc,"
-    "nodelifecycle,serviceaccount,root-ca-cert-publisher,clusterrole-aggregation"
+    "nodelifecycle,serviceaccount,root-ca-cert-publisher,clusterrole-aggregation,cronjob,ttl-after-finished,"
+    "endpoint,endpointslice,endpointslicemirroring,persistentvolume-binder,pvc-protection,pv-protection,ephemeral-volume"
 )
 
 

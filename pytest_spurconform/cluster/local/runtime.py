@@ -82,6 +82,11 @@ class ProcessRuntime(Runtime):
     def worker_nodes(self) -> list[str]:
         return [self._node]
 
+    def lacks_programs_for(self, pod: Json) -> bool:
+        containers = [*pod["spec"].get("initContainers", []), *pod["spec"]["containers"]]
+        has_program = any(container["image"] in self._programs for container in containers)
+        return pod["spec"].get("nodeName") == self._node and not has_program
+
     def address(self, pod: Json, port: int) -> tuple[str, int]:
         return pod["status"]["podIP"], loopback.host_port(port)
 

@@ -1,0 +1,66 @@
+"""Untainted Nodes, which appear once a workload needs one, as an autoscaler's would."""
+
+import threading
+
+from pytest_spurconform._base import names
+from pytest_spurconform.cluster.node_agent import NodeAgent
+from pytest_spurconform.cluster.simulation.pods import SimulatedPods
+from pytest_spurconform.kube.client import Json, Kube, name_of
+
+POOL = "spurconform.io/pool"
+_ZONES = ("a", "b", "c")  # three, for a quorum whose members must keep apart
+_ALLOCATABLE = {"cpu": "64", "memory": "256Gi", "ephemeral-storage": "1Ti", "pods": "250"}
+
+
+class NodePool:
+    def __init__(self, kube: Kube, agent: NodeAgent, pods: SimulatedPods) -> None:
+        self._kube = kube
+        self._agent = agent
+        self._pods = pods
+        self._is_open = False
+        self._nodes: dict[str, Json] = {}  # by zone
+        self._lock = threading.Lock()
+
+    def open(self) -> None:
+        self._is_open = True
+
+    def fill(self) -> None:
+        with self._lock:
+            for zone in _ZONES:
+                if self._is_open and zone not in self._nodes:
+                    self._nodes[zone] = self._add(zone)
+
+    def close(self) -> None:
+        """Takes the Nodes and their pods away, and adds none until it is opened again."""
+        with self._lock:
+            self._is_open = False
+            nodes = list(self._nodes.values())
+            self._nodes = {}
+        for node in nodes:
+            self._agent.forget(name_of(node))
+            self._pods.forget_node(name_of(node))
+        _remove(self._kube, nodes)
+
+    def _add(self, zone: str) -> Json:
+        labels = {
+            POOL: "true",
+            "kubernetes.io/os": "linux",
+            "kubernetes.io/arch": "amd64",
+            "topology.kubernetes.io/region": "simulated",
+            "topology.kubernetes.io/zone": f"simulated-{zone}",
+        }
+        name = names.fresh("spurconform-pool")
+        return self._agent.add(name, self._pods.kubelet(), _ALLOCATABLE, labels, tainted=False)
+
+
+def remove_leftovers(kube: Kube) -> None:
+    """Those of a run that was killed."""
+    _remove(kube, kube.nodes.list(labels=POOL))
+
+
+def _remove(kube: Kube, nodes: list[Json]) -> None:
+    for node in nodes:  # all of them first, or a pod's replacement would go to the next
+        kube.delete(node)
+    for node in nodes:
+        for pod in kube.pods.list(fields=f"spec.nodeName={name_of(node)}"):
+            kube.delete(pod, force=True)
