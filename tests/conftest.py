@@ -53,13 +53,13 @@ def project(pytester):
 def conform(pytester):
     """Runs the suites in an empty folder. The result also holds the report, if one was written."""
 
-    def run(*arguments):
+    def run(*arguments, has_bug=False):
         result = pytester.runpytest_subprocess("-m", "conformance", "--spur-report=out", *arguments)
         file = Path("out/report.yaml")
         result.report = yaml.safe_load(file.read_text()) if file.exists() else None
         result.outcomes = {one["id"]: one["outcome"] for one in (result.report or {}).get("results", [])}
         result.text = "\n".join(result.outlines + result.errlines)
-        assert "Traceback" not in result.text
+        assert ("Traceback" in result.text) == has_bug
         return result
 
     return run

@@ -1,6 +1,7 @@
 """The plugin in a project that has fixtures, tests, settings and other plugins of its own."""
 
 import sys
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -9,15 +10,16 @@ import pytest
 @pytest.fixture
 def endings(project, conform):
     project("endings")
-    return lambda *arguments: conform("--spur-target=target.yaml", *arguments)
+    return partial(conform, "--spur-target=target.yaml")
 
 
 def test_only_the_test_s_own_judgement_fails_a_build(endings):
-    run = endings()
+    run = endings(has_bug=True)
 
     assert run.outcomes == {result["id"]: result["title"] for result in run.report["results"]}
     assert len(run.outcomes) == 14
-    assert run.parseoutcomes() == {"passed": 3, "failed": 6, "errors": 4, "xfailed": 1}
+    assert run.report["results"][2]["expected"] == "mock.Mock().assert_called()"
+    assert run.parseoutcomes() == {"passed": 3, "failed": 5, "errors": 5, "xfailed": 1}
 
 
 @pytest.mark.parametrize(("id", "status"), [("END-9", 1), ("END-10", 0)])

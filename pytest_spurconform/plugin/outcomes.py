@@ -25,16 +25,13 @@ def is_judgement(error: BaseException, item: pytest.Item, when: str) -> bool:
     if when != "call" or not (is_assertion or is_fail):
         return False
     files = [Path(frame.f_code.co_filename).resolve() for frame, _ in traceback.walk_tb(error.__traceback__)]
-    test_files = _files_of(item)
-    if test_files.isdisjoint(files):
+    if _files_of(item).isdisjoint(files):
         return False
     for file in reversed(files):
-        if file in test_files or file.is_relative_to(SUITES):
+        if _is_test_code(file, item):
             return True
         if file.is_relative_to(PACKAGE):
             return False
-        if not any(map(file.is_relative_to, _LIBRARIES)):
-            return True
         # A library asserts for its caller, but a timer calls pytest.fail() wherever the test happens to be.
         if is_fail and not file.is_relative_to(_PYTEST):
             return False
@@ -59,10 +56,16 @@ def judged(blank: Result, error: BaseException | None, item: pytest.Item, when: 
     else:
         result.outcome = "failed"
         frames = traceback.extract_tb(error.__traceback__)
-        own = [frame for frame in frames if not Path(frame.filename).is_relative_to(_PYTEST)]
+        own = [frame for frame in frames if _is_test_code(Path(frame.filename).resolve(), item)]
         result.expected = own[-1].line
         result.observed = str(error)
     return result
+
+
+def _is_test_code(file: Path, item: pytest.Item) -> bool:
+    if file in _files_of(item) or file.is_relative_to(SUITES):
+        return True
+    return not any(map(file.is_relative_to, [PACKAGE, *_LIBRARIES]))
 
 
 def _files_of(item: pytest.Item) -> set[Path]:

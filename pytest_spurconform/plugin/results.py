@@ -93,6 +93,7 @@ class Results:
         elif report.failed:
             result.outcome = "error"
             result.reason = "the requirement was met, but another plugin failed its test; see pytest's output"
+            payload.is_error = True
             payload.attach_to(report)
         return report
 
