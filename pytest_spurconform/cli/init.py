@@ -28,8 +28,10 @@ def main(arguments: argparse.Namespace) -> int:
         raise unknown("preset", arguments.preset, registry.target_loader().presets)
     preset = registry.target_loader().read(arguments.preset)
     given = dict(arguments.spur_var or [])
-    for name in given.keys() - preset.get("variables", {}).keys():
-        raise unknown("variable of this preset", name, preset.get("variables", {}))
+    declared = preset.get("variables", {})
+    for name in given:
+        if name not in declared:
+            raise unknown("variable of this preset", name, declared)
     text = "".join(f"{line}\n" for line in _lines(arguments.preset, preset, given))
     try:
         with arguments.file.open("x", encoding="utf-8") as file:
@@ -44,11 +46,9 @@ def main(arguments: argparse.Namespace) -> int:
 
 
 def _lines(name: str, preset: dict[str, Any], given: dict[str, str]) -> Iterator[str]:
-    yield from (
-        f"# yaml-language-server: $schema={SCHEMA_FILE}",
-        "apiVersion: spurconform/v1",
-        "kind: Target",
-    )
+    yield f"# yaml-language-server: $schema={SCHEMA_FILE}"
+    yield "apiVersion: spurconform/v1"
+    yield "kind: Target"
     yield f"extends: {name}  # what follows is laid over this preset; paths are relative to this file"
     yield "implementation:  # as the report shows it; a part with no `command` or `image` of yours earns no credit"
     yield from (f"  {key}: {json.dumps(value)}" for key, value in preset["implementation"].items())
@@ -70,7 +70,8 @@ def _lines(name: str, preset: dict[str, Any], given: dict[str, str]) -> Iterator
 
 
 def _profile_lines(profile: Profile, spec: dict[str, Any]) -> Iterator[str]:
-    yield from (f"  {profile.name}:", "    components:")
+    yield f"  {profile.name}:"
+    yield "    components:"
     for name, component in spec["components"].items():
         yield f"      {name}:"
         yield f"        # command: {json.dumps(component.get('command', ['./my-build']))}  # on the local cluster"

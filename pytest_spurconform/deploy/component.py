@@ -1,5 +1,6 @@
 """One deployable part of a target, as tests control it."""
 
+import contextlib
 import copy
 import time
 from collections.abc import Callable, Mapping
@@ -165,7 +166,8 @@ class Component:
             return
         for replica in list(self._seen.values()):
             if not replica.is_leaving:
-                replica.log()
+                with contextlib.suppress(HarnessError):  # its last lines matter less than its removal
+                    replica.log()
             replica.silence()
         kube = self.context.kube
         selector = f"{INSTANCE}={workload['spec']['selector']['matchLabels'][INSTANCE]}"
