@@ -1,5 +1,6 @@
 """The manual's commands are run here. A block after `<!-- needs: ... -->` has only its options checked."""
 
+import dataclasses
 import functools
 import os
 import re
@@ -10,10 +11,13 @@ from pathlib import Path
 
 import pytest
 
+import pytest_spurconform
 from pytest_spurconform import cli
 from pytest_spurconform._base.options import Options
 from pytest_spurconform._base.paths import ROOT
 from pytest_spurconform.cluster import provide
+from pytest_spurconform.profiles import registry
+from pytest_spurconform.target import schema
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 BIN = Path(sys.executable).parent
@@ -71,15 +75,72 @@ def test_commands_that_cannot_run_here_use_real_options(page):
         assert {word.partition("=")[0] for word in argv if word.startswith("--")} <= known
 
 
+def anchors_of(page):
+    """As GitHub makes them from the headings."""
+    prose = re.sub(r"(?s)```.*?```", "", page.read_text())
+    headings = re.findall(r"(?m)^#+ (.*)", prose)
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
+def links_of(page):
+    """Each link within the repository, as a path and an anchor."""
+    for file, anchor in re.findall(r"\]\(([^):#]*)(?:#([^)]*))?\)", page.read_text()):
+        yield (page.parent / file).resolve() if file else page, anchor
+
+
 @each(PAGES)
 def test_links_and_make_targets_exist(page):
-    text = page.read_text()
-
-    assert [
-        link for link in re.findall(r"\]\(([^):#]+)[)#]", text) if not (page.parent / link).exists()
-    ] == []
+    for file, anchor in links_of(page):
+        assert file.exists()
+        assert not anchor or anchor in anchors_of(file), file
     targets = re.findall(r"(?m)^([\w-]+):", (ROOT / "Makefile").read_text())
-    assert set(re.findall(r"(?m)(?:^|`)make ([\w-]+)", text)) <= set(targets)
+    assert set(re.findall(r"(?m)(?:^|`)make ([\w-]+)", page.read_text())) <= set(targets)
+
+
+def test_readme_links_to_every_page():
+    readme, *manual = PAGES
+
+    assert set(manual) - {file for file, _ in links_of(readme)} == set()
+
+
+def test_quoted_code_is_in_its_file():
+    manual = "".join(page.read_text() for page in PAGES)
+    quotes = re.findall(r"(?s)<!-- from: (\S+) -->\n```\w+\n(.*?)```", manual)
+
+    assert quotes
+    assert [file for file, code in quotes if code not in (ROOT / file).read_text()] == []
+
+
+def test_target_files_have_real_keys(tmp_path):
+    manual = "".join(page.read_text() for page in PAGES)
+    blocks = re.findall(r"(?s)```yaml\n(.*?)```", manual)
+    targets = [block for block in blocks if "kind: Target" in block]
+    file = tmp_path / "target.yaml"
+
+    assert targets
+    for text in targets:
+        file.write_text(text)
+        registry.target_loader().read(str(file))  # raises on an unknown key or a wrong shape
+
+
+def keys_of(*models):
+    keys = {field.alias for model in models for field in model.model_fields.values()}
+    return keys - {"apiVersion", "kind", "profiles", "reference"}  # the frame of a file, and our own images
+
+
+@pytest.mark.parametrize(
+    ("page", "names"),
+    [
+        ("fixtures.md", pytest_spurconform.__all__),
+        ("targets.md", keys_of(schema.Target, schema.ProfileSpec, schema.ComponentSpec)),
+        ("writing-a-profile.md", [field.name for field in dataclasses.fields(pytest_spurconform.Profile)]),
+    ],
+    ids=["public names", "keys of a target", "fields of a profile"],
+)
+def test_page_lists_every_name(page, names):
+    text = (ROOT / "docs" / page).read_text()
+
+    assert [name for name in names if not re.search(rf"[`.\[]{name}[`\]]", text)] == []
 
 
 def test_catalogue_is_current(capsys):
