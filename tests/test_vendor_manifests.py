@@ -90,3 +90,17 @@ def test_version_maps_to_a_node_image():
     assert images.node_image(Options(k8s="1.35", node_image="mine")) == "mine"
     with pytest.raises(HarnessError, match=r"choose from 1\.34"):
         images.node_image(Options(k8s="1.99"))
+
+
+def test_kustomization_is_rendered_by_the_project_s_own_kustomize_if_that_is_on_path(tmp_path, monkeypatch):
+    (tmp_path / "kustomization.yaml").write_text("resources: [account.yaml]\npatches: [labels.yaml]\n")
+    (tmp_path / "account.yaml").write_text("{apiVersion: v1, kind: ServiceAccount, metadata: {name: old}}")
+    pinned = tmp_path / "kustomize"
+    pinned.write_text('#!/bin/sh\n[ "$1" = build ] && /bin/cat "$2/account.yaml"\n')
+    monkeypatch.setenv("PATH", str(tmp_path))
+    with pytest.raises(HarnessError, match=r"(?s)Kustomization.patches.*put that one on PATH"):
+        manifests.read([tmp_path])
+
+    pinned.chmod(0o755)
+
+    assert [obj["metadata"]["name"] for obj in manifests.read([tmp_path])] == ["old"]

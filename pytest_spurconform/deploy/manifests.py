@@ -1,5 +1,6 @@
 """Reads Kubernetes objects from files, folders, kustomizations and commands."""
 
+import shutil
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
@@ -94,12 +95,24 @@ def crds_of(name: str, component: ComponentSpec) -> list[Json]:
 
 def _text_of(source: Path) -> str | bytes:
     if source.is_dir():
-        return processes.run([tools.find("kubectl"), "kustomize", source], timeout=RENDER_SECONDS)
+        return _kustomized(source)
     try:
         with source.open("rb") as stream:
             return stream.read(MAX_BYTES + 1)
     except OSError as error:
         raise HarnessError(f"cannot read {source}: {error.strerror}") from error
+
+
+def _kustomized(folder: Path) -> str:
+    # A project pins its kustomize, and the one in today's kubectl refuses some older files.
+    own = shutil.which("kustomize")
+    renderer = [own, "build"] if own else [str(tools.find("kubectl")), "kustomize"]
+    try:
+        return processes.run([*renderer, folder], timeout=RENDER_SECONDS)
+    except HarnessError as error:
+        raise HarnessError(
+            f"{error}\nIf it is written for another kustomize, put that one on PATH, or name what it renders."
+        ) from error
 
 
 def _objects(documents: list[Any], source: object) -> Iterator[Json]:
