@@ -42,6 +42,11 @@ def test_no_setting_shrinks_a_timing_below_its_floor_or_scales_a_fact(profile, s
             assert used == unscaled
 
 
+@pytest.mark.parametrize(("scale", "used"), [(0.1, 4), (3, 12)])
+def test_scale_stretches_a_target_s_own_timing_and_never_shortens_it(scale, used):
+    assert TimingSettings({}, {"calm": 4}, scale, of_reference={}).in_force()["calm"].seconds == used
+
+
 def test_timing_under_its_floor_is_raised_and_said_so(configure):
     run = configure(timing=[("late-label", "1ms"), ("hold", "1ms")])
 

@@ -47,7 +47,7 @@ _DECLARED: dict[str, dict[str, Any]] = {
     "only": _option("ID", "run only this requirement; repeats", action="append"),
     "mutant": _option("NAME", "seed a fault into the reference"),
     "timing": _option("[PROFILE.]NAME=TIME", "set a timing; repeats", action="append", type=_assignment),
-    "timing-scale": _option("FACTOR", "multiply every deadline, for a slow machine", type=float),
+    "timing-scale": _option("FACTOR", "stretch deadlines and windows, for a slow machine", type=float),
     "report": _option("DIR", "where the report goes (default: spurconform-report)", type=Path),
     "keep": {"help": "keep the cluster for a look and for the next run", "action": "store_true"},
     "sweep": {"help": "search the scenarios for faults, in place of running tests", "action": "store_true"},

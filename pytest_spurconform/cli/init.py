@@ -64,7 +64,7 @@ def _lines(name: str, preset: dict[str, Any], given: dict[str, str]) -> Iterator
     yield "profiles:"
     for profile_name, spec in preset["profiles"].items():
         yield from _profile_lines(registry.get(profile_name), spec)
-    yield "# timingScale: 2  # multiplies every deadline, for a slow machine"
+    yield "# timingScale: 2  # stretches deadlines and windows, for a slow machine"
     yield "# knownFailures:  # these keep CI green; the report still says nonconformant"
     yield f"#   {registry.get(next(iter(preset['profiles']))).prefix}-2: why, and where it is tracked"
 

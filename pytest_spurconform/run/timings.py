@@ -18,7 +18,8 @@ class TimingSettings:
         seconds = {}
         for name in {*self.declared, *self.given}:
             unscaled = self._unscaled(name)
-            timing = self.declared.get(name, Timing(unscaled, "a target's own", floor=0))
+            # A test may use a target's own timing as a window, so no scale shortens it.
+            timing = self.declared.get(name, Timing(unscaled, "a target's own", "window", floor=0))
             seconds[name] = max(timing.scaled(unscaled, self.scale), self._floor(name))
         return Timings(seconds)
 
