@@ -14,7 +14,7 @@ DIES = "import os\ndef pytest_collection(): os._exit(1)"
 @pytest.fixture
 def verdicts_left_by(pytester):
     files.write(report(result("SPUR-1", "passed")), Path("out"))
-    summary.write(model.read_report(Path(__file__).parent / "sweep-v1/sweep.yaml"), Path("out"))
+    summary.write(model.read_report(Path(__file__).parent / "release-0.1.0/sweep/sweep.yaml"), Path("out"))
     pytester.makepyfile(test_own="")
 
     def run(arguments, conftest):

@@ -90,6 +90,7 @@ def rig(tmp_path_factory):
         (folder / "cluster-ca.crt").write_bytes(authority.cert_pem.bytes())
         (folder / "protocol.pb").write_bytes(SLURM.descriptor_set)
         (folder / "token").write_text(TOKEN)
+        (folder / "placeholder").write_text("unused")
 
         upstream = held.enter_context(ThreadingHTTPServer((host, 0), Upstream))
         tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
