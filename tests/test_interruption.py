@@ -16,6 +16,7 @@ from pytest_spurconform._base.timings import poll
 
 pytestmark = pytest.mark.cluster
 
+CONTROL_PLANE = 5  # etcd, three programs of Kubernetes, and the relay to Services
 WAITING_TEST = '''
 from pathlib import Path
 from pytest_spurconform import requirement
@@ -58,7 +59,7 @@ def waiting_run(tmp_path):
     )
     try:
         assert poll(lambda: (tmp_path / "waiting").exists() or run.poll() is not None, 180)
-        assert len(processes_in(tmp_path / "tmp")) == 8  # the control plane, two components and their proxies
+        assert len(processes_in(tmp_path / "tmp")) == CONTROL_PLANE + 4  # two components and their proxies
         yield run
     finally:
         run.kill()
@@ -103,7 +104,7 @@ def test_kept_cluster_is_reused_without_its_mutant_and_goes_with_down(conform, t
         second = conform("--spur-keep", "--spur-only=SPUR-2")
 
         assert (first.outcomes["SPUR-2"], second.outcomes["SPUR-2"]) == ("failed", "passed")
-        assert len(kept) == 4
+        assert len(kept) == CONTROL_PLANE
         assert processes_in(tmp_path / "clusters") == kept
     finally:
         cli.main(["down"])

@@ -92,6 +92,7 @@ class HealthMonitor(Monitor):
 
     def record_stalls(self) -> None:
         with self._sampling:
+            began = time.monotonic()
             self._note_delay("pytest", since=self._due)
             self._sample_cluster()
             for component in self._components.values():
@@ -99,8 +100,8 @@ class HealthMonitor(Monitor):
                     self._sample_replica(component, replica)
                 if len(component.replicas) < component.wanted_replicas:
                     self._note(component.name, "down", since=self._sampled_at)
-            self._sampled_at = time.monotonic()
-            self._due = self._sampled_at + self._period
+            self._sampled_at = began  # not its end, or a long stall would be recorded with gaps
+            self._due = time.monotonic() + self._period
 
     def _run(self) -> None:
         try:

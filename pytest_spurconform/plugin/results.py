@@ -1,5 +1,6 @@
 """Turns each test's ending into a result. Under xdist this runs in the workers."""
 
+import contextlib
 from collections.abc import Generator
 
 import pytest
@@ -10,7 +11,7 @@ from pytest_spurconform.plugin.collection import Collection
 from pytest_spurconform.plugin.state import TRIAL, Payload, requirement_of
 from pytest_spurconform.report import prerequisites, text
 from pytest_spurconform.report.model import Result
-from pytest_spurconform.run import provenance
+from pytest_spurconform.run import clues, provenance
 from pytest_spurconform.run.evidence import add_evidence
 from pytest_spurconform.run.session import Session
 from pytest_spurconform.testing.requirement import Requirement
@@ -18,6 +19,7 @@ from pytest_spurconform.testing.trial import Trial
 
 Wrapper = Generator[None, None, None]
 ReportWrapper = Generator[None, pytest.TestReport, pytest.TestReport]
+_LOG_LINES_SHOWN = 15
 
 
 class Results:
@@ -72,6 +74,8 @@ class Results:
                 _show(payload.result, payload, report)
                 if trial:
                     self._identify(trial, requirement, payload)
+        elif trial and report.failed and call.when == "call":
+            report.sections += _sections(trial)
         payload.attach_to(report)
         return report
 
@@ -134,6 +138,15 @@ class Results:
         payload.kubernetes_version = trial.deployment.version
         payload.client_version = provenance.client_version(trial.deployment)
         payload.origins = provenance.origins(self._run.target, requirement.profile, trial.deployment)
+
+
+def _sections(trial: Trial) -> list[tuple[str, str]]:
+    """For a plain test, which has no report to hold its evidence."""
+    sections = {"spurconform: worth a look": list(clues.of(trial))}
+    for name, component in trial.deployment.components.items():
+        with contextlib.suppress(HarnessError):  # the cluster may be what broke
+            sections[f"spurconform: end of the log of {name}"] = component.log().splitlines()[-_LOG_LINES_SHOWN:]
+    return [(title, text.printable("\n".join(lines))) for title, lines in sections.items() if lines]
 
 
 def _show(result: Result, payload: Payload, report: pytest.TestReport) -> None:

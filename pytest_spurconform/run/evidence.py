@@ -10,6 +10,7 @@ from pytest_spurconform.history.history import History
 from pytest_spurconform.history.records import Call, Fault, Hole, Json, Note, Restart, Stall, Step
 from pytest_spurconform.oracles.states import state_changes
 from pytest_spurconform.report.model import Evidence, FiredFault, Moment, Result
+from pytest_spurconform.run import clues
 from pytest_spurconform.testing.trial import Trial
 
 _LOG_CHARACTERS = 100_000
@@ -70,9 +71,8 @@ def _add_components(result: Result, trial: Trial) -> None:
     for name, component in trial.deployment.components.items():
         with contextlib.suppress(HarnessError):
             result.evidence.logs[name] = _tail(component.log())
-        crashes = sum(replica.crashes for replica in component.replicas)
-        if result.observed and crashes:
-            result.observed += f"\n{name} exited by itself {crashes} time{'s' * (crashes > 1)}"
+    if result.observed:
+        result.observed = "\n".join([result.observed, *clues.of(trial)])
 
 
 def _call_moments(trial: Trial) -> Iterator[Moment]:

@@ -13,6 +13,7 @@ from pytest_spurconform.history.records import Step
 from pytest_spurconform.oracles import trust
 from pytest_spurconform.testing import sources
 
+__tracebackhide__ = True  # pytest then shows the test's own line
 T = TypeVar("T")
 Describe = Callable[[], object]
 _is_setting_up = ContextVar("is_setting_up", default=False)

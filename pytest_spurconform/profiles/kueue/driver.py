@@ -248,6 +248,4 @@ class Kueue:
         state = "no QuotaReserved condition"
         if found:
             state = f"QuotaReserved={found['status']} ({found.get('reason')}): {found.get('message')}"
-        # A missing permission stalls Kueue's caches, which looks just like a dropped reconcile.
-        forbidden = sorted({str(call) for call in self.operator.api.calls() if call.code == 403})
-        return f"{name} has {state}" + "".join(f"\ncheck the operator's RBAC: {call}" for call in forbidden)
+        return f"{name} has {state}"
