@@ -2,6 +2,7 @@
 
 import hashlib
 import platform
+import re
 import shutil
 import sys
 from pathlib import Path
@@ -9,7 +10,7 @@ from urllib.request import urlopen
 
 from filelock import FileLock
 
-from pytest_spurconform._base import conda
+from pytest_spurconform._base import conda, processes
 from pytest_spurconform._base.errors import HarnessError
 from pytest_spurconform._base.paths import cache_dir
 
@@ -23,6 +24,15 @@ PINNED = {
     "kubectl": ("v1.34.3", "https://dl.k8s.io/release/{version}/bin/{os}/{arch}/kubectl{exe}", ".sha256"),
 }
 _ARCHITECTURES = {"x86_64": "amd64", "aarch64": "arm64"}
+
+
+def version_of(program: str | Path) -> tuple[int, ...]:
+    """The first version in what `--version` prints, or () if there is none."""
+    try:
+        found = re.search(r"(\d+)\.(\d+)\.(\d+)", processes.run([program, "--version"], timeout=20))
+    except HarnessError:
+        return ()
+    return tuple(map(int, found.groups())) if found else ()
 
 
 def planned(program: str) -> Path:

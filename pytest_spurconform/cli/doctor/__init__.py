@@ -60,6 +60,17 @@ def _findings(given: options.Options, *, fetch: bool) -> Iterator[Finding]:
         yield _finding(subject, check)
     if cluster == "local" and sys.platform == "linux":
         yield from (Finding("note", "pods", loss) for loss in isolation.losses())
+        yield from _etcd_findings(given)
+
+
+def _etcd_findings(given: options.Options) -> Iterator[Finding]:
+    with contextlib.suppress(HarnessError):  # the check of the control plane tells of it
+        if _has_control_plane(given):
+            etcd = control_plane.etcd_of(control_plane.find_binaries(given.version, given.bin_dir))
+            if not control_plane.can_stream_lists(etcd):
+                place = "in --spur-bin-dir" if given.bin_dir else "on PATH"
+                loss = "is too old for streaming lists, so clients fall back to plain ones"
+                yield Finding("note", "etcd", f"{etcd} {loss}; put etcd 3.5.13 or later {place}")
 
 
 def _profile_findings(config: RunConfig, cluster: str, fetch: bool) -> Iterator[Finding]:

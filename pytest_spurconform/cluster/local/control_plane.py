@@ -3,6 +3,7 @@
 import contextlib
 import json
 import os
+import shutil
 import ssl
 import threading
 from collections.abc import Iterator
@@ -14,8 +15,9 @@ import trustme
 from cryptography.hazmat.primitives import serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 
-from pytest_spurconform._base import conda, processes
+from pytest_spurconform._base import conda, processes, tools
 from pytest_spurconform._base.errors import HarnessError
+from pytest_spurconform._base.paths import cache_dir
 from pytest_spurconform._base.timings import poll
 from pytest_spurconform.cluster import loopback, pki
 from pytest_spurconform.cluster.info import ClusterInfo
@@ -47,6 +49,22 @@ def find_binaries(version: str, own: Path | None) -> Path:
     return own.resolve()
 
 
+def etcd_of(binaries: Path) -> Path:
+    """conda-forge's newest, unless a mirror has only an old one and PATH has better. --spur-bin-dir has its way."""
+    given = binaries / "etcd"
+    on_path = shutil.which("etcd")
+    is_fetched = binaries.is_relative_to(cache_dir() / "conda")
+    if on_path and is_fetched and not can_stream_lists(given) and can_stream_lists(Path(on_path)):
+        return Path(on_path).absolute()
+    return given
+
+
+def can_stream_lists(etcd: Path) -> bool:
+    """The API server serves `sendInitialEvents` only from an etcd whose progress reports it trusts."""
+    version = tools.version_of(etcd)
+    return version >= (3, 5, 13) or (3, 4, 31) <= version < (3, 5)
+
+
 @contextlib.contextmanager
 def running(binaries: Path, folder: Path, *, keep: bool = False) -> Iterator[ClusterInfo]:
     """A ready control plane with its files in `folder`. With `keep`, one that got ready stays up."""
@@ -62,7 +80,8 @@ def running(binaries: Path, folder: Path, *, keep: bool = False) -> Iterator[Clu
             info.pids[name] = (process.pid, processes.birth(process.pid))
 
         def launch(program: str, flags: dict[str, object]) -> None:
-            argv = [str(binaries / program), *(f"--{flag}={value}" for flag, value in flags.items())]
+            path = etcd_of(binaries) if program == "etcd" else binaries / program
+            argv = [str(path), *(f"--{flag}={value}" for flag, value in flags.items())]
             start(program, argv, env={})  # ETCD_* and proxy variables would change these programs
 
         subnet = started.enter_context(contextlib.closing(loopback.Subnet()))
