@@ -9,7 +9,9 @@ pytestmark = pytest.mark.cluster
 def test_failure_shows_the_log_a_missing_permission_and_an_unwatched_namespace(pytester, project):
     project("narrow_operator")
 
-    result = pytester.runpytest_subprocess("check_narrow.py", "--spur-target=target.yaml", "--spur-report=out")
+    result = pytester.runpytest_subprocess(
+        "check_narrow.py", "--spur-target=target.yaml", "--spur-report=out"
+    )
 
     result.assert_outcomes(failed=3)
     _, elsewhere, at_home, requirement, *_ = result.stdout.str().split("_ test_")

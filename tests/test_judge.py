@@ -45,6 +45,15 @@ class Stalling(Monitor):
             self.history.append(Stall(time=0, until=time.monotonic(), who="etcd", cause=self.cause))
 
 
+def test_plain_number_is_a_length_in_seconds(judge):
+    with pytest.raises(Nonconformance, match=r"rain, within 0.01 s \(fixed in the test\)"):
+        judge.expect("rain", lambda: None, within=0.01)
+    with pytest.raises(Nonconformance, match="dry, for 1 s"):
+        judge.expect_never("dry", lambda: "rain", 1)
+    with pytest.raises(HarnessError, match="'30s' is no length of time; give seconds"):
+        judge.let_run("it settles", "30s")
+
+
 def test_waiting_in_vain_is_an_error_and_expecting_in_vain_a_failure(judge):
     with pytest.raises(HarnessError, match=r"0.05 s \(reaction\) waiting for rain; last seen: sun"):
         judge.wait_for("rain", lambda: None, observed=lambda: "sun")

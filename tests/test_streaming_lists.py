@@ -1,10 +1,14 @@
 """Streaming lists on the local cluster, and the etcd that they take."""
 
+import json
 from pathlib import Path
 
 import pytest
 
+from pytest_spurconform._base.options import Options
+from pytest_spurconform.cluster import provide
 from pytest_spurconform.cluster.local import control_plane
+from pytest_spurconform.kube.client import Kube
 
 PROJECT = Path(__file__).parent / "projects/streaming_list"
 
@@ -36,10 +40,19 @@ def test_etcd_on_path_replaces_only_an_old_download(tmp_path, monkeypatch, folde
 @pytest.mark.usefixtures("on_shared_cluster")
 def test_streaming_list_passes_through_the_proxy(pytester, local_cluster):
     etcd = control_plane.etcd_of(Path(local_cluster.binaries))
-    assert control_plane.can_stream_lists(etcd), "put a newer etcd on PATH; see docs/clusters.md"
+    if not control_plane.can_stream_lists(etcd):
+        pytest.skip("put a newer etcd on PATH; see docs/clusters.md")
 
     result = pytester.runpytest_subprocess(
         PROJECT / "check_list.py", f"--spur-target={PROJECT / 'target.yaml'}"
     )
 
     result.assert_outcomes(passed=1)
+
+
+@pytest.mark.cluster
+def test_watch_from_no_version_works_however_old_the_downloaded_etcd(local_cluster):
+    with provide.cluster(Options(cluster="local", bin_dir=Path(local_cluster.binaries))) as cluster:
+        events = Kube(cluster.kubeconfig).open("GET", "/api/v1/namespaces", watch="true", timeoutSeconds=1)
+
+        assert {json.loads(line)["type"] for line in events} == {"ADDED"}

@@ -1,12 +1,13 @@
 """Named lengths of time, and the polling loop for what no history records."""
 
+import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Literal, TypeVar
 
 import tenacity
 
-from pytest_spurconform._base.errors import unknown
+from pytest_spurconform._base.errors import HarnessError, unknown
 
 T = TypeVar("T")
 
@@ -44,6 +45,15 @@ class Deadline:
 
     seconds: float
     name: str
+
+    @staticmethod
+    def of(length: "Deadline | float") -> "Deadline":
+        """A plain number is in seconds, and no scale stretches it."""
+        if isinstance(length, Deadline):
+            return length
+        if not (isinstance(length, int | float) and 0 < length < math.inf):
+            raise HarnessError(f'{length!r} is no length of time; give seconds, or `judge.timings["NAME"]`')
+        return Deadline(length, "fixed in the test")
 
     def __add__(self, other: "Deadline") -> "Deadline":
         return Deadline(self.seconds + other.seconds, f"{self.name} + {other.name}")

@@ -1,5 +1,6 @@
 """kind, kubectl and helm: the user's own if on PATH, else a pinned download, checked and cached."""
 
+import functools
 import hashlib
 import platform
 import re
@@ -26,6 +27,7 @@ PINNED = {
 _ARCHITECTURES = {"x86_64": "amd64", "aarch64": "arm64"}
 
 
+@functools.cache
 def version_of(program: str | Path) -> tuple[int, ...]:
     """The first version in what `--version` prints, or () if there is none."""
     try:

@@ -90,7 +90,7 @@ class Rule:
         count = len(self.calls)
         return f"fired {count} time{'s' * (count > 1)}, first on {self._first_hit}" if count else None
 
-    def wait_until_fired(self, times: int = 1, within: Deadline | None = None) -> Call:
+    def wait_until_fired(self, times: int = 1, within: Deadline | float | None = None) -> Call:
         what = f"the fault to fire {times} time{'s' * (times > 1)}: {self.description}"
         self._waiter.wait_for(what, lambda: self.fired >= times, within, lambda: f"{self.fired} firings")
         return self.calls[times - 1]

@@ -51,7 +51,7 @@ class Waiter:
         self._allowance: Deadline | None = None
         self._after_step: tuple[threading.Thread, AfterStep] | None = None
 
-    def wait_for(self, what: str, probe: Probe[T], within: Deadline | None, observed: Describe) -> T:
+    def wait_for(self, what: str, probe: Probe[T], within: Deadline | float | None, observed: Describe) -> T:
         within = self.deadline(within)
         with self.step(what, within):
             found = self.until(probe, within)
@@ -59,8 +59,8 @@ class Waiter:
                 raise GaveUp(what, within, observed())
         return found
 
-    def deadline(self, within: Deadline | None) -> Deadline:
-        within = within or self.timings["reaction"]
+    def deadline(self, within: Deadline | float | None) -> Deadline:
+        within = self.timings["reaction"] if within is None else Deadline.of(within)
         return within + self._allowance if self._allowance else within
 
     def until(self, probe: Probe[T], within: Deadline, *, is_window: bool = False) -> T | None:

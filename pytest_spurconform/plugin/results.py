@@ -143,9 +143,11 @@ class Results:
 def _sections(trial: Trial) -> list[tuple[str, str]]:
     """For a plain test, which has no report to hold its evidence."""
     sections = {"spurconform: worth a look": list(clues.of(trial))}
-    for name, component in trial.deployment.components.items():
-        with contextlib.suppress(HarnessError):  # the cluster may be what broke
-            sections[f"spurconform: end of the log of {name}"] = component.log().splitlines()[-_LOG_LINES_SHOWN:]
+    for component in trial.deployment.components.values():
+        for replica in component.replicas:
+            with contextlib.suppress(HarnessError):  # the cluster may be what broke
+                lines = replica.log().splitlines()
+                sections[f"spurconform: end of the log of {replica.name}"] = lines[-_LOG_LINES_SHOWN:]
     return [(title, text.printable("\n".join(lines))) for title, lines in sections.items() if lines]
 
 

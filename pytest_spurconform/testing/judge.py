@@ -47,26 +47,26 @@ class Judge:
         self,
         what: str,
         probe: Callable[[], T | None],
-        within: Deadline | None = None,
+        within: Deadline | float | None = None,
         observed: Describe = str,
     ) -> T:
         """Returns the probe's first true value. Without one in time, there is no verdict."""
         return self._waiter.wait_for(what, probe, within, observed)
 
-    def observe(self, probe: Callable[[], T | None], within: Deadline) -> T | None:
+    def observe(self, probe: Callable[[], T | None], within: Deadline | float) -> T | None:
         """Gives the build that long to run, and judges nothing. Returns the probe's first true value, or None."""
-        return self._waiter.until(probe, within, is_window=True)
+        return self._waiter.until(probe, Deadline.of(within), is_window=True)
 
-    def let_run(self, what: str, window: Deadline) -> None:
+    def let_run(self, what: str, window: Deadline | float) -> None:
         """A step that only gives the build that long to run."""
-        with self._waiter.step(what, window):
+        with self._waiter.step(what, Deadline.of(window)):
             self.observe(_never, window)
 
     def expect(
         self,
         what: str,
         probe: Callable[[], T | None],
-        within: Deadline | None = None,
+        within: Deadline | float | None = None,
         observed: Describe = lambda: "it did not happen",
         *,
         give_up: Callable[[], object] = _never,
@@ -88,7 +88,7 @@ class Judge:
         self,
         what: str,
         violation: Callable[[], object],
-        within: Deadline,
+        within: Deadline | float,
         *,
         until: tuple[str, Callable[[], object]] | None = None,
     ) -> None:
@@ -97,6 +97,7 @@ class Judge:
         The window lasts until the build has run for `within`, or ends at `until`: (a description, a probe), such
         as two observed rounds. An `until` that never comes leaves no verdict, and so does a hole in the history.
         """
+        within = Deadline.of(within)
         with self._waiter.step(what, within, _sources()):
             if until:
                 awaited, is_reached = until

@@ -91,7 +91,9 @@ def running(binaries: Path, folder: Path, *, keep: bool = False) -> Iterator[Clu
         launch("etcd", _etcd_flags(f"https://{host}:{client_port}", f"https://{host}:{peer_port}"))
         relay = processes.own_program("cluster.local.service_relay")
         start("service-relay", [*relay, f"{host}:{api_port}"], env=None)
-        launch("kube-apiserver", _api_flags(host, api_port, f"https://{host}:{client_port}"))
+        launch(
+            "kube-apiserver", _api_flags(host, api_port, f"https://{host}:{client_port}") | _gates(binaries)
+        )
         threading.Thread(target=import_module, args=["kubernetes"], daemon=True).start()  # while it boots
         _wait_until_ready(info, host, api_port)
         common = {"kubeconfig": "kubeconfig", "leader-elect": "false", "secure-port": 0}
@@ -150,6 +152,13 @@ def _etcd_flags(client_url: str, peer_url: str) -> dict[str, object]:
         **tls,
         **{f"peer-{flag}": value for flag, value in tls.items()},
     }
+
+
+def _gates(binaries: Path) -> dict[str, object]:
+    """From 1.32, a watch that names no version is served as a streaming list, and on an old etcd it would fail."""
+    if can_stream_lists(etcd_of(binaries)) or tools.version_of(binaries / "kube-apiserver") < (1, 32):
+        return {}
+    return {"feature-gates": "WatchList=false"}
 
 
 def _api_flags(host: str, port: int, etcd_url: str) -> dict[str, object]:

@@ -52,7 +52,7 @@ def test_wrong(components: Deployment, judge: Judge, spur: Spur, spur_trial: Tri
     api.calls(times=1)  # wrong
     api.events(nmae="a")  # wrong
     components["operator"].grpc.fail("Get", code="GONE")  # wrong
-    judge.expect("rain", lambda: True, within=5)  # wrong
+    judge.expect("rain", lambda: True, within="5s")  # wrong
     spur.remove_nodes("a")  # wrong
     spur_trial.nodes.create(cores=2)  # wrong
     requirement("DB-2")  # wrong
