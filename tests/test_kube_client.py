@@ -70,6 +70,16 @@ def test_refusal_keeps_its_status_and_words(kube_of, body, message):
     assert str(refusal.value).endswith(f": {message}")
 
 
+def test_only_a_read_comes_back_when_the_server_puts_it_off(kube_of):
+    later = reply(429, b"{}").replace(b"\r\n", b"\r\nRetry-After: 0\r\nConnection: close\r\n", 1)
+    replies = [later, reply(200, b'{"a": 1}'), later]
+    kube = kube_of(lambda head, connection: connection.sendall(replies.pop(0)))
+
+    assert kube.request("GET", "/apis/example.com/v1/notes") == {"a": 1}
+    with pytest.raises(ApiError, match="429"):
+        kube.request("DELETE", "/apis/example.com/v1/notes")
+
+
 def test_cut_log_is_a_harness_error(kube_of):
     runtime = KubeletRuntime(kube_of(always(reply(200, b"half", length=99))), ClusterInfo("kind", "", ""))
 

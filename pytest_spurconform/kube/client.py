@@ -19,6 +19,10 @@ if TYPE_CHECKING:
 
 Json = dict[str, Any]
 _TIMEOUT = urllib3.Timeout(connect=5, read=30)
+# While its cache of a new CRD fills, the API server puts a list off with 429 and Retry-After.
+_WHEN_TOLD_TO = urllib3.Retry(
+    total=10, connect=False, read=False, redirect=False, other=0, raise_on_status=False
+)
 
 
 class ApiError(HarnessError):
@@ -95,7 +99,7 @@ class Kube:
     def open(
         self, method: str, path: str, body: Any = None, content_type: str = "application/json", **query: Any
     ) -> urllib3.BaseHTTPResponse:
-        """Sends one request, never twice, and returns the unread reply."""
+        """Returns the unread reply. Only a read is ever sent twice, and only when the server asks for that."""
         self._check()
         probe_reads.note("outside")
         url = f"{self.configuration.host}{path}?{urlencode({k: v for k, v in query.items() if v})}"
@@ -106,7 +110,7 @@ class Kube:
                 body=None if body is None else json.dumps(body),
                 headers={"Content-Type": content_type, **self.credentials()},
                 timeout=urllib3.Timeout(connect=5, read=None) if query.get("watch") else _TIMEOUT,
-                retries=False,
+                retries=_WHEN_TOLD_TO if method == "GET" and not query.get("watch") else False,
                 preload_content=False,
             )
         except urllib3.exceptions.HTTPError as error:
