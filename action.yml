@@ -32,6 +32,10 @@ runs:
       with:
         python-version: "3.12"
         update-environment: false
+    # A self-hosted machine outlives the job, so its settings are left to its owner.
+    - if: inputs.cluster == 'local' && runner.environment == 'github-hosted'
+      shell: bash
+      run: '"$GITHUB_ACTION_PATH/ci/allow-user-namespaces"'
     - shell: bash
       run: '"$GITHUB_ACTION_PATH/ci/action"'
       env:

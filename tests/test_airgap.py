@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 
 from pytest_spurconform._base.errors import HarnessError
-from pytest_spurconform.cluster.kind.airgap import build_node_image, build_python_base, image, rootfs
+from pytest_spurconform.cluster.kind.airgap import build_node_image, build_python_base, image, mirror, rootfs
 from pytest_spurconform.cluster.kind.airgap.node import FILES
 
 
@@ -76,6 +76,7 @@ def test_saved_images_share_a_layer_and_keep_their_own_config(tmp_path: Path) ->
     (layer,) = {name for entry in manifest for name in entry["Layers"]}
     assert {tag: config["config"]["Cmd"] for tag, config in configs.items()} == {"a:1": ["a"], "b:1": ["b"]}
     assert configs["b:1"]["rootfs"]["diff_ids"] == [f"sha256:{hashlib.sha256(files[layer]).hexdigest()}"]
+    assert len(configs["b:1"]["history"]) == 1
 
 
 def test_pod_network_routes_only_to_other_real_nodes(tmp_path: Path) -> None:
@@ -88,3 +89,24 @@ def test_pod_network_routes_only_to_other_real_nodes(tmp_path: Path) -> None:
     routes = subprocess.check_output(["/bin/sh", script], env={"PATH": str(tmp_path)}, text=True)
 
     assert routes == "route replace 10.244.2.0/24 via 172.18.0.4\n"
+
+
+@pytest.mark.parametrize(
+    ("override", "labelled", "expected"),
+    [
+        ("http://own.example/debian/", "bookworm http://main.example/debian/", "http://own.example/debian"),
+        ("", "bookworm http://main.example/debian/", "http://main.example/debian"),
+        ("", "", "http://updates.example/debian"),
+    ],
+)
+def test_debian_mirror_is_the_override_or_apts_own(
+    tmp_path: Path, monkeypatch: pytest.MonkeyPatch, override: str, labelled: str, expected: str
+) -> None:
+    every = r"bookworm http://vendor.example/\nbookworm-updates http://updates.example/debian/"
+    write_program(
+        tmp_path / "apt-get", f"case $3 in Origin*) printf '{labelled}' ;; *) printf '{every}' ;; esac"
+    )
+    monkeypatch.setenv("PATH", str(tmp_path))
+    monkeypatch.setenv(mirror.OVERRIDE, override)
+
+    assert mirror.address() == expected

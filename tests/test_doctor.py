@@ -4,7 +4,7 @@ import pytest
 
 from pytest_spurconform import cli
 from pytest_spurconform._base.options import DEFAULT_VERSION
-from pytest_spurconform.cluster.local import control_plane
+from pytest_spurconform.cluster.local import control_plane, isolation
 
 PROJECTS = Path(__file__).parent / "projects"
 pytestmark = pytest.mark.cluster
@@ -43,3 +43,13 @@ def test_chart_that_can_start_is_ready(capsys):
     status = cli.main(["doctor", f"--spur-target={PROJECTS}/as_shipped/target.yaml"])
 
     assert status == 0, capsys.readouterr().out
+
+
+def test_it_says_what_is_lost_without_user_namespaces(monkeypatch, capsys):
+    monkeypatch.setattr(isolation, "why_no_mounts", lambda: "unshare: Operation not permitted")
+
+    assert cli.main(["doctor"]) == 0
+
+    said = capsys.readouterr().out
+    assert "not at their real paths (unshare: Operation not permitted)" in said
+    assert "kernel.apparmor_restrict_unprivileged_userns=0" in said

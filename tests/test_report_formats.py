@@ -41,6 +41,14 @@ def test_junit_tells_outcomes_apart_and_keeps_a_known_failure_green(folder):
     assert "now passes" in root.findtext(".//system-out")
 
 
+def test_allure_does_not_take_another_build_for_a_retry(tmp_path):
+    for build in ("1.0", "1.1"):
+        files.write(report(result("SPUR-1", "passed"), build=build), tmp_path / build)
+
+    (old,), (new,) = allure_results(tmp_path / "1.0"), allure_results(tmp_path / "1.1")
+    assert old["historyId"] != new["historyId"]
+
+
 def test_allure_has_steps_link_and_attachments(folder):
     entries = allure_results(folder)
     _, failed, known, fixed, broken, *_ = entries

@@ -12,7 +12,8 @@ from pytest_spurconform.target.schema import ComponentSpec
 @pytest.fixture
 def inject(monkeypatch):
     def inject(image_user=None, **pod_fields):
-        monkeypatch.setattr(kubelet_runtime.kind, "load", lambda *arguments: None)
+        monkeypatch.setattr(kubelet_runtime.loading, "load", lambda *arguments: None)
+        monkeypatch.setattr(kubelet_runtime.loading, "loaded", lambda cluster: {})
         monkeypatch.setattr(kubelet_runtime.engine, "image_user", lambda image: image_user)
         runtime = kubelet_runtime.KubeletRuntime(None, ClusterInfo("kind", "", "", images={"proxy": "proxy"}))
         container = {"name": "main", "image": "operator"}

@@ -221,8 +221,9 @@ def project(pytester, monkeypatch):
     pytester.makeini("[pytest]")
     pytester.makepyfile(test_cluster=(PROJECT / "check_cluster.py").read_text())
     programs = pytester.mkdir("bin")
+    answers = """case $1 in -v) echo Docker version 29 ;; image) echo '[{"Id": "1"}]' ;; esac"""
     for name in ("docker", "own-kind"):
-        (programs / name).write_text(f'#!/bin/sh\necho {name} "$@" | tee -a {pytester.path}/calls\n')
+        (programs / name).write_text(f'#!/bin/sh\necho {name} "$@" >>{pytester.path}/calls\n{answers}\n')
         (programs / name).chmod(0o755)
     monkeypatch.setenv("PATH", f"{programs}{os.pathsep}{os.environ['PATH']}")
     monkeypatch.setenv("SPURCONFORM_CACHE", str(pytester.path / "cache"))
@@ -270,7 +271,7 @@ def test_projects_kind_cluster_gets_our_images_and_is_left_clean(
     )
 
     result.assert_outcomes(passed=2)
-    proxy, operator = calls_of(project, "docker save")
+    proxy, operator = calls_of(project, "docker save --output")
     assert "spurconform/proxy:" in proxy.split()[-1]
     assert len(proxy.split()) == len(operator.split())
     assert operator.endswith("example/operator:dev")

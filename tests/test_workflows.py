@@ -26,7 +26,7 @@ def action(tmp_path):
     (tmp_path / "stand-in").write_text(STAND_IN)
     (tmp_path / "stand-in").chmod(0o755)
     (tmp_path / "calls").touch()
-    (step,) = (step for step in ACTION["runs"]["steps"] if "run" in step)
+    (step,) = (step for step in ACTION["runs"]["steps"] if "env" in step)
 
     def run(**given):
         inputs = {name: given.get(name, spec.get("default")) for name, spec in ACTION["inputs"].items()}
@@ -72,6 +72,19 @@ def test_bad_input_runs_nothing(action, bad):
 
     assert done.returncode != 0
     assert not calls
+
+
+@pytest.mark.parametrize(("status", "warns"), [(0, False), (1, True)])
+def test_action_allows_user_namespaces_or_says_what_is_lost(tmp_path, status, warns):
+    (step,) = (step for step in ACTION["runs"]["steps"] if "github-hosted" in step.get("if", ""))
+    (tmp_path / "sudo").write_text(f'#!/bin/sh\necho "$@"\nexit {status}\n')
+    (tmp_path / "sudo").chmod(0o755)
+    env = {"PATH": f"{tmp_path}:{os.environ['PATH']}", "GITHUB_ACTION_PATH": str(ROOT)}
+
+    said = subprocess.check_output(["bash", "-ec", step["run"]], env=env, text=True)
+
+    assert "kernel.apparmor_restrict_unprivileged_userns=0" in said
+    assert ("::warning::" in said) == warns
 
 
 def test_every_kind_cell_has_a_pinned_node_image():

@@ -26,6 +26,7 @@ jobs:
         with: {python-version: "3.11"}
       - run: make lint
       - run: ci/actionlint
+      - run: ci/allow-user-namespaces
       - run: make test
       - run: .venv/bin/spurconform selfcheck
       - id: list
@@ -45,6 +46,7 @@ jobs:
       - uses: actions/setup-python@v6
         with: {python-version: "3.12"}
       - run: make install
+      - run: ci/allow-user-namespaces
       # The report job writes one summary for all the cells.
       - run: env -u GITHUB_STEP_SUMMARY ci/matrix run "$CLUSTER" "$KUBERNETES"
         env:

@@ -15,9 +15,16 @@ from pytest_spurconform._base import processes
 from pytest_spurconform._base.errors import HarnessError, unknown
 from pytest_spurconform._base.paths import cache_dir
 
+_SUBDIRS = {"x86_64": "linux-64", "aarch64": "linux-aarch64"}
+
+
+def subdir() -> str | None:
+    """conda's name for this platform, if it is one that we fetch programs for."""
+    return _SUBDIRS.get(platform.machine()) if sys.platform == "linux" else None
+
 
 def is_supported() -> bool:
-    return sys.platform == "linux" and platform.machine() == "x86_64"
+    return subdir() is not None
 
 
 def _prefix(specs: tuple[str, ...]) -> Path:
@@ -65,8 +72,13 @@ async def _fetch(prefix: str, scratch: Path, specs: list[str]) -> None:
     gateway = rattler.Gateway(cache_dir=scratch / "index", show_progress=True)
     for spec in specs:
         name, _, wanted = spec.partition("=")
-        found = await gateway.query(channels, ["linux-64", "noarch"], [name], recursive=False)
+        found = await gateway.query(channels, [str(subdir()), "noarch"], [name], recursive=False)
         versions = [str(record.version) for record in itertools.chain(*found)]
+        if not versions:
+            raise HarnessError(
+                f"{channels[0]} has no {name} for {subdir()}; name another channel in SPURCONFORM_CONDA_CHANNEL, "
+                "or bring your own: a control plane with --spur-bin-dir, other programs on PATH"
+            )
         if wanted and not any(f"{version}.".startswith(f"{wanted}.") for version in versions):
             newest = sorted(set(versions), key=rattler.Version, reverse=True)[:6]
             raise unknown(f"conda-forge version of {name}", wanted, newest)

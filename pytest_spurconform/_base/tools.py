@@ -5,10 +5,12 @@ import hashlib
 import platform
 import re
 import shutil
+import ssl
 import sys
 from pathlib import Path
 from urllib.request import urlopen
 
+import certifi
 from filelock import FileLock
 
 from pytest_spurconform._base import conda, processes
@@ -25,6 +27,8 @@ PINNED = {
     "kubectl": ("v1.34.3", "https://dl.k8s.io/release/{version}/bin/{os}/{arch}/kubectl{exe}", ".sha256"),
 }
 _ARCHITECTURES = {"x86_64": "amd64", "aarch64": "arm64"}
+# The pinned node images have a containerd whose settings no earlier kind can read.
+_OLDEST_KIND = (0, 32)
 
 
 @functools.cache
@@ -37,9 +41,18 @@ def version_of(program: str | Path) -> tuple[int, ...]:
     return tuple(map(int, found.groups())) if found else ()
 
 
+def why_not_own_kind() -> str | None:
+    """Why the kind on PATH is passed over, if there is one and it is."""
+    own = shutil.which("kind")
+    if not own or version_of(own) >= _OLDEST_KIND:
+        return None
+    return f"{own} is older than {'.'.join(map(str, _OLDEST_KIND))}, which the pinned node images need"
+
+
 def planned(program: str) -> Path:
     """Where the program is, or will be once something needs it."""
-    return Path(shutil.which(program) or cache_dir() / "tools" / f"{program}-{PINNED[program][0]}{_suffix()}")
+    own = None if program == "kind" and why_not_own_kind() else shutil.which(program)
+    return Path(own or cache_dir() / "tools" / f"{program}-{PINNED[program][0]}{_suffix()}")
 
 
 def find(program: str) -> Path:
@@ -48,21 +61,31 @@ def find(program: str) -> Path:
             raise HarnessError("a chart needs helm, which is not on PATH; install it")
         return Path(shutil.which(program) or conda.conda_prefix("kubernetes-helm") / "bin" / program)
     path = planned(program)
-    if program == "kubectl" and conda.is_supported() and not path.exists():
+    if program == "kubectl" and conda.subdir() == "linux-64" and not path.exists():
         return conda.conda_prefix(f"kubernetes-client={PINNED[program][0].lstrip('v')}") / "bin" / program
     if not path.exists():
         version, template, checksum_suffix = PINNED[program]
         machine = platform.machine().lower()
         arch = _ARCHITECTURES.get(machine, machine)
         url = template.format(version=version, os=platform.system().lower(), arch=arch, exe=_suffix())
-        download(url, url + checksum_suffix, path)
+        try:
+            download(url, url + checksum_suffix, path)
+        except HarnessError as error:
+            if program == "kind" and why_not_own_kind():
+                raise HarnessError(f"{error}\n{why_not_own_kind()}; upgrade it.") from error
+            raise
     return path
 
 
 def download(url: str, checksum_url: str, path: Path) -> None:
     print(f"Fetching {url}", file=sys.stderr)
+    tls = ssl.create_default_context()
+    tls.load_verify_locations(certifi.where())  # python.org's Python for macOS comes with no authorities
     try:
-        with urlopen(checksum_url, timeout=30) as published, urlopen(url, timeout=30) as program:
+        with (
+            urlopen(checksum_url, timeout=30, context=tls) as published,
+            urlopen(url, timeout=30, context=tls) as program,
+        ):
             expected = published.read(64).decode(errors="replace")
             content = program.read()
         if hashlib.sha256(content).hexdigest() != expected:

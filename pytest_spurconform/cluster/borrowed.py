@@ -9,7 +9,7 @@ from pytest_spurconform._base.errors import HarnessError
 from pytest_spurconform._base.options import Options
 from pytest_spurconform.cluster import existing
 from pytest_spurconform.cluster.info import ClusterInfo
-from pytest_spurconform.cluster.kind import cluster, images
+from pytest_spurconform.cluster.kind import images, loading
 from pytest_spurconform.kube.client import Kube
 from pytest_spurconform.kube.http_proxy import is_loopback
 
@@ -26,7 +26,7 @@ def connect(options: Options, roles: Iterable[str], name: str, kubeconfig: Path,
         "pytest-kind", str(kubeconfig), str(folder), context, name=name, kind_program=str(kind)
     )
     info.images = images.build(options, roles)
-    cluster.load(info, *info.images.values())
+    loading.load(info, *info.images.values())
     return info
 
 

@@ -23,7 +23,7 @@ class ClusterInfo:
     is_disposable: bool = False  # it ends with the run that started it
     name: str = ""  # kind: the cluster's name
     binaries: str = ""  # local: the folder of the control plane's programs
-    kind_program: str = ""  # pytest-kind: the `kind` that made the cluster
+    kind_program: str = ""  # the `kind` that made the cluster
     pids: dict[str, tuple[int, str | None]] = field(default_factory=dict)  # local: id and birth by program
     images: dict[str, str] = field(default_factory=dict)  # elsewhere: our images, by Dockerfile target
 

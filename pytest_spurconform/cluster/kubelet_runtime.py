@@ -1,13 +1,13 @@
 """Pods on real kubelets, reached only through the API server."""
 
+import threading
 from collections.abc import Callable
 
 from pytest_spurconform._base.errors import HarnessError
 from pytest_spurconform._base.processes import LOG_LIMIT
 from pytest_spurconform.cluster import no_proxy
 from pytest_spurconform.cluster.info import ClusterInfo
-from pytest_spurconform.cluster.kind import cluster as kind
-from pytest_spurconform.cluster.kind import engine
+from pytest_spurconform.cluster.kind import engine, loading
 from pytest_spurconform.cluster.node_agent import SIMULATED
 from pytest_spurconform.cluster.runtime import Runtime
 from pytest_spurconform.kube.client import ApiError, Json, Kube, is_true, name_of
@@ -15,6 +15,7 @@ from pytest_spurconform.kube.port_forward import PortForward
 from pytest_spurconform.target.schema import ComponentSpec
 
 _USUAL_USER = 65532  # of distroless images, and so of most operators
+_MANY_FORWARDS = 32
 
 
 class KubeletRuntime(Runtime):
@@ -27,6 +28,7 @@ class KubeletRuntime(Runtime):
         self._cluster = cluster
         self._images = cluster.images
         self._forwards: dict[tuple[str, int], PortForward] = {}
+        self._forwards_lock = threading.Lock()
 
     def adapt(
         self, pod_spec: Json, container: Json, sidecar: Json, name: str, component: ComponentSpec
@@ -35,19 +37,19 @@ class KubeletRuntime(Runtime):
         if image:
             container |= {"image": image, "imagePullPolicy": "IfNotPresent"}
         if not container.get("image"):
-            raise HarnessError(f"component {name} has no `image`; give one, or use --spur-cluster local")
+            raise HarnessError(
+                f"component {name} has no `image`; give one, or on Linux use --spur-cluster local"
+            )
         no_proxy.add_loopback(container, self.loopback)
         if self._cluster.can_load_images and not component.is_reference:
-            others = [
-                each for each in [*pod_spec["initContainers"], *pod_spec["containers"]] if each is not sidecar
-            ]
-            kind.load(self._cluster, *sorted({each["image"] for each in others}))
+            self._load_images([*pod_spec["initContainers"], *pod_spec["containers"]], sidecar)
         sidecar |= {"image": self._images["proxy"], "imagePullPolicy": "IfNotPresent"}
 
         # The proxy restarts the component by signal, which takes the same user or the right to kill.
         if pod_spec.get("hostPID"):
             raise HarnessError(
-                f"the proxy cannot tell the processes of {name} apart under hostPID; use --spur-cluster local"
+                f"the proxy cannot tell the processes of {name} apart under hostPID; "
+                "remove that, or on Linux use --spur-cluster local"
             )
         pod_spec["shareProcessNamespace"] = True
         user = self._settle_user(pod_spec, container)
@@ -61,6 +63,14 @@ class KubeletRuntime(Runtime):
         )
         for term in required["nodeSelectorTerms"]:
             term.setdefault("matchExpressions", []).append({"key": SIMULATED, "operator": "DoesNotExist"})
+
+    def _load_images(self, containers: list[Json], sidecar: Json) -> None:
+        vendors = [each for each in containers if each is not sidecar]
+        loading.load(self._cluster, *(each["image"] for each in vendors))
+        loaded = loading.loaded(self._cluster)
+        for each in vendors:
+            if each["image"] in loaded:  # or the tag `latest` would send the kubelet to a registry
+                each["imagePullPolicy"] = "IfNotPresent"
 
     def _settle_user(self, pod_spec: Json, container: Json) -> int:
         """The container's user. 0 stands also for one that is not known, in a pod that may run as root."""
@@ -81,9 +91,22 @@ class KubeletRuntime(Runtime):
 
     def address(self, pod: Json, port: int) -> tuple[str, int]:
         key = pod["metadata"]["uid"], port
-        if key not in self._forwards:
-            self._forwards[key] = PortForward(self._kube, pod, port)
-        return self._forwards[key].address
+        with self._forwards_lock:
+            if key not in self._forwards:
+                if len(self._forwards) >= _MANY_FORWARDS:
+                    self._close_forwards_of_gone_pods()
+                self._forwards[key] = PortForward(self._kube, pod, port)
+            return self._forwards[key].address
+
+    def _close_forwards_of_gone_pods(self) -> None:
+        """Each holds a listener, and macOS allows a process 256 open files."""
+        namespaces = {forward.namespace for forward in self._forwards.values()}
+        present = {
+            pod["metadata"]["uid"] for namespace in namespaces for pod in self._kube.pods.list(namespace)
+        }
+        for uid, port in list(self._forwards):
+            if uid not in present:
+                self._forwards.pop((uid, port)).close()
 
     def log(self, pod: Json, container: str) -> str:
         def read(previous: str) -> str:
@@ -103,7 +126,9 @@ class KubeletRuntime(Runtime):
             (one for one in pod["status"].get("containerStatuses", []) if one["name"] == container), {}
         )
         image = next(spec["image"] for spec in pod["spec"]["containers"] if spec["name"] == container)
-        return image, status.get("imageID", "").rpartition("@")[2] or None
+        # For a loaded image, containerd may give the digest of the archive, which differs between runs.
+        loaded = loading.loaded(self._cluster) if self._cluster.can_load_images else {}
+        return image, loaded.get(image) or status.get("imageID", "").rpartition("@")[2] or None
 
     def pids(self, pod: Json, container: str) -> None:
         return None

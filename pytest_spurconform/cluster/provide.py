@@ -14,7 +14,7 @@ from pytest_spurconform._base.options import Options
 from pytest_spurconform.cluster import borrowed, existing, kept
 from pytest_spurconform.cluster.info import ClusterInfo
 from pytest_spurconform.cluster.kind import cluster as kind_cluster
-from pytest_spurconform.cluster.kind import engine, images
+from pytest_spurconform.cluster.kind import engine, images, loading
 from pytest_spurconform.cluster.kubelet_runtime import KubeletRuntime
 from pytest_spurconform.cluster.local import control_plane
 from pytest_spurconform.cluster.local.runtime import ProcessRuntime, command_of
@@ -29,7 +29,7 @@ _ONLY_FOR = {"bin_dir": "local", "kind_config": "kind", "kubeconfig": "existing"
 
 
 def kind_of(options: Options) -> str:
-    kind = options.cluster or ("local" if options.bin_dir or conda.is_supported() else "kind")
+    kind = options.cluster or ("local" if options.bin_dir or conda.subdir() == "linux-64" else "kind")
     for option, owner in _ONLY_FOR.items():
         if getattr(options, option) and kind != owner:
             raise HarnessError(f"--spur-{option.replace('_', '-')} goes with --spur-cluster {owner}")
@@ -117,6 +117,6 @@ def _kind(options: Options, roles: Iterable[str]) -> Iterator[ClusterInfo]:
         info = (
             kept.reuse_or_start(name, start) if options.keep else held.enter_context(kept.for_one_run(start))
         )
-        kind_cluster.load(info, *built.values())
+        loading.load(info, *built.values())
         info.images = built
         yield info

@@ -16,7 +16,8 @@ class PortForward:
 
     def __init__(self, kube: Kube, pod: Json, port: int) -> None:
         self._kube = kube
-        self._path = kube.pods.path(pod["metadata"]["namespace"], name_of(pod), "portforward")
+        self.namespace: str = pod["metadata"]["namespace"]
+        self._path = kube.pods.path(self.namespace, name_of(pod), "portforward")
         self._port = port
         self._listener = socket.create_server(("127.0.0.1", 0))
         self.address: tuple[str, int] = self._listener.getsockname()

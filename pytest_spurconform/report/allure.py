@@ -71,8 +71,8 @@ def _entry(report: Report, result: Result) -> Any:
     ]
     return model2.TestResult(
         uuid=str(uuid.uuid4()),
-        # Runs on different clusters are different cases, not retries of one.
-        historyId=_hash(f"{result.id} {report.kubernetes}"),
+        # Runs of different builds, or on different clusters, are different cases, not retries of one.
+        historyId=_hash(f"{result.id} {report.build} {report.kubernetes}"),
         testCaseId=_hash(result.id),
         name=f"{result.id}: {result.title}",
         fullName=f"{result.profile}.{result.id}",

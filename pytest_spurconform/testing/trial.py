@@ -62,6 +62,8 @@ class Trial:
         if has_failed:
             monitor.record_stalls()
             self.deployment.kube.open("GET", "/readyz").drain_conn()
+            if self._simulation:
+                self._simulation.require_images()
             if stall := trust.long_stall(self.history, self._harmless_stall):
                 raise HarnessError(
                     f"{stall.who} stood still for {stall.seconds:.1f} s or more, which can upset a correct build. "

@@ -13,7 +13,7 @@ from pytest_spurconform._base.paths import cache_dir
 from pytest_spurconform.cli.doctor.profile_check import Finding, ProfileCheck
 from pytest_spurconform.cluster import existing, provide
 from pytest_spurconform.cluster.kind import cluster as kind
-from pytest_spurconform.cluster.kind import engine, images
+from pytest_spurconform.cluster.kind import engine, host_limits, images
 from pytest_spurconform.cluster.local import control_plane, isolation
 from pytest_spurconform.cluster.loopback import Subnet
 from pytest_spurconform.deploy.served_apis import DiscoveredApis, ServedApis
@@ -61,6 +61,8 @@ def _findings(given: options.Options, *, fetch: bool) -> Iterator[Finding]:
     if cluster == "local" and sys.platform == "linux":
         yield from (Finding("note", "pods", loss) for loss in isolation.losses())
         yield from _etcd_findings(given)
+    if cluster == "kind":
+        yield from _engine_findings(given)
 
 
 def _etcd_findings(given: options.Options) -> Iterator[Finding]:
@@ -71,6 +73,19 @@ def _etcd_findings(given: options.Options) -> Iterator[Finding]:
                 place = "in --spur-bin-dir" if given.bin_dir else "on PATH"
                 loss = "is too old for streaming lists, so clients fall back to plain ones"
                 yield Finding("note", "etcd", f"{etcd} {loss}; put etcd 3.5.13 or later {place}")
+
+
+def _engine_findings(given: options.Options) -> Iterator[Finding]:
+    try:
+        engine.name()
+        images.node_image(given)
+    except HarnessError:  # their own checks tell of it
+        return
+    try:
+        yield from (Finding("PROBLEM", "engine", obstacle) for obstacle in kind.obstacles(given))
+    except HarnessError as error:
+        yield Finding("PROBLEM", "kind", error)
+    yield from (Finding("note", "engine", risk) for risk in host_limits.risks())
 
 
 def _profile_findings(config: RunConfig, cluster: str, fetch: bool) -> Iterator[Finding]:
@@ -122,9 +137,15 @@ def _machine_checks(given: options.Options, cluster: str, roles: list[str], fetc
         yield "pytest-kind", kind.require_pytest_kind
         yield "engine", engine.name
         if cluster == "kind":  # else the project's own fixture chooses these
-            yield "kind", lambda: tools.find("kind") if fetch or tools.planned("kind").exists() else _LATER
+            yield "kind", lambda: _kind(given, fetch)
             yield "node image", lambda: _node_image(images.node_image(given), fetch)
         yield "images", lambda: _images(given, roles, fetch)
+
+
+def _kind(given: options.Options, fetch: bool) -> str:
+    found = str(kind.program(given)) if fetch or kind.has_program(given) else _LATER
+    passed_over = None if given.node_image else tools.why_not_own_kind()
+    return f"{found} ({passed_over})" if passed_over else found
 
 
 def _existing(given: options.Options, roles: list[str]) -> str:
@@ -167,6 +188,10 @@ def _control_plane(given: options.Options, fetch: bool) -> object:
 def _node_image(image: str, fetch: bool) -> str:
     if fetch:
         engine.ensure_image(image, "--spur-node-image")
+    try:
+        engine.name()
+    except HarnessError:  # the check of the engine tells of it
+        return image
     if not engine.image_id(image):
         return f"{image} is {_LATER}"
     engine.check_privileged(image)

@@ -91,7 +91,7 @@ class ProfileCheck:
             return ""
         image: str = spec.image or self._bundle.containers[name].get("image", "")
         if not image:
-            raise HarnessError("it has no `image`; give one, or use --spur-cluster local")
+            raise HarnessError("it has no `image`; give one, or on Linux use --spur-cluster local")
         if self._fetch and self._cluster != "existing" and "${" not in image:
             engine.ensure_image(image, "the component's `image`")
         return image
@@ -100,7 +100,10 @@ class ProfileCheck:
         pod_spec = manifests.pod_spec_of(self._bundle.workloads[name])
         if self._cluster != "local":
             if pod_spec.get("hostPID"):
-                yield "the proxy cannot tell a pod's processes apart under hostPID; use --spur-cluster local"
+                yield (
+                    "the proxy cannot tell a pod's processes apart under hostPID; "
+                    "remove that, or on Linux use --spur-cluster local"
+                )
             return
         yield from vendor_pod.obstacles(
             pod_spec, self._bundle.containers[name], self._bundle.specs[name].command

@@ -1,16 +1,15 @@
-"""Creates, fills and deletes a kind cluster."""
+"""Creates and deletes a kind cluster."""
 
 import contextlib
 import hashlib
 import importlib.util
 import os
+import shutil
 import sys
 from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import yaml
-from filelock import FileLock
 
 from pytest_spurconform._base import processes, tools
 from pytest_spurconform._base.errors import HarnessError
@@ -18,7 +17,7 @@ from pytest_spurconform._base.options import Options
 from pytest_spurconform._base.paths import MANIFESTS
 from pytest_spurconform._base.timings import poll
 from pytest_spurconform.cluster.info import ClusterInfo
-from pytest_spurconform.cluster.kind import engine, images
+from pytest_spurconform.cluster.kind import engine, host_limits, images
 from pytest_spurconform.kube.client import Kube, is_true, name_of
 
 CREATE_SECONDS = 600
@@ -48,26 +47,40 @@ def require_pytest_kind() -> str:
     return "installed"
 
 
+def program(options: Options) -> Path:
+    """Whoever names a node image may have one that suits an older kind."""
+    return Path(_own_program(options) or tools.find("kind"))
+
+
+def has_program(options: Options) -> bool:
+    return bool(_own_program(options)) or tools.planned("kind").exists()
+
+
+def _own_program(options: Options) -> str | None:
+    return shutil.which("kind") if options.node_image else None
+
+
+def obstacles(options: Options) -> list[str]:
+    config = _config(options)[0].read_text(errors="replace")
+    return list(host_limits.obstacles(images.node_image(options), config))
+
+
 def _environment() -> dict[str, str]:
     return os.environ | {"KIND_EXPERIMENTAL_PROVIDER": engine.name()}
 
 
-def _kind(info: ClusterInfo, *arguments: str) -> str:
-    return processes.run([info.kind_program or tools.find("kind"), *arguments], env=_environment())
+def run_kind(info: ClusterInfo, *arguments: str) -> str:
+    # A kept cluster may outlive the program that made it.
+    kind = shutil.which(info.kind_program) or tools.find("kind")
+    return processes.run([kind, *arguments], env=_environment())
 
 
 def _deletion(info: ClusterInfo) -> list[str]:
-    return [
-        str(tools.find("kind")),
-        "delete",
-        "cluster",
-        f"--name={info.name}",
-        f"--kubeconfig={info.kubeconfig}",
-    ]
+    return ["delete", "cluster", f"--name={info.name}", f"--kubeconfig={info.kubeconfig}"]
 
 
 def delete(info: ClusterInfo) -> None:
-    processes.run(_deletion(info), env=_environment())
+    run_kind(info, *_deletion(info))
 
 
 def is_running(info: ClusterInfo) -> bool:
@@ -80,14 +93,18 @@ def running(options: Options, folder: Path) -> Iterator[ClusterInfo]:
     require_pytest_kind()
     config, name = _config(options)
     image = images.node_image(options)
+    in_the_way = obstacles(options)
+    if in_the_way:
+        raise HarnessError("\n".join(["kind cannot start here:", *in_the_way]))
     info = ClusterInfo(
         "kind",
         str(folder / "kubeconfig"),
         str(folder),
         name=name or folder.name,
         is_disposable=not options.keep,
+        kind_program=str(program(options)),
     )
-    if info.name in _kind(info, "get", "clusters").split():
+    if info.name in run_kind(info, "get", "clusters").split():
         raise HarnessError(
             f"a kind cluster named {info.name} exists and is not ours; delete it with `kind delete cluster "
             f"--name {info.name}`, or give another `name` in --spur-kind-config"
@@ -96,7 +113,8 @@ def running(options: Options, folder: Path) -> Iterator[ClusterInfo]:
     with contextlib.ExitStack() as started:
         info.save()  # first, so that even a killed run's containers can be found
         guard = started.enter_context(contextlib.ExitStack())
-        guard.enter_context(processes.if_killed(_deletion(info)))
+        provider = f"KIND_EXPERIMENTAL_PROVIDER={engine.name()}"
+        guard.enter_context(processes.if_killed(["env", provider, info.kind_program, *_deletion(info)]))
         started.callback(delete, info)
         _create(info, image, config)
         _wait_for_nodes(info)
@@ -108,16 +126,21 @@ def running(options: Options, folder: Path) -> Iterator[ClusterInfo]:
 
 def _create(info: ClusterInfo, image: str, config: Path) -> None:
     print(f"Creating the kind cluster {info.name} from {image}", file=sys.stderr)
-    arguments = [info.name, image, config, info.kubeconfig, tools.find("kind"), tools.planned("kubectl")]
+    stored = engine.inspect(image)
+    image = stored.stored_as if stored else image
+    arguments = [info.name, image, config, info.kubeconfig, info.kind_program, tools.planned("kubectl")]
     argv = [sys.executable, "-m", f"{__package__}.create", *map(str, arguments)]
     try:
         processes.run(argv, env=_environment(), cwd=Path(info.folder), timeout=CREATE_SECONDS)
     except processes.CommandFailed as failure:
         engine.check_privileged(image)
-        raise HarnessError(
-            f"kind could not create the cluster:\n{processes.last_lines(failure.output, 25)}\n"
-            "Check that your kind release supports this node image, and see kind's page of known issues."
-        ) from failure
+        lines = [
+            "kind could not create the cluster:",
+            processes.last_lines(failure.output, 25),
+            *(f"On this machine {risk}." for risk in host_limits.risks()),
+            "Check that your kind release supports this node image, and see kind's page of known issues.",
+        ]
+        raise HarnessError("\n".join(lines)) from failure
 
 
 def _wait_for_nodes(info: ClusterInfo) -> None:
@@ -130,19 +153,3 @@ def _wait_for_nodes(info: ClusterInfo) -> None:
         raise HarnessError(
             f"{', '.join(unready())} did not become Ready; check the kind config's network plugin"
         )
-
-
-def load(info: ClusterInfo, *wanted: str) -> None:
-    """Copies those of the images that the engine has into the nodes, once for each content."""
-    with FileLock(Path(info.folder, "images.lock")), ThreadPoolExecutor() as pool:
-        record = Path(info.folder, "images.yaml")
-        loaded = yaml.safe_load(record.read_text()) if record.exists() else {}
-        ids = dict(zip(wanted, pool.map(engine.image_id, wanted), strict=True))
-        new = {image: id for image, id in ids.items() if id and loaded.get(image) != id}
-        if new:
-            with processes.scratch_folder() as folder:
-                # One archive, since the images share their layers.
-                several = ["--multi-image-archive"] if engine.name() == "podman" else []
-                engine.run("save", *several, f"--output={folder / 'images.tar'}", *new)
-                _kind(info, "load", "image-archive", f"--name={info.name}", str(folder / "images.tar"))
-            record.write_text(yaml.safe_dump(loaded | new))

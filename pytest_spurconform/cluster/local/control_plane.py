@@ -40,7 +40,8 @@ def find_binaries(version: str, own: Path | None) -> Path:
     if own is None:
         if not conda.is_supported():
             raise HarnessError(
-                "conda-forge has a control plane only for Linux on x86-64; use --spur-cluster kind"
+                "`local` needs Linux on x86-64 or arm64. On this machine, start Docker or Podman "
+                "and use --spur-cluster kind"
             )
         return conda.conda_prefix(*packages(version)) / "bin"
     missing = [program for program in PROGRAMS if not os.access(own / program, os.X_OK)]

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from pytest_spurconform._base.errors import HarnessError
 from pytest_spurconform.cluster.info import ClusterInfo
+from pytest_spurconform.cluster.kind.workload_images import WorkloadImages
 from pytest_spurconform.cluster.node_agent import NodeAgent
 from pytest_spurconform.cluster.runtime import Runtime
 from pytest_spurconform.cluster.simulation import node_pool
@@ -30,11 +31,18 @@ class Simulation:
         self._agent = agent
         self._watches: list[Watch] = []
         self._demand: list[Watch] = []  # of what needs a Node
+        self._images: WorkloadImages | None = None
 
     def begin_trial(self) -> None:
         self.pods.execs.clear()
         self.pool.open()
         self._consider_pool()
+        if self._images:
+            self._images.begin_trial()
+
+    def require_images(self) -> None:
+        if self._images:
+            self._images.require_all()
 
     def check(self) -> None:
         for watch in self._watches:
@@ -58,6 +66,11 @@ class Simulation:
         storage.install()
         self._watch(held, storage.claims, storage.notice_claim)
         self._watch(held, storage.volumes, storage.notice_volume)
+
+    def supply_images(self, held: contextlib.ExitStack, cluster: ClusterInfo) -> None:
+        self._images = WorkloadImages(self._kube, cluster)
+        held.callback(self._images.pending.close)
+        self._watches.append(self._images.pending)
 
     def _watch(
         self,
@@ -101,6 +114,8 @@ def running(
             if simulation:
                 simulation.stand_in_for_nodes(held, runtime)
                 simulation.stand_in_for_storage(held, labels)
+        elif simulation and not cluster.belongs_to_user:
+            simulation.supply_images(held, cluster)
         yield simulation
 
 

@@ -10,9 +10,9 @@ from pytest_spurconform._base.errors import HarnessError
 KEYRING = Path("/usr/share/keyrings/debian-archive-keyring.gpg")
 
 
-def run(*command: str | Path, mend: str = "") -> str:
+def run(*command: str | Path, mend: str = "", env: dict[str, str] | None = None) -> str:
     try:
-        return processes.run(command)
+        return processes.run(command, env=env)
     except HarnessError as error:
         raise HarnessError(f"{error}\n{mend}".strip()) from error
 
@@ -22,7 +22,7 @@ def docker(*arguments: str | Path) -> str:
 
 
 def require_build_tools() -> None:
-    if not conda.is_supported() or os.geteuid():
+    if conda.subdir() != "linux-64" or os.geteuid():
         raise HarnessError(
             "building an air-gapped image needs root on x86-64 Linux. "
             "Use sudo, or `docker load` an image that was built elsewhere."

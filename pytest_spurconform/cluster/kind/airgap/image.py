@@ -53,6 +53,7 @@ def save(root: Path, images: Mapping[str, Config], archive: Path) -> None:
     common = {
         "os": "linux",
         "architecture": "amd64",
+        "history": [{"created_by": "spurconform"}],  # Podman cannot build on an image with none
         "rootfs": {"type": "layers", "diff_ids": [f"sha256:{digest}"]},
     }
     documents: dict[str, object] = {}

@@ -1,17 +1,20 @@
 """Makes root folders from signed Debian packages and shipped files."""
 
+import os
 import shutil
 from collections.abc import Iterable
 from pathlib import Path
 
+from pytest_spurconform.cluster.kind.airgap import mirror
 from pytest_spurconform.cluster.kind.airgap.host import KEYRING, run
 
-MIRROR = "http://deb.debian.org/debian"
 # Nothing installs a package in a finished image.
 PACKAGE_TOOLS = ("usr/bin/perl*", "usr/lib/*/*perl*", "usr/share/perl*", "usr/bin/dpkg*", "var/*/apt")
 # Each package's copyright file stays.
 DOCUMENTS = ("usr/share/man", "usr/share/info", "usr/share/doc/*/*.gz", "usr/share/doc/*/html")
 LOCALES = ("usr/share/locale", "usr/lib/*/gconv")
+# The mirror's address may hold a password.
+FROM_THIS_MACHINE = ("dev/*", "etc/hostname", "etc/resolv.conf", "etc/apt")
 
 
 def install(root: Path, suite: str, packages: Iterable[str]) -> None:
@@ -26,12 +29,16 @@ def extract(root: Path, suite: str, packages: Iterable[str]) -> None:
 
 
 def _bootstrap(root: Path, suite: str, packages: Iterable[str], variant: str) -> None:
-    source = f"deb [signed-by={KEYRING}] {MIRROR} {suite} main"
+    source = f"deb [signed-by={KEYRING}] {mirror.address()} {suite} main"
     options = [f"--variant={variant}", f"--include={','.join(packages)}", "--dpkgopt=force-unsafe-io"]
-    mend = f"Check that {MIRROR} is in reach and that debian-archive-keyring is current."
+    mend = (
+        f"Check that debian-archive-keyring is current and that the mirror has {suite}, "
+        f"or name another in {mirror.OVERRIDE}."
+    )
     # In a mount namespace, an interrupted run leaves nothing mounted in a folder that we then delete.
-    run("unshare", "--mount", "mmdebstrap", *options, suite, root, source, mend=mend)
-    remove(root, (*PACKAGE_TOOLS, *DOCUMENTS, *LOCALES, "dev/*", "etc/hostname", "etc/resolv.conf"))
+    command = ("unshare", "--mount", "mmdebstrap", *options, suite, str(root), source)
+    run(*command, mend=mend, env=os.environ | mirror.proxy_variables())
+    remove(root, (*PACKAGE_TOOLS, *DOCUMENTS, *LOCALES, *FROM_THIS_MACHINE))
 
 
 def remove(root: Path, patterns: Iterable[str]) -> None:

@@ -1,0 +1,48 @@
+"""The images of the pods that an operator makes, when a kind node cannot pull them."""
+
+from collections.abc import Iterator
+
+from pytest_spurconform._base.errors import HarnessError
+from pytest_spurconform.cluster.info import ClusterInfo
+from pytest_spurconform.cluster.kind import loading
+from pytest_spurconform.history.records import Change
+from pytest_spurconform.kube.client import Json, Kube, name_of
+from pytest_spurconform.kube.watch import Watch
+
+_NOT_PULLED = ("ErrImagePull", "ImagePullBackOff", "ErrImageNeverPull")
+
+
+class WorkloadImages:
+    """Gives the nodes the engine's copy, which the kubelet finds at its next attempt."""
+
+    def __init__(self, kube: Kube, cluster: ClusterInfo) -> None:
+        self._cluster = cluster
+        self._excused: set[str] = set()
+        self.pending = Watch(kube.pods, fields="status.phase=Pending", on_change=self._notice)
+
+    def begin_trial(self) -> None:
+        self._excused = {pod["metadata"]["uid"] for pod in self.pending.objects}
+
+    def require_all(self) -> None:
+        """An operator is not to blame while one of this trial's pods waits for an image."""
+        for pod in self.pending.objects:
+            image = next(_missing_images(pod), None)
+            if image and pod["metadata"]["uid"] not in self._excused:
+                raise HarnessError(
+                    f"pod {pod['metadata']['namespace']}/{name_of(pod)} cannot get the image {image}, so there is "
+                    "no verdict. On kind, pods run for real: pull or build the image with your engine, and use no "
+                    "digest or pull policy Always. On Linux, --spur-cluster local simulates such pods."
+                )
+
+    def _notice(self, change: Change) -> None:
+        missing = list(_missing_images(change.object))
+        if missing and change.type != "DELETED":
+            loading.load(self._cluster, *missing)
+
+
+def _missing_images(pod: Json) -> Iterator[str]:
+    for kind in ("initContainer", "container"):
+        images = {container["name"]: container["image"] for container in pod["spec"].get(f"{kind}s", [])}
+        for status in pod["status"].get(f"{kind}Statuses", []):
+            if status.get("state", {}).get("waiting", {}).get("reason") in _NOT_PULLED:
+                yield images[status["name"]]
