@@ -8,6 +8,7 @@ import re
 import shutil
 import sys
 from pathlib import Path
+from typing import Literal
 
 from filelock import FileLock
 
@@ -15,7 +16,7 @@ from pytest_spurconform._base import processes
 from pytest_spurconform._base.errors import HarnessError, unknown
 from pytest_spurconform._base.paths import cache_dir
 
-_SUBDIRS = {"x86_64": "linux-64", "aarch64": "linux-aarch64"}
+_SUBDIRS: dict[str, Literal["linux-64", "linux-aarch64"]] = {"x86_64": "linux-64", "aarch64": "linux-aarch64"}
 
 
 def subdir() -> str | None:
@@ -72,7 +73,9 @@ async def _fetch(prefix: str, scratch: Path, specs: list[str]) -> None:
     gateway = rattler.Gateway(cache_dir=scratch / "index", show_progress=True)
     for spec in specs:
         name, _, wanted = spec.partition("=")
-        found = await gateway.query(channels, [str(subdir()), "noarch"], [name], recursive=False)
+        found = await gateway.query(
+            channels, [_SUBDIRS[platform.machine()], "noarch"], [name], recursive=False
+        )
         versions = [str(record.version) for record in itertools.chain(*found)]
         if not versions:
             raise HarnessError(
