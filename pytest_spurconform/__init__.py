@@ -50,6 +50,7 @@ __all__ = [
     "Trial",
     "Watch",
     "WatchEvent",
+    "Webhooks",
     "WorkerRecord",
     "Workloads",
     "requirement",
@@ -94,6 +95,7 @@ if TYPE_CHECKING:
     from pytest_spurconform.testing.objects import Objects
     from pytest_spurconform.testing.requirement import requirement
     from pytest_spurconform.testing.trial import Trial
+    from pytest_spurconform.testing.webhooks import Webhooks
     from pytest_spurconform.testing.workloads import Workloads
 else:
     # Loaded when first asked for: the images import this package, and hold neither pytest nor the harness.
@@ -136,6 +138,7 @@ else:
         "testing.objects": ("Objects",),
         "testing.requirement": ("requirement",),
         "testing.trial": ("Trial",),
+        "testing.webhooks": ("Webhooks",),
         "testing.workloads": ("Workloads",),
     }
 

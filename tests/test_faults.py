@@ -359,3 +359,30 @@ def test_watch_from_no_version_is_a_relist_whose_replay_no_event_rule_eats(sleep
 
     assert rule.proof() == "fired 1 time, first on ADDED new"
     assert [call.verb for call in sleeper.api.calls(relist=True)] == ["watch"]
+
+
+def test_stale_view_answers_only_the_lists_that_allow_it(sleeper, admin, client):
+    def names(**query):
+        found = client.kube.request("GET", client.maps.path(client.namespace), **query)
+        return {name_of(item) for item in found["items"]} - {"kube-root-ca.crt"}
+
+    version = admin.create("old")["metadata"]["resourceVersion"]
+    admin.create("new")
+
+    with sleeper.api.stale(version, resource="configmaps"):
+        assert names(resourceVersion="0") == {"old"}
+        assert names() == {"old", "new"}
+        events = client.watch(version)
+        assert not sleeper.api.events(name="new")
+
+    assert next(events) == "ADDED new"
+
+
+def test_delayed_reply_comes_after_the_write_took_effect(sleeper, admin, client, background):
+    with sleeper.api.delay(600, verb="create", reply=True) as rule:
+        reply = background(client.create, "slow")
+        rule.wait_until_fired()
+
+        assert admin.get("slow") and not reply.done()
+
+    assert name_of(reply.result()) == "slow"

@@ -19,7 +19,7 @@ from pytest_spurconform import (
 )
 from pytest_spurconform.faults.rulebook import Rulebook
 from pytest_spurconform.history import waiter as waiter_module
-from pytest_spurconform.history.waiter import Monitor, Waiter
+from pytest_spurconform.history.waiter import Guide, Monitor, Waiter
 
 
 @pytest.fixture
@@ -188,7 +188,9 @@ def test_time_spent_injecting_a_fault_is_not_held_against_the_build(judge, waite
 
 def test_only_outer_waits_that_end_well_are_announced(judge, waiter):
     told = []
-    with waiter.announcing_steps(lambda what, within: told.append(what)):
+    guide = Guide()
+    guide.after_step = told.append
+    with waiter.guided_by(guide):
         judge.wait_for("outer", lambda: judge.wait_for("inner", lambda: True))
         with contextlib.suppress(Nonconformance):
             judge.expect("in vain", lambda: None)

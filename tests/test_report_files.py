@@ -10,6 +10,7 @@ from reports import failure, report, result
 
 from pytest_spurconform._base.errors import HarnessError
 from pytest_spurconform.report import files
+from pytest_spurconform.report.model import Evidence
 from pytest_spurconform.sweep import model, summary
 
 OLD_REPORT = Path(__file__).parent / "release-0.1.0" / "report.yaml"
@@ -120,7 +121,7 @@ MINE = {
 def test_clearing_removes_all_of_ours_and_none_of_the_users(tmp_path, has_index):
     run = report(failure("SPUR-2"))
     sweep = model.read_report(OLD_SWEEP)
-    sweep.findings[0].logs = {"scheduler": "a log"}
+    sweep.evidence["gap-665665d8"] = Evidence(logs={"scheduler": "a log"})
     for name in MINE:
         (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / name).write_text("mine")

@@ -44,6 +44,13 @@ def test_step_pasted_from_a_web_page_is_the_same_step(tmp_path):
     assert saved_plans.read(tmp_path / "plan.yaml").step == "it runs"
 
 
+def test_grpc_plan_may_name_fields_of_the_request(tmp_path):
+    call = "fault: error\ncall: {method: RegisterAgent, route: controller, hostname: one}"
+    (tmp_path / "plan.yaml").write_text(PLAN.replace(CALL, call))
+
+    assert saved_plans.read(tmp_path / "plan.yaml").call["hostname"] == "one"
+
+
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [

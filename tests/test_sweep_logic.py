@@ -1,120 +1,114 @@
-"""How a sweep derives plans, compares end states and groups suspects. None of it needs a cluster."""
+"""How a sweep derives plans, and when it believes a suspect. None of it needs a cluster."""
 
+import math
 from pathlib import Path
 
 import pytest
+from histories import api, history, rpc, seen
 from hypothesis import given
 from hypothesis import strategies as st
 
 from pytest_spurconform._base import names
-from pytest_spurconform.history.records import ApiCall, RpcCall
-from pytest_spurconform.sweep import model, saved_plans, summary
-from pytest_spurconform.sweep.end_state import differences, state_of
-from pytest_spurconform.sweep.journal import Baseline, Entry, Journal
-from pytest_spurconform.sweep.model import SweepPlan
-from pytest_spurconform.sweep.noise import masked
+from pytest_spurconform.oracles import end_state
+from pytest_spurconform.oracles.symptom import Symptom
+from pytest_spurconform.report.model import Evidence
+from pytest_spurconform.sweep import model, plans, saved_plans, summary
+from pytest_spurconform.sweep.attempt import Attempt
+from pytest_spurconform.sweep.clean_run import CleanRun, StepEnd
+from pytest_spurconform.sweep.journal import Baseline, Journal
 from pytest_spurconform.sweep.outcome import Outcome
-from pytest_spurconform.sweep.plans import Trace, derive
-from pytest_spurconform.sweep.sites import Site, call_sites, step_sites
+from pytest_spurconform.sweep.picture import Picture
+from pytest_spurconform.sweep.plan import SweepPlan
+from pytest_spurconform.sweep.search import Search
 
 FIRST_RELEASE = Path(__file__).parent / "release-0.1.0" / "sweep"
+SCENARIO = "custom/test_it"
 
 
-def api(verb, resource, name="", code=200, **more):
-    facts = {
-        "verb": verb,
-        "group": "",
-        "resource": resource,
-        "subresource": "",
-        "namespace": "",
-        "name": name,
-    }
-    return ApiCall(replica="pod", time=0, facts={"wire": "api", **facts, **more}, code=code)
+def run(*records, steps=()):
+    return CleanRun(history(*records), [StepEnd(0, ""), *steps], {"operator": 1})
 
 
-def rpc(method, **fields):
-    return RpcCall(
-        replica="pod",
-        time=0,
-        facts={"wire": "grpc", "route": "peer", "method": method},
-        code="OK",
-        fields=fields,
-    )
-
-
-def trace(*calls, roles=(), steps=()):
-    sites = [*call_sites("operator", list(calls)), *(Site(step=step) for step in steps)]
-    return Trace(sites=sites, step_faults={"operator": list(roles)})
+def derive(first, second=None):
+    return plans.derive(plans.possible_in(SCENARIO, first), plans.possible_in(SCENARIO, second or first))
 
 
 def sentences(first, second=None):
-    return [str(plan) for plan in derive("custom/test_it", first, second or first)]
+    return list(map(str, derive(first, second)))
 
 
-def test_each_write_is_crashed_lost_and_failed_and_a_read_only_failed():
-    assert sentences(trace(api("get", "pods", "a"), api("update", "pods", "a", conditional=True))) == [
+def crashes_at(*calls):
+    return [plan.occurrence for plan in derive(run(*calls)) if plan.fault == "crash"]
+
+
+def test_each_write_gets_every_fault_and_a_read_only_fails():
+    assert sorted(sentences(run(api("get", "pods", "a"), api("update", "pods", "a", conditional=True)))) == [
         "operator crashes just after its 1st update of pods",
-        "the reply to operator's 1st update of pods is lost",
+        "operator's 1st get of pods fails once",
         "operator's 1st update of pods fails once",
         "operator's 1st update of pods meets a conflict",
-        "operator's 1st get of pods fails once",
+        "the reply to operator's 1st update of pods is lost",
+        "the reply to operator's 1st update of pods is slow",
     ]
 
 
-def test_same_write_to_another_object_is_folded_but_a_second_write_to_one_is_not():
-    calls = [api("patch", "pods", name) for name in "abab"]
-
-    assert [site.occurrence for site in trace(*calls).sites] == [1, 3]
+def test_same_write_to_a_like_object_is_folded_but_a_second_write_to_one_is_not():
+    assert crashes_at(*(api("patch", "pods", name) for name in ["a-1", "a-2"] * 2)) == [1, 3]
 
 
 def test_refused_write_is_no_place_to_crash_but_counts_towards_the_next():
-    calls = api("update", "pods", "a", code=409), api("update", "pods", "a")
-
-    assert [site.occurrence for site in trace(*calls).sites] == [2]
+    assert crashes_at(api("update", "pods", "a", code=409), api("update", "pods", "a")) == [2]
 
 
 def test_grpc_requests_that_differ_only_in_names_are_folded():
     calls = [rpc("UpdateNode", name=names.fresh("node"), reason=reason) for reason in ("", "", "removed")]
 
-    assert [site.occurrence for site in trace(*calls).sites] == [1, 3]
+    assert crashes_at(*calls) == [1, 3]
 
 
 def test_periodic_traffic_is_only_failed_once():
-    calls = [rpc("Heartbeat"), api("update", "leases", "lock", conditional=True), api("watch", "pods")] * 5
+    calls = [call for _ in range(5) for call in (rpc("Heartbeat"), api("update", "leases", conditional=True))]
 
-    assert sentences(trace(*calls)) == [
+    assert sentences(run(*calls)) == [
         "the 1st Heartbeat call fails once",
         "operator's 1st update of leases fails once",
     ]
 
 
 def test_what_only_one_clean_run_did_gets_no_plan():
-    once, twice = trace(api("patch", "pods", "a")), trace(*[api("patch", "pods", "a")] * 2, rpc("Stray"))
+    once = run(api("patch", "pods", "a"))
+    twice = run(api("patch", "pods", "a"), api("patch", "pods", "a"), rpc("Stray"))
 
     assert sentences(twice, once) == sentences(once, twice) == sentences(once)
 
 
 def test_step_with_no_change_since_the_last_is_folded():
-    sites = step_sites(0, [(2, "ready"), (3, "still ready"), (5, "ready")], changes=[1, 4])
+    steps = [StepEnd(2, "ready"), StepEnd(3, "still ready"), StepEnd(5, "ready", 2)]
 
-    assert [(site.step, site.occurrence) for site in sites] == [("", 1), ("ready", 1), ("ready", 2)]
+    assert run(seen(time=1), seen(time=4, type="DELETED"), steps=steps).eventful_steps == [steps[0], steps[2]]
 
 
-def test_faults_take_turns_and_only_a_cut_comes_at_the_start():
-    writes = [api("patch", "pods", "a")] * 3
-    both = trace(*writes, roles=["restart", "cut", "handover"], steps=["", "done"])
+def test_every_place_gets_a_turn_before_any_gets_a_second_and_deletes_lead():
+    patches = [api("patch", "notes", "a") for _ in range(3)]
 
-    plans = derive("custom/test_it", both, both)
+    first = derive(
+        run(api("get", "notes", "a"), *patches, api("create", "jobs"), api("delete", "pods", "a"))
+    )[:4]
 
-    assert [plan.fault for plan in plans[:6]] == [
-        "handover",
-        "crash",
-        "cut",
-        "lost-reply",
-        "error",
-        "restart",
+    assert [plan.call["verb"] for plan in first] == ["delete", "create", "patch", "get"]
+
+
+@pytest.mark.parametrize("allows_stale", [True, False])
+def test_stale_view_is_planned_only_for_a_list_that_allows_it(allows_stale):
+    records = [
+        api("list", "notes", allows_stale=allows_stale),
+        seen(),
+        seen(time=3, type="MODIFIED", spec={"a": 1}),
     ]
-    assert [plan.fault for plan in plans if plan.step == ""] == ["cut"]
+
+    found = derive(run(*records, steps=[StepEnd(2, "made"), StepEnd(4, "edited")]))
+
+    assert any(plan.fault == "stale" for plan in found) == allows_stale
 
 
 CALLS = st.builds(
@@ -127,73 +121,86 @@ CALLS = st.builds(
 
 @given(st.lists(CALLS), st.lists(CALLS))
 def test_every_plan_could_fire_in_both_runs_and_survives_being_saved(first, second):
-    for plan in derive("custom/test_it", trace(*first), trace(*second)):
+    for plan in derive(run(*first), run(*second)):
         for calls in (first, second):
             assert sum(plan.call.items() <= call.facts.items() for call in calls) >= plan.occurrence
         assert SweepPlan.model_validate(plan.model_dump(by_alias=True, exclude_none=True)).id == plan.id
 
 
-def note(phase="Done", **metadata):
-    status = {"phase": phase, "id": names.fresh("id"), "lastSeen": "today", "attempts": 1}
-    return {"kind": "Note", "metadata": {"name": names.fresh("note"), **metadata}, "status": status}
+def suspect(kind="step", subject="it runs"):
+    symptom = Symptom(kind, subject, f"{subject} goes wrong")
+    return Outcome(verdict="suspect", symptoms=[symptom], evidence=Evidence(logs={"operator": "a log"}))
 
 
-@pytest.mark.parametrize(
-    ("found", "said"),
-    [
-        ([note()], []),
-        ([note() | {"status": note()["status"] | {"attempts": 5, "lastSeen": "now", "new": "field"}}], []),
-        ([], ["1 missing Note (note-*)"]),
-        ([note(), note()], ["1 extra Note (note-*)"]),
-        ([note(), {"kind": "Pod", "metadata": {"name": "job-7"}}], ["1 extra Pod (job-#)"]),
-        ([note("Pending")], ["Note status.phase is Pending, not Done"]),
-        ([note(deletionTimestamp="now")], ["Note being deleted is True, not False"]),
-    ],
-)
-def test_end_state_shows_missing_extra_and_stuck_objects(found, said):
-    assert differences([state_of([note()]), state_of([note()])], state_of(found)) == said
+def picture(phase):
+    return Picture(end=end_state.state_of(history(seen(status={"phase": phase}))))
 
 
-def test_what_the_clean_runs_disagree_on_is_noise():
-    assert not differences([state_of([note("A")]), state_of([note("B")])], state_of([note("C")]))
-    assert not differences([state_of([note()]), state_of([])], state_of([note(), note()]))
+def search(folder, outcome_of, phases="A" * 20):
+    """Sweeps a build that makes two writes. Returns what is gathered, and the plans in the order run."""
+    order = []
+    clean_ends = iter(phases)
+
+    def run_trial(attempt):
+        if attempt.plan:
+            order.append(attempt.plan)
+            attempt.outcome = outcome_of(attempt, order.count(attempt.plan))
+        else:
+            attempt.outcome = Outcome()
+            attempt.picture = picture(next(clean_ends))
+            attempt.clean_run = run(api("create", "jobs"), api("patch", "notes", "a"))
+
+    journal = Journal.of(folder, SCENARIO)
+    Search(run_trial, journal, [], print).run(Baseline(scenario=SCENARIO), [], math.inf)
+    return summary.gather(journal, journal.baseline(), folder, [], {}), order
 
 
-def test_masking_hides_names_ids_and_hashes():
-    text = f"{names.fresh('node')} runs job 12 as worker-7f9c4d, 0b5ad7e2-aaaa-4bcd-8def-0123456789ab"
-
-    assert masked(text) == "node-* runs job # as worker-#, #"
-    assert masked("worker-574d9f6d8f-tvtkq is ready") == "worker-* is ready"
-
-
-def test_suspects_with_one_symptom_make_one_finding_and_only_if_confirmed(tmp_path):
-    both = trace(*[api("patch", "pods", "a")] * 2)
-    baseline = Baseline(scenario="custom/test_it", plans=derive("custom/test_it", both, both))
-    journal = Journal.of(tmp_path, baseline.scenario)
-    journal.save(baseline)
-
-    def suspect(observed):
-        expected = f"{names.fresh('pod')} runs, within 5 s (reaction)"
-        return Outcome(verdict="suspect", expected=expected, observed=observed)
-
-    entries = [
-        {"outcome": suspect("it is stuck at 1"), "is_confirmed": True},
-        {"outcome": suspect("it is stuck at 2")},
-        {"outcome": suspect("it is gone"), "doubt": "replay 2: passed"},
-        {"outcome": Outcome(verdict="not fired")},
-        {"outcome": Outcome()},
-    ]
-    for plan, entry in zip(baseline.plans, entries, strict=False):
-        journal.save(Entry(plan=plan, **entry))
-
-    tally, [finding] = summary.gather(journal, baseline, tmp_path, [])
-
-    assert str(tally) == (
-        "5 of 6 plans run, 1 left out; 1 passed, 2 in findings, 1 unconfirmed, 1 not fired, 0 with no verdict"
+def test_one_symptom_at_two_places_makes_two_findings_and_replays_come_last(tmp_path):
+    gathered, order = search(
+        tmp_path, lambda attempt, _: Outcome() if attempt.plan.fault == "error" else suspect()
     )
-    assert finding.summary.startswith("When operator crashes just after its 1st patch of pods, ")
-    assert len(finding.same_symptom) == 1
-    assert saved_plans.read(tmp_path / finding.plan) == baseline.plans[0]
+
+    assert [len(finding.same_symptom) for finding in gathered.findings] == [2, 2]
+    assert (gathered.tally.passed, gathered.tally.in_findings, len(gathered.evidence)) == (2, 6, 6)
+    assert len({plan.id for plan in order[:-6]}) == gathered.tally.planned
+    assert saved_plans.read(tmp_path / gathered.findings[0].plan) == order[-6]
+
+
+def test_build_that_recovers_late_is_late_and_no_finding(tmp_path):
+    gathered, _ = search(
+        tmp_path, lambda attempt, _: Outcome(late_seconds=30) if attempt.is_patient else suspect()
+    )
+
+    assert (gathered.findings, gathered.tally.passed) == ([], 8)
+    assert gathered.tally.late[0].endswith("it recovers after 30 s")
+
+
+@pytest.mark.parametrize("last", [Outcome(), suspect(subject="another step")], ids=["passes", "differs"])
+def test_suspect_is_unconfirmed_unless_every_replay_agrees(tmp_path, last):
+    gathered, _ = search(tmp_path, lambda _, count: last if count == 4 else suspect())
+
+    assert (gathered.findings, len(gathered.tally.unconfirmed)) == ([], 8)
+
+
+@pytest.mark.parametrize(("phases", "findings"), [("AAAAA", 1), ("AAAAB", 0)])
+def test_difference_must_not_show_in_five_clean_runs(tmp_path, phases, findings):
+    def outcome_of(attempt, _):
+        is_hit = attempt.plan.fault == "crash" and attempt.plan.call["verb"] == "create"
+        return suspect("field", "Note note status.phase") if is_hit else Outcome()
+
+    assert len(search(tmp_path, outcome_of, phases)[0].findings) == findings
+
+
+def test_pass_does_not_stand_if_a_teardown_fails():
+    attempt = Attempt(None, [], [])
+    attempt.outcome = Outcome()
+
+    attempt.note_failed_teardown("a leak")
+
+    assert (attempt.outcome.verdict, str(attempt.outcome)) == (
+        "no verdict",
+        "a fixture's teardown failed: a leak",
+    )
 
 
 def test_a_claim_is_held_by_one_at_a_time(tmp_path):
@@ -208,7 +215,7 @@ def test_a_claim_is_held_by_one_at_a_time(tmp_path):
 def test_files_of_the_first_release_still_open():
     """These files are never to be regenerated."""
     report = model.read_report(FIRST_RELEASE / "sweep.yaml")
-    plans = {file.stem: saved_plans.read(file) for file in FIRST_RELEASE.glob("plans/*.yaml")}
+    stored = {file.stem: saved_plans.read(file) for file in FIRST_RELEASE.glob("plans/*.yaml")}
 
-    assert report.findings[0].summary.startswith(f"When {plans[Path(report.findings[0].plan).stem]}")
-    assert all(name == plan.id for name, plan in plans.items())
+    assert report.findings[0].summary.startswith(f"When {stored[Path(report.findings[0].plan).stem]}")
+    assert all(name == plan.id for name, plan in stored.items())

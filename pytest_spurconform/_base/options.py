@@ -54,8 +54,10 @@ _DECLARED: dict[str, dict[str, Any]] = {
     "budget": _option("TIME", "sweep: start no more plans of a scenario after this long (default: 4m)"),
     "resume": {"help": "sweep: go on from where the report folder's sweep stopped", "action": "store_true"},
     "plan": _option("FILE_OR_DIR", "sweep: replay only saved plans; repeats", action="append", type=Path),
+    "strict": {"help": "sweep: fail if a plan was left out or had no verdict", "action": "store_true"},
+    "command": _option("COMMAND", "sweep: the scenario is this end-to-end test, with KUBECONFIG set"),
 }
-_DO_NOT_CHANGE_A_VERDICT = ("profile", "only", "report", "sweep", "budget", "resume", "plan")
+_DO_NOT_CHANGE_A_VERDICT = ("profile", "only", "report", "sweep", "budget", "resume", "plan", "strict")
 
 
 def declare(add: Callable[..., object], *only: str) -> None:
@@ -91,6 +93,8 @@ class Options:
     budget: str | None = None
     resume: bool = False
     plan: list[Path] = field(default_factory=list)
+    strict: bool = False
+    command: str | None = None
 
     @property
     def version(self) -> str:

@@ -125,6 +125,16 @@ class Hold(Rule):
     _effect = "holds"
 
 
+class Delay(Rule):
+    _action = "delay"
+    _effect = "delays by {seconds:g} s"
+
+
+class Stale(Rule):
+    _action = "stale"
+    _effect = "gives the state at version {version} to"
+
+
 class Drop(Rule):
     _action = "drop"
     _effect = "loses"

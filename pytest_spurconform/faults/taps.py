@@ -25,6 +25,7 @@ from pytest_spurconform.history import probe_reads
 from pytest_spurconform.history.records import ApiCall, Json, RpcCall, Verb, WatchEvent
 from pytest_spurconform.protocol import Contract
 from pytest_spurconform.proxy.interceptor import matches
+from pytest_spurconform.proxy.request_facts import version_number
 
 Traffic = TypeVar("Traffic", ApiCall, RpcCall, WatchEvent)
 
@@ -70,6 +71,12 @@ def _stage(reply: bool) -> str:
     return "reply" if reply else "request"
 
 
+def _delay(seconds: float) -> Json:
+    if not (isinstance(seconds, int | float) and seconds > 0):
+        raise HarnessError(f"a delay is a number of seconds above zero, not {seconds!r}")
+    return {"seconds": seconds}
+
+
 class ApiTap:
     """Requests to the API server. With `reply=True` a fault acts on the answer, after the request took effect."""
 
@@ -112,6 +119,17 @@ class ApiTap:
     def hold(self, *, reply: bool = False, **options: Unpack[ApiRuleOptions]) -> Rule:
         """Keeps matching traffic waiting until the rule's `release()` or `drop()`."""
         return self._add(rules.Hold, _stage(reply), options)
+
+    def delay(self, seconds: float, *, reply: bool = False, **options: Unpack[ApiRuleOptions]) -> Rule:
+        """Keeps each matching request, or its reply, waiting for that long."""
+        return self._add(rules.Delay, _stage(reply), options, _delay(seconds))
+
+    def stale(self, version: str, *, resource: str, must_fire: bool = True) -> Rule:
+        """Answers the lists that allow stale data as of that resourceVersion. Lifting it lets them catch up."""
+        if not version_number(str(version)):
+            raise HarnessError(f"{version!r} is not a resourceVersion; take one from an object's metadata")
+        match = _api_match({"verb": "list", "resource": resource}) | {"allows_stale": True}
+        return self._tap.add(rules.Stale, "request", match, {"version": str(version)}, must_fire=must_fire)
 
     def drop(self, *, reply: bool = False, **options: Unpack[ApiRuleOptions]) -> Rule:
         """Loses matching traffic; the caller sees a broken connection."""
@@ -203,6 +221,21 @@ class GrpcTap:
         """Keeps matching calls waiting until the rule's `release()` or `drop()`."""
         match = self._match(methods, route, fields)
         return self._tap.add(rules.Hold, _stage(reply), match, None, times, skip, must_fire)
+
+    def delay(
+        self,
+        *methods: str,
+        seconds: float,
+        reply: bool = False,
+        route: str | None = None,
+        times: int | None = None,
+        skip: int = 0,
+        must_fire: bool = True,
+        **fields: FieldValue,
+    ) -> Rule:
+        """Keeps each matching call, or its reply, waiting for that long."""
+        match = self._match(methods, route, fields)
+        return self._tap.add(rules.Delay, _stage(reply), match, _delay(seconds), times, skip, must_fire)
 
     def drop(
         self,

@@ -124,6 +124,45 @@ class Change(Record):
 
 
 @dataclass(eq=False, kw_only=True)
+class Observed(Change):
+    """A change of any object that came into being during the trial, whoever made it."""
+
+    resource: str  # the plural
+
+    @property
+    def kind(self) -> str:
+        return str(self.object["kind"])
+
+    @property
+    def name(self) -> str:
+        return str(self.object["metadata"]["name"])
+
+    @property
+    def uid(self) -> str:
+        return str(self.object["metadata"]["uid"])
+
+    @property
+    def version(self) -> str:
+        return str(self.object["metadata"]["resourceVersion"])
+
+
+@dataclass(eq=False, kw_only=True)
+class LeaseTaken(Record):
+    """A test has given a Lease to a holder that is no replica."""
+
+    namespace: str
+    name: str
+
+
+@dataclass(eq=False, kw_only=True)
+class Output(Record):
+    """What a component has logged during the trial."""
+
+    component: str
+    text: str
+
+
+@dataclass(eq=False, kw_only=True)
 class Restart(Record):
     """A replica's process has started again."""
 

@@ -4,7 +4,7 @@ import contextlib
 import threading
 import time
 from collections.abc import Callable, Iterator
-from typing import TypeVar
+from typing import TypeVar, cast
 
 from pytest_spurconform._base.errors import GaveUp, HarnessError
 from pytest_spurconform._base.timings import Deadline, Timings
@@ -16,7 +16,6 @@ from pytest_spurconform.history.stalls import stalled_seconds
 T = TypeVar("T")
 Probe = Callable[[], T | None]
 Describe = Callable[[], object]
-AfterStep = Callable[[str, Deadline], None]
 
 _SHORTEST_PAUSE = 0.005  # between two probes, so that a flood of records does not cost a core
 _LONGEST_PAUSE = 0.04  # for a probe that asks what no record announces, such as a log
@@ -40,6 +39,28 @@ class Monitor:
         return contextlib.nullcontext()
 
 
+class Guide:
+    """Follows one thread's steps, and may cut them short. This one leaves them alone."""
+
+    is_skipping = False
+    """While this holds, each step ends at once and judges nothing."""
+
+    def before_step(self) -> None:
+        pass
+
+    def after_step(self, what: str) -> None:
+        """The step has ended well."""
+
+    def is_hopeless(self) -> bool:
+        """Whether the step under way is to end now, as if its time were up."""
+        return False
+
+
+class _OwnToThread(threading.local):
+    guide = Guide()
+    is_in_step = False
+
+
 class Waiter:
     def __init__(self, history: History, timings: Timings) -> None:
         self.history = history
@@ -49,15 +70,19 @@ class Waiter:
         self._probing = threading.RLock()
         self._resumed_at = 0.0
         self._allowance: Deadline | None = None
-        self._after_step: tuple[threading.Thread, AfterStep] | None = None
+        self._thread = _OwnToThread()
+
+    @property
+    def is_skipping(self) -> bool:
+        return self._thread.guide.is_skipping
 
     def wait_for(self, what: str, probe: Probe[T], within: Deadline | float | None, observed: Describe) -> T:
         within = self.deadline(within)
         with self.step(what, within):
             found = self.until(probe, within)
-            if not found:
+            if not (found or self.is_skipping):
                 raise GaveUp(what, within, observed())
-        return found
+        return cast(T, found)
 
     def deadline(self, within: Deadline | float | None) -> Deadline:
         within = self.timings["reaction"] if within is None else Deadline.of(within)
@@ -70,7 +95,7 @@ class Waiter:
         """
         began = time.monotonic()
         pause = _SHORTEST_PAUSE
-        is_over = False
+        is_over = self.is_skipping
         with self.monitor.watching_closely(within.seconds) if is_window else contextlib.nullcontext():
             while True:
                 revision = self.history.revision
@@ -81,7 +106,7 @@ class Waiter:
                 if found or is_over:
                     return found or None
                 left = self._time_left(began, within, is_window)
-                is_over = left <= 0
+                is_over = left <= 0 or (not is_window and self._thread.guide.is_hopeless())
                 if is_over:
                     self.monitor.catch_up()  # the probe has the last word, on a whole record
                     continue
@@ -92,25 +117,35 @@ class Waiter:
 
     @contextlib.contextmanager
     def step(self, what: str, within: Deadline, sources: tuple[str, ...] = ()) -> Iterator[None]:
-        if self.current_step:  # a probe's own wait, made each time that it runs, would flood the history
+        thread = self._thread
+        if thread.is_in_step:  # a probe's own wait, made each time that it runs, would flood the history
             yield
             return
+        # With `startup`, the harness waits for a pod that it is about to use.
+        guide = Guide() if within.name.startswith("startup") else thread.guide
+        with self.guided_by(Guide()):  # what the guide does may wait too
+            guide.before_step()
         self.current_step = Step(time=time.monotonic(), text=what, sources=sources)
         self.history.append(self.current_step)
+        thread.is_in_step = True
         try:
-            yield
+            with self.guided_by(guide):
+                yield
         finally:
+            thread.is_in_step = False
             self.current_step = None
-        self._announce(what, within)
+        with self.guided_by(Guide()):
+            guide.after_step(what)
 
     @contextlib.contextmanager
-    def announcing_steps(self, after_step: AfterStep) -> Iterator[None]:
-        """Tells of each of this thread's steps that ends well."""
-        self._after_step = (threading.current_thread(), after_step)
+    def guided_by(self, guide: Guide) -> Iterator[None]:
+        """For this thread's steps."""
+        before = self._thread.guide
+        self._thread.guide = guide
         try:
             yield
         finally:
-            self._after_step = None
+            self._thread.guide = before
 
     @contextlib.contextmanager
     def allowing(self, allowance: Deadline | None) -> Iterator[None]:
@@ -129,16 +164,6 @@ class Waiter:
                 yield
             finally:
                 self._resumed_at = time.monotonic()
-
-    def _announce(self, what: str, within: Deadline) -> None:
-        listener = self._after_step
-        if listener is None or listener[0] is not threading.current_thread():
-            return
-        self._after_step = None  # what it does may wait too
-        try:
-            listener[1](what, within)
-        finally:
-            self._after_step = listener
 
     def _time_left(self, began: float, within: Deadline, is_window: bool) -> float:
         began = max(began, self._resumed_at)

@@ -31,7 +31,9 @@ def runs_tests(config: pytest.Config) -> bool:
 
 
 def is_sweep(options: Options) -> bool:
-    return bool(options.sweep or options.plan or options.resume or options.budget)
+    return (
+        bool(options.sweep or options.plan or options.resume or options.budget) or options.command is not None
+    )
 
 
 def folder_of(config: pytest.Config, options: Options) -> Path:

@@ -34,6 +34,7 @@ _HOP_HEADERS = {
 }
 _REASONS = {410: "Expired", 422: "Invalid", 500: "InternalError", 504: "Timeout"}
 _MAX_BODY = 1 << 25
+_LOCK_ANNOTATION = b"control-plane.alpha.kubernetes.io/leader"  # an older elector's, on a ConfigMap
 
 
 def status(code: int, message: str, details: Json) -> Json:
@@ -127,6 +128,9 @@ class ApiProxy:
         body = await request.read()
         facts = {"wire": "api", **request_facts.describe(request.method, request.path, request.query, body)}
         facts["agent"] = request.headers.get("User-Agent", "")
+        facts["allows_stale"] = facts["verb"] == "list" and request_facts.allows_stale(request.query)
+        facts["is_lock"] = _LOCK_ANNOTATION in body
+        facts["streaming"] = request_facts.is_streaming_list(request.query)
         call = await self._interceptor.begin(facts, **self._writes.of_request(facts, body))
         exchange = Exchange(call, facts, request)
         self._open.add(exchange)
@@ -141,8 +145,11 @@ class ApiProxy:
     async def _serve(self, exchange: Exchange, body: bytes) -> web.StreamResponse:
         request = exchange.request
         facts = exchange.facts
+        url = URL(f"{self._origin}{request.raw_path}", encoded=True)
         if rule := await self._interceptor.intercept(exchange.id, "request", facts):
-            return self._apply(exchange, rule)
+            if rule.action != "stale":
+                return self._apply(exchange, rule)
+            url = _as_of(url, rule.answer["version"])
         is_watch = facts["verb"] == "watch"
         if _upgrade_of(request).startswith(("websocket", "spdy")) and not is_watch:
             return await self._upgrade(exchange, body)
@@ -152,7 +159,6 @@ class ApiProxy:
             headers.append(("Accept", request_facts.json_only(request.headers.get("Accept", ""))))
             if facts["relist"] and not request_facts.is_streaming_list(request.query):
                 exchange.replays_up_to = await self._current_version(request, headers)
-        url = URL(f"{self._origin}{request.raw_path}", encoded=True)
         sent = self._client.request(
             request.method, url, headers=headers, data=body or None, allow_redirects=False
         )
@@ -247,6 +253,14 @@ class ApiProxy:
         asked = {"name": facts.get("name"), "group": facts.get("group"), "kind": facts.get("resource")}
         return web.json_response(status(code, message, details or asked), status=code)
 
+    async def _wait_out_stale_views(self, watch: Exchange, resumes_from: int) -> None:
+        """The server that gave an old list has nothing newer to tell until it catches up."""
+        the_list = watch.facts | {"verb": "list", "allows_stale": True}
+        for rule in list(self._interceptor.rules.values()):
+            is_stale = rule.action == "stale" and matches(rule.match, the_list)
+            if is_stale and int(rule.answer["version"]) == resumes_from:
+                await rule.lifted.wait()
+
     async def _relay_events(
         self, exchange: Exchange, upstream: aiohttp.ClientResponse, send: Callable[[bytes], Awaitable[None]]
     ) -> None:
@@ -255,6 +269,7 @@ class ApiProxy:
         # Were a gap replayed, a client that takes no notice of 410 would be mended by it.
         if not is_listing and 0 < resumes_from < self._compacted.get(exchange.resource, 0):
             exchange.expire()
+        await self._wait_out_stale_views(exchange, resumes_from)
         async for line in _lines(upstream):
             event = json.loads(line)
             metadata = event["object"].get("metadata") or {}
@@ -279,6 +294,12 @@ class ApiProxy:
             exchange.outcome = {"code": 410}
             ending = {"type": "ERROR", "object": status(410, "too old resource version", {})}
             await send(json.dumps(ending).encode())
+
+
+def _as_of(listing: URL, version: str) -> URL:
+    """A watch cache answers in one piece, whatever the limit."""
+    query = {key: value for key, value in listing.query.items() if key != "limit"}
+    return listing.with_query(query | {"resourceVersion": version, "resourceVersionMatch": "Exact"})
 
 
 def _upgrade_of(request: web.BaseRequest) -> str:

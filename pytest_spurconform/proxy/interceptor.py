@@ -1,6 +1,7 @@
 """Matches traffic against the rules, and reports it to the harness."""
 
 import asyncio
+import contextlib
 import itertools
 import time
 from collections.abc import Awaitable, Callable
@@ -27,12 +28,12 @@ class WireRule:
     """A rule as the harness sends it."""
 
     id: int
-    action: str  # fail, drop, hold, cut or rewrite
+    action: str  # fail, drop, hold, delay, cut, stale or rewrite
     stage: str  # request, reply or event
     match: Json
     times: int | None = None
     skip: int = 0
-    answer: Json = field(default_factory=dict)  # fail: code and message; rewrite: the new fields
+    answer: Json = field(default_factory=dict)  # what the action needs, such as a code
     lifted: asyncio.Event = field(default_factory=asyncio.Event)
 
     def claims(self, stage: str, facts: Json) -> bool:
@@ -76,7 +77,10 @@ class Interceptor:
         await self.report("fired", id=call, rule=rule.id, name=facts.get("name"), event=facts.get("event"))
         if rule.action == "hold":
             await rule.lifted.wait()
-        return None if rule.action == "hold" else rule
+        elif rule.action == "delay":
+            with contextlib.suppress(TimeoutError):
+                await asyncio.wait_for(rule.lifted.wait(), rule.answer["seconds"])
+        return None if rule.action in ("hold", "delay") else rule
 
     async def ask_exec(self, call: int, container: str, command: list[str]) -> Json | None:
         """The result that the harness gives a command, or None if the container is no simulated one that runs."""

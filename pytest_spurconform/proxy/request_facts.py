@@ -42,6 +42,11 @@ def is_streaming_list(query: Mapping[str, str]) -> bool:
     return query.get("sendInitialEvents", "").lower() == "true"
 
 
+def allows_stale(query: Mapping[str, str]) -> bool:
+    """Whether a list may be answered from any time in the past. Every other list has a lower bound."""
+    return query.get("resourceVersion") == "0" and "continue" not in query
+
+
 def _starts_with_every_object(query: Mapping[str, str]) -> bool:
     if "sendInitialEvents" in query:
         return is_streaming_list(query)

@@ -35,10 +35,11 @@ class WriteRecorder:
 
     def of_answer(self, facts: Json, body: bytes) -> Json:
         """`body` is that of an answer with a 2xx code."""
-        if facts["verb"] not in (*_WRITES, "get") or not facts.get("name"):
+        if facts["verb"] not in (*_WRITES, "get") or "resource" not in facts:
             return {}
         version = bodies.version_in(body)
-        self.saw(facts, version)
+        if facts["name"]:  # a create may leave it to the server
+            self.saw(facts, version)
         if facts["verb"] == "get":
             return {}
         holder = bodies.lease_holder_in(body) if facts["resource"] == "leases" else None

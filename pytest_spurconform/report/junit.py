@@ -10,7 +10,7 @@ def render(report: Report) -> str:
     root = Element("testsuites", name="spurconform")
     for profile in report.profiles:
         results = report.results_of(profile.name)
-        suite = _add(root, "testsuite", name=profile.name, timestamp=report.date)
+        suite = add_element(root, "testsuite", name=profile.name, timestamp=report.date)
         digests = {f"digest.{part.name}": part.digest for part in profile.components}
         _add_properties(
             suite,
@@ -31,7 +31,7 @@ def render(report: Report) -> str:
 
 def _add_case(suite: Element, result: Result) -> None:
     name = f"{result.id}: {result.title}"
-    case = _add(suite, "testcase", classname=result.profile, name=name, time=str(result.seconds))
+    case = add_element(suite, "testcase", classname=result.profile, name=name, time=str(result.seconds))
     _add_properties(
         case,
         requirement=result.id,
@@ -41,30 +41,34 @@ def _add_case(suite: Element, result: Result) -> None:
         knownFailure=result.known_failure,
     )
     if result.is_known_failure:  # as pytest reports an xfail, so that CI stays green
-        _add(case, "skipped", text.explain(result), type="known-failure", message=text.remark(result))
+        add_element(case, "skipped", text.explain(result), type="known-failure", message=text.remark(result))
     elif result.went_wrong:
         tag = "failure" if result.outcome == "failed" else "error"
-        _add(case, tag, text.explain(result), message=text.headline(result))
+        add_element(case, tag, text.explain(result), message=text.headline(result))
     elif result.outcome != "passed":
-        _add(case, "skipped", type=result.outcome, message=text.remark(result) or text.status(result))
+        add_element(case, "skipped", type=result.outcome, message=text.remark(result) or text.status(result))
     elif result.now_passes:
-        _add(case, "system-out", text.remark(result))
+        add_element(case, "system-out", text.remark(result))
+
+
+def count_cases(element: Element) -> None:
+    tags = {"tests": "testcase", "failures": "failure", "errors": "error", "skipped": "skipped"}
+    element.attrib |= {name: str(len(element.findall(f".//{tag}"))) for name, tag in tags.items()}
 
 
 def _count(element: Element, results: list[Result]) -> None:
-    tags = {"tests": "testcase", "failures": "failure", "errors": "error", "skipped": "skipped"}
-    element.attrib |= {name: str(len(element.findall(f".//{tag}"))) for name, tag in tags.items()}
+    count_cases(element)
     element.set("time", f"{sum(result.seconds for result in results):.2f}")
 
 
 def _add_properties(parent: Element, **values: str | None) -> None:
-    properties = _add(parent, "properties")
+    properties = add_element(parent, "properties")
     for name, value in values.items():
         if value:
-            _add(properties, "property", name=name, value=value)
+            add_element(properties, "property", name=name, value=value)
 
 
-def _add(parent: Element, tag: str, content: str = "", **attributes: str) -> Element:
+def add_element(parent: Element, tag: str, content: str = "", **attributes: str) -> Element:
     child = SubElement(parent, tag, {name: text.printable(value) for name, value in attributes.items()})
     child.text = text.printable(content)
     return child

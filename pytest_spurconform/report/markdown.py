@@ -18,6 +18,10 @@ def escape(words: str) -> str:
     return re.sub(r"[\\`*_\[\]|~$]|:(?=[/:])|(?<=www)\.", r"\\\g<0>", line)
 
 
+def shortened(words: str) -> str:
+    return escape(words[:_LONGEST]) + ("…" if len(words) > _LONGEST else "")
+
+
 def render(table: Table) -> str:
     reports = [column.report for column in table.columns]
     extra = ["Change"] if table.is_comparison else []
@@ -66,7 +70,7 @@ def _finding(column: Column, result: Result) -> Iterator[str]:
     facts = [("note", text.remark(result)), *(text.findings(result) if result.went_wrong else [])]
     for label, value in facts:
         if value and label != "upstream":
-            yield f"- **{label}:** {escape(value[:_LONGEST])}{'…' if len(value) > _LONGEST else ''}"
+            yield f"- **{label}:** {shortened(value)}"
 
 
 def _requirement(result: Result) -> str:

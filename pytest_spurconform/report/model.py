@@ -130,8 +130,7 @@ class Report(Model):
 
     @property
     def build(self) -> str:
-        name = " ".join(self.implementation.get(key, "unnamed") for key in ("project", "version"))
-        return f"{name} with mutant {self.mutant}" if self.mutant else name
+        return build_name(self.implementation, self.mutant)
 
     @property
     def timing_note(self) -> str:
@@ -162,6 +161,14 @@ class Report(Model):
                 yield f"it calls {profile.name} {profile.verdict}, which its results do not bear out"
         if self.verdict != verdict_of(self.results):
             yield f"its verdict is {self.verdict}, which its results do not bear out"
+
+
+def build_name(implementation: Mapping[str, str], mutant: str | None) -> str:
+    name = implementation.get("project", "unnamed")
+    version = implementation.get("version", "unspecified")
+    if version != "unspecified":  # the presets' default
+        name += f" {version}"
+    return f"{name} with mutant {mutant}" if mutant else name
 
 
 def timing_note(scale: float, overrides: Mapping[str, Mapping[str, float]]) -> str:

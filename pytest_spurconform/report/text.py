@@ -7,7 +7,7 @@ from collections.abc import Iterator
 import yaml
 
 from pytest_spurconform.report import prerequisites
-from pytest_spurconform.report.model import Report, Result
+from pytest_spurconform.report.model import Moment, Report, Result
 
 PROVISIONAL = "provisional: no real build has met this profile"
 
@@ -77,7 +77,11 @@ def tally(results: list[Result]) -> str:
 
 
 def timeline(result: Result) -> str:
-    return "".join(f"{at.seconds:8.3f}  {at.lane:<11} {at.text}\n" for at in result.evidence.timeline)
+    return moments(result.evidence.timeline)
+
+
+def moments(timeline: list[Moment]) -> str:
+    return "".join(f"{at.seconds:8.3f}  {at.lane:<11} {at.text}\n" for at in timeline)
 
 
 def as_yaml(data: object) -> str:

@@ -1,6 +1,8 @@
 """A sweep's work so far, as files. Workers share it, and an interrupted sweep goes on from it."""
 
 import contextlib
+import shutil
+import uuid
 from collections.abc import Iterator
 from pathlib import Path
 from typing import TypeVar
@@ -8,29 +10,38 @@ from typing import TypeVar
 from filelock import FileLock, Timeout
 from pydantic import Field
 
+from pytest_spurconform._base.errors import HarnessError
 from pytest_spurconform._base.files import write_atomically
+from pytest_spurconform.oracles.noise import masked
 from pytest_spurconform.report.model import Model
-from pytest_spurconform.sweep.end_state import State
-from pytest_spurconform.sweep.model import SweepPlan, digest
 from pytest_spurconform.sweep.outcome import Outcome
+from pytest_spurconform.sweep.picture import Picture
+from pytest_spurconform.sweep.plan import SweepPlan, digest
 
 M = TypeVar("M", bound=Model)
+_HOME = ".sweep"  # in the report's folder
 
 
 class Baseline(Model):
     scenario: str
     file: str | None = None  # of a user's scenario
+    is_command: bool = False
     version: str | None = None  # of Kubernetes
+    client_version: str | None = None
     error: str | None = None
-    ends: list[State] = Field(default_factory=list)
+    needs_new_pods: bool = False  # it does not pass on those of an earlier run
     plans: list[SweepPlan] = Field(default_factory=list)
 
 
 class Entry(Model):
     plan: SweepPlan
     outcome: Outcome
-    is_confirmed: bool = False
+    confirmed: Outcome | None = None  # a replay's, with only the symptoms that every replay had
     doubt: str | None = None  # why its replays did not confirm it
+
+    @property
+    def is_confirmed(self) -> bool:
+        return self.confirmed is not None
 
 
 class Journal:
@@ -40,8 +51,8 @@ class Journal:
         self._folder = folder
 
     @classmethod
-    def of(cls, home: Path, scenario: str) -> "Journal":
-        folder = home / digest(scenario)
+    def of(cls, report_folder: Path, scenario: str) -> "Journal":
+        folder = report_folder / _HOME / digest(scenario)
         folder.mkdir(parents=True, exist_ok=True)
         return cls(folder)
 
@@ -56,12 +67,25 @@ class Journal:
         return list(filter(None, map(self.entry, baseline.plans if baseline else [])))
 
     def suspects(self) -> dict[str, list[Entry]]:
-        """By component and symptom: from outside, that is what a shared cause looks like."""
+        """By place and symptoms: from outside, that is what a shared cause looks like."""
         groups: dict[str, list[Entry]] = {}
         for entry in self.entries():
             if entry.outcome.verdict == "suspect":
-                groups.setdefault(digest(entry.plan.component, entry.outcome.symptom), []).append(entry)
+                symptoms = sorted(masked(symptom.text) for symptom in entry.outcome.symptoms)
+                groups.setdefault(digest(entry.plan.place, symptoms), []).append(entry)
         return groups
+
+    def pictures(self) -> list[Picture]:
+        """One for each run with no fault."""
+        files = sorted(self._folder.glob("picture-*.json"))
+        return [Picture.model_validate_json(file.read_bytes()) for file in files]
+
+    def add_picture(self, picture: Picture) -> None:
+        write_atomically(self._folder / f"picture-{uuid.uuid4()}.json", picture.model_dump_json())
+
+    def forget_pictures(self) -> None:
+        for file in self._folder.glob("picture-*.json"):
+            file.unlink()
 
     def save(self, record: Baseline | Entry) -> None:
         file = self._folder / f"{record.plan.id if isinstance(record, Entry) else 'baseline'}.json"
@@ -90,3 +114,25 @@ class Journal:
     def _read(self, kind: type[M], name: str) -> M | None:
         file = self._folder / f"{name}.json"
         return kind.model_validate_json(file.read_bytes()) if file.exists() else None
+
+
+def all_in(report_folder: Path) -> list[Journal]:
+    return [Journal(path) for path in (report_folder / _HOME).iterdir() if path.is_dir()]
+
+
+def prepare(report_folder: Path, setup: str, *, resume: bool) -> None:
+    """Starts anew, or checks that the sweep to resume had the same `setup`."""
+    home = report_folder / _HOME
+    stamp = home / "setup"
+    if not resume:
+        shutil.rmtree(home, ignore_errors=True)
+        home.mkdir()
+        stamp.write_text(setup)
+    elif not stamp.exists():
+        raise HarnessError(f"{report_folder} holds no sweep to resume; leave out --spur-resume")
+    elif stamp.read_text() != setup:
+        raise HarnessError(
+            f"the sweep in {report_folder} was set up as {stamp.read_text()}; repeat that, or leave out --spur-resume"
+        )
+    for journal in all_in(report_folder):
+        journal.forget_errors()

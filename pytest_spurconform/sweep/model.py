@@ -1,91 +1,14 @@
-"""Saved plans and sweep.yaml. Later releases must read both, so a field may be added but never changed."""
+"""sweep.yaml. Later releases must read it, so a field may be added but never changed."""
 
-import hashlib
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Literal, Self
+from typing import Literal
 
-from pydantic import Field, model_validator
+from pydantic import Field
 
-from pytest_spurconform.report import stored, text
-from pytest_spurconform.report.model import Kubernetes, Model, Moment, timing_note
-
-Fault = Literal[
-    "handover", "crash", "gap", "cut", "lost-reply", "error", "wipe", "failover", "conflict", "restart"
-]
-_TRIGGERS = {"gap": "event", **dict.fromkeys(["crash", "lost-reply", "error", "conflict"], "call")}
-_SENTENCES = {
-    "crash": "{who} crashes just after {what}",
-    "lost-reply": "the reply to {what} is lost",
-    "error": "{what} fails once",
-    "conflict": "{what} meets a conflict",
-    "gap": "{who}'s watch misses {what} and expires",
-    "cut": "{who} is cut off from the API server {what}",
-    "restart": "{who} restarts {what}",
-    "wipe": "{who} loses its state {what}",
-    "handover": "the leader of {who} stops {what}",
-    "failover": "the leader of {who} is killed {what}",
-}
-
-
-def digest(*parts: object) -> str:
-    return hashlib.sha256(repr(parts).encode()).hexdigest()[:8]
-
-
-class Document(Model):
-    api_version: Literal["spurconform/v1"]
-
-
-class SweepPlan(Document):
-    """One fault, and its trigger: the `occurrence`th such `call`, watch `event` or `step`."""
-
-    kind: Literal["SweepPlan"]
-    scenario: str  # PROFILE/TEST
-    component: str
-    fault: Fault
-    call: dict[str, str] | None = None  # verb, group, resource and subresource; or route and method
-    event: dict[str, str] | None = None  # resource and event
-    step: str | None = None  # a wait of the scenario, with names masked; "" is the scenario's start
-    occurrence: int = Field(default=1, ge=1)
-
-    @model_validator(mode="after")
-    def _has_its_trigger(self) -> Self:
-        wanted = _TRIGGERS.get(self.fault, "step")
-        if [name for name in ("call", "event", "step") if getattr(self, name) is not None] != [wanted]:
-            raise ValueError(f"the fault {self.fault} takes `{wanted}`, and no other trigger")
-        needed = {"event": [{"resource", "event"}], "call": [{"method"}, {"verb", "resource"}]}.get(wanted)
-        if needed and not any(keys <= getattr(self, wanted).keys() for keys in needed):
-            choices = [" and ".join(sorted(keys)) for keys in needed]
-            raise ValueError(f"`{wanted}` needs {', or '.join(choices)}")
-        return self
-
-    def as_yaml(self) -> str:
-        return text.as_yaml(self.model_dump(by_alias=True, exclude_none=True))
-
-    @property
-    def id(self) -> str:
-        trigger = sorted((self.call or self.event or {}).items()), self.step, self.occurrence
-        return f"{self.fault}-{digest(self.scenario, self.component, trigger)}"
-
-    def __str__(self) -> str:
-        nth = _ordinal(self.occurrence)
-        if self.event:
-            what = f"the {nth} {self.event['event']} of {self.event['resource']}"
-        elif self.call and "method" in self.call:
-            what = f"the {nth} {self.call['method']} call"
-        elif self.call:
-            path = "/".join(filter(None, [self.call["resource"], self.call.get("subresource")]))
-            whose = "its" if self.fault == "crash" else f"{self.component}'s"
-            what = f"{whose} {nth} {self.call['verb']} of {path}"
-        elif self.step:
-            what = f'after the {f"{nth} " * (self.occurrence > 1)}step "{self.step}"'
-        else:
-            what = "as the scenario starts"
-        return _SENTENCES[self.fault].format(who=self.component, what=what)
-
-
-def _ordinal(number: int) -> str:
-    return f"{number}{'th' if 10 < number % 100 < 14 else {1: 'st', 2: 'nd', 3: 'rd'}.get(number % 10, 'th')}"
+from pytest_spurconform.report import stored
+from pytest_spurconform.report.model import Evidence, Kubernetes, Model, Moment, build_name, timing_note
+from pytest_spurconform.sweep.plan import Document, Fault
 
 
 class Finding(Model):
@@ -97,10 +20,18 @@ class Finding(Model):
     proof: str
     plan: str  # a file, relative to sweep.yaml
     replay: str
-    # Other plans that ended the same way, and were run once.
+    known: str | None = None  # the target's reason for accepting it
+    # Other plans that ended the same way at the same place, and were run once.
     same_symptom: list[str] = Field(default_factory=list)
     timeline: list[Moment] = Field(default_factory=list)
-    logs: dict[str, str] = Field(default_factory=dict, exclude=True)  # by component; they go under evidence/
+
+    @property
+    def facts(self) -> list[tuple[str, str]]:
+        rows = [("known", self.known)] if self.known else []
+        rows += [("scenario", self.scenario), ("proof", self.proof)]
+        rows += [("expected", self.expected), ("observed", self.observed)]
+        rows += [("also when", other) for other in self.same_symptom]
+        return [*rows, ("replay", self.replay)]
 
 
 class Tally(Model):
@@ -116,10 +47,18 @@ class Tally(Model):
     unconfirmed: list[str] = Field(default_factory=list)
     not_fired: list[str] = Field(default_factory=list)
     no_verdict: list[str] = Field(default_factory=list)
+    late: list[str] = Field(default_factory=list)  # among those that passed
+    untried: list[str] = Field(default_factory=list)  # the places that no plan was run at
+    warnings: list[str] = Field(default_factory=list)
+
+    def is_conclusive(self, *, is_replay: bool) -> bool:
+        """A scenario shows nothing if no plan of it has a verdict, and a replay unless each has."""
+        return not self.error and self.passed + self.in_findings >= (self.planned if is_replay else 1)
 
     def __str__(self) -> str:
         return self.error or (
-            f"{self.run} of {self.planned} plans run, {self.left_out} left out; {self.passed} passed, "
+            f"{self.run} of {self.planned} plans run, {self.left_out} left out; {self.passed} passed"
+            f"{f' ({len(self.late)} late)' if self.late else ''}, "
             f"{self.in_findings} in findings, {len(self.unconfirmed)} unconfirmed, "
             f"{len(self.not_fired)} not fired, {len(self.no_verdict)} with no verdict"
         )
@@ -138,13 +77,43 @@ class SweepReport(Document):
     scenarios: list[Tally]
     findings: list[Finding]
     is_replay: bool = False
+    evidence: dict[str, Evidence] = Field(default_factory=dict, exclude=True)
+    """By the id of each plan that went wrong. It goes into files under evidence/."""
+
+    @property
+    def build(self) -> str:
+        return build_name(self.implementation, self.mutant)
+
+    @property
+    def new_findings(self) -> list[Finding]:
+        return [finding for finding in self.findings if not finding.known]
+
+    @property
+    def is_complete(self) -> bool:
+        """Every plan was run, and has a verdict."""
+        return not any(tally.left_out or tally.no_verdict or tally.unconfirmed for tally in self.scenarios)
+
+    @property
+    def headline(self) -> str:
+        if not (self.findings or self.is_conclusive):
+            return "inconclusive"
+        known = len(self.findings) - len(self.new_findings)
+        counted = f"{len(self.findings)} finding{'s' * (len(self.findings) != 1)}"
+        return f"{counted} ({known} known)" if known else counted
+
+    @property
+    def coverage(self) -> str:
+        planned = sum(tally.planned for tally in self.scenarios)
+        run = sum(tally.run for tally in self.scenarios)
+        decided = sum(tally.passed + tally.in_findings for tally in self.scenarios)
+        untried = sum(len(tally.untried) for tally in self.scenarios)
+        places = f"; {untried} place{'s' * (untried != 1)} not tried" if untried else ""
+        return f"{run} of {planned} plans run, {decided} with a verdict{places}"
 
     @property
     def is_conclusive(self) -> bool:
-        """A scenario with no plan that passed shows nothing, nor does a saved plan that did not plainly pass."""
         return bool(self.scenarios) and all(
-            not tally.error and tally.passed >= (tally.planned if self.is_replay else 1)
-            for tally in self.scenarios
+            one.is_conclusive(is_replay=self.is_replay) for one in self.scenarios
         )
 
     @property

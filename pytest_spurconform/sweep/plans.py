@@ -1,74 +1,67 @@
-"""Turns what the components did in two clean runs into the faults that are worth trying."""
+"""Turns what the components did in clean runs into the faults that are worth trying, in order."""
 
 import itertools
-from collections.abc import Iterator
+from collections import Counter
 
-from pydantic import Field
-
-from pytest_spurconform.history.records import Call, Note, RpcCall
-from pytest_spurconform.oracles.states import state_changes
-from pytest_spurconform.report.model import Model
+from pytest_spurconform.history.records import WRITES
+from pytest_spurconform.oracles import leaders
+from pytest_spurconform.sweep.clean_run import CleanRun
 from pytest_spurconform.sweep.faults import KINDS
-from pytest_spurconform.sweep.injection import StepInjection
-from pytest_spurconform.sweep.model import Fault, SweepPlan
-from pytest_spurconform.sweep.sites import CHATTER, Site, call_sites, is_write, step_sites
-from pytest_spurconform.testing.trial import Trial
+from pytest_spurconform.sweep.plan import Fault, SweepPlan
 
 
-class Trace(Model):
-    sites: list[Site] = Field(default_factory=list)
-    # By component, the faults that it can have between two steps.
-    step_faults: dict[str, list[Fault]] = Field(default_factory=dict)
+def make(scenario: str, component: str, fault: Fault, **trigger: object) -> SweepPlan:
+    head = {"api_version": "spurconform/v1", "kind": "SweepPlan", "scenario": scenario}
+    return SweepPlan.model_validate(head | {"component": component, "fault": fault} | trigger)
 
 
-def trace_of(trial: Trial, began: float, steps: list[tuple[float, str]]) -> Trace:
-    """`steps` holds the time at which each of the scenario's waits ended, and its masked text."""
-    trial.deployment.flush()
-    history = trial.history
-    trace = Trace()
-    changes = [note.time for note in [*history.of(Note), *state_changes(history)] if note.kind == "change"]
-    changes += [call.time for call in history.of(RpcCall, began) if is_write(call)]
-    for name, component in trial.deployment.components.items():
-        events = component.api.events(since=began, event=["ADDED", "MODIFIED", "DELETED"])
-        events = [event for event in events if not CHATTER.fullmatch(event.resource)]
-        changes += [event.time for event in events]
-        trace.sites += call_sites(name, [call for call in history.of(Call, began) if call.component == name])
-        # The first of each sort. A later one would need a count, which batching makes unsteady.
-        for resource, type in dict.fromkeys((event.resource, event.event) for event in events):
-            trace.sites.append(Site(component=name, event={"resource": resource, "event": type}))
-        trace.step_faults[name] = [
-            fault
-            for fault, kind in KINDS.items()
-            if issubclass(kind, StepInjection) and kind.suits(component, trial.deployment)
-        ]
-    trace.sites += step_sites(began, steps, changes)
-    return trace
+def possible_in(scenario: str, run: CleanRun) -> list[SweepPlan]:
+    found = []
+    for (fault, kind), component in itertools.product(KINDS.items(), run.replicas):
+        found += [make(scenario, component, fault, **trigger) for trigger in kind.triggers(run, component)]
+    return found
 
 
-def derive(scenario: str, first: Trace, second: Trace) -> list[SweepPlan]:
-    """One plan of each kind of fault, then a second of each and so on, so that a short budget tries some of all."""
-    # What only one of the runs did is noise, and a fault that waits for it may never fire.
-    reach = {_shape(site): site.occurrence for site in sorted(second.sites, key=lambda site: site.occurrence)}
-    sites = [site for site in first.sites if site.occurrence <= reach.get(_shape(site), 0)]
-    sites.sort(key=lambda site: site.call is not None and not site.is_write)
-    by_fault = [_plans_of(fault, scenario, sites, first) for fault in KINDS]
-    turns = itertools.chain(*itertools.zip_longest(*by_fault))
-    return list({plan.id: plan for plan in turns if plan}.values())
+def derive(first: list[SweepPlan], second: list[SweepPlan]) -> list[SweepPlan]:
+    """What only one of the runs allows is noise, and a fault that waits for it may never fire."""
+    reach: Counter[str] = Counter()
+    for plan in second:
+        reach[_shape(plan)] = max(reach[_shape(plan)], plan.occurrence)
+    steady = {plan.id: plan for plan in first if plan.occurrence <= reach[_shape(plan)]}
+    return _in_turns(list(steady.values()))
 
 
-def _shape(site: Site) -> str:
-    return site.model_dump_json(include={"component", "call", "event", "step"})
+def _shape(plan: SweepPlan) -> str:
+    return plan.model_copy(update={"occurrence": 1}).id
 
 
-def _plans_of(fault: Fault, scenario: str, sites: list[Site], trace: Trace) -> Iterator[SweepPlan]:
-    suited = [name for name, faults in trace.step_faults.items() if fault in faults]
-    for site in filter(KINDS[fault].fits, sites):
-        for component in [site.component] if site.step is None else suited:
-            yield SweepPlan(
-                api_version="spurconform/v1",
-                kind="SweepPlan",
-                scenario=scenario,
-                component=component,
-                fault=fault,
-                **site.trigger,
-            )
+def _in_turns(plans: list[SweepPlan]) -> list[SweepPlan]:
+    """One plan for each place, then a second for each, so that a short budget leaves none untried."""
+    by_place: dict[str, list[SweepPlan]] = {}
+    for plan in sorted(plans, key=_urgency):
+        by_place.setdefault(plan.place, []).append(plan)
+    rounds = itertools.zip_longest(*map(_faults_in_turns, by_place.values()))
+    return [plan for plan in itertools.chain(*rounds) if plan]
+
+
+def _faults_in_turns(plans: list[SweepPlan]) -> list[SweepPlan]:
+    by_fault: dict[str, list[SweepPlan]] = {}
+    if (plans[0].call or {}).get("verb") == "delete":  # what is gone cannot tell the next process why
+        by_fault["crash"] = []
+    for plan in plans:
+        by_fault.setdefault(plan.fault, []).append(plan)
+    return [plan for plan in itertools.chain(*itertools.zip_longest(*by_fault.values())) if plan]
+
+
+def _urgency(plan: SweepPlan) -> int:
+    call = plan.call or {}
+    verb = call.get("verb")
+    if verb and (verb not in WRITES or leaders.is_chatter_resource(call["resource"])):
+        return 5
+    if verb in ("delete", "deletecollection"):
+        return 0
+    if verb == "create":
+        return 1
+    if plan.event or plan.fault in ("watch-error", "watch-hang"):
+        return 4
+    return 3 if call else 2

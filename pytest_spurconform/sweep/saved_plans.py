@@ -1,5 +1,6 @@
 """Reads the plans that people keep and edit. A mistake is refused, since such a plan would test nothing."""
 
+import difflib
 import re
 from collections.abc import Collection, Iterable
 from pathlib import Path
@@ -8,7 +9,7 @@ from typing import Any, get_args
 from pydantic import ValidationError
 
 from pytest_spurconform._base.errors import HarnessError, unknown
-from pytest_spurconform.sweep.model import Fault, SweepPlan
+from pytest_spurconform.sweep.plan import Fault, SweepPlan
 from pytest_spurconform.target import document
 from pytest_spurconform.target.document import Text
 
@@ -17,7 +18,7 @@ _KEYS = [field.alias or name for name, field in SweepPlan.model_fields.items()]
 _OBJECT_KEYS = ("group", "resource", "subresource", "namespace", "name")
 _API_KEYS = ("verb", *_OBJECT_KEYS)
 _GRPC_KEYS = ("route", "method")
-_EVENT_KEYS = ("event", *_OBJECT_KEYS)
+_EVENT_KEYS = ("event", "verb", *_OBJECT_KEYS)
 _CHOICES = {
     "apiVersion": ("spurconform/v1",),
     "kind": ("SweepPlan",),
@@ -87,7 +88,10 @@ def _check_trigger(name: str, trigger: dict[str, Any]) -> None:
     if name == "event":
         _check_keys(trigger, what, _EVENT_KEYS)
     elif "method" in trigger:
-        _check_keys(trigger, what, _GRPC_KEYS)
+        # Any other key is a field of the request, which is checked against the protocol once it is known.
+        slips = [key for key in trigger if difflib.get_close_matches(key, _GRPC_KEYS, cutoff=0.85)]
+        _check_keys(dict.fromkeys(slips), what, _GRPC_KEYS)
+        return
     else:
         _check_keys(trigger, what, _API_KEYS if "verb" in trigger else _API_KEYS + _GRPC_KEYS)
     _check_values(trigger, _TRIGGER_CHOICES)

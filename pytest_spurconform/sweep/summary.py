@@ -1,89 +1,133 @@
 """From the journals to sweep.yaml, the saved plans and the closing lines."""
 
 import contextlib
-import re
 import shlex
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from pytest_spurconform._base.errors import HarnessError
 from pytest_spurconform._base.files import write_atomically
-from pytest_spurconform.report import html, output
-from pytest_spurconform.report.model import safe_name
-from pytest_spurconform.sweep import model
+from pytest_spurconform.oracles.noise import without_names
+from pytest_spurconform.report import html, output, text
+from pytest_spurconform.report.model import Evidence, safe_name
+from pytest_spurconform.sweep import formats, model
 from pytest_spurconform.sweep.journal import Baseline, Entry, Journal
 from pytest_spurconform.sweep.model import Finding, SweepReport, Tally
-from pytest_spurconform.sweep.noise import without_names
 
 REPORT = "sweep.yaml"
-_SIGNATURES = {"sweep.html": "<title>Sweep of ", REPORT: "SweepReport"}
+_SIGNATURES = {
+    "sweep.html": "<title>Sweep of ",
+    "sweep.md": "## Sweep of ",
+    "sweep-junit.xml": '<testsuites name="spurconform sweep"',
+    REPORT: "SweepReport",
+}
+
+
+@dataclass
+class Gathered:
+    tally: Tally
+    findings: list[Finding] = field(default_factory=list)
+    evidence: dict[str, Evidence] = field(default_factory=dict)  # by plan id
 
 
 def gather(
-    journal: Journal, baseline: Baseline, folder: Path, options: list[str]
-) -> tuple[Tally, list[Finding]]:
-    """Also saves each suspect's plan under `folder`. No later sweep removes one: people replay them."""
-    entries = journal.entries()
-    findings = []
-    tally = Tally(name=baseline.scenario, error=baseline.error, planned=len(baseline.plans), run=len(entries))
-    tally.left_out = tally.planned - tally.run
-    for entry in entries:
-        if entry.outcome.verdict == "passed":
-            tally.passed += 1
-        elif entry.outcome.verdict == "not fired":
-            tally.not_fired.append(str(entry.plan))
-        elif entry.outcome.verdict == "no verdict":
-            tally.no_verdict.append(f"{entry.plan}: {entry.outcome}")
-        else:
+    journal: Journal, baseline: Baseline, folder: Path, options: list[str], known: Mapping[str, str]
+) -> Gathered:
+    """Also saves each plan that went wrong under `folder`. No later sweep removes one: people replay them."""
+    gathered = Gathered(_count(journal, baseline))
+    for entry in journal.entries():
+        evidence = (entry.confirmed or entry.outcome).evidence
+        if entry.outcome.verdict in ("suspect", "no verdict"):
             write_atomically(folder / _file_of(entry), entry.plan.as_yaml())
+        if evidence:
+            gathered.evidence[entry.plan.id] = evidence
     for group in journal.suspects().values():
         confirmed = next((entry for entry in group if entry.is_confirmed), None)
         alike = [entry for entry in group if confirmed and not entry.doubt]
-        tally.in_findings += len(alike)
-        tally.unconfirmed += [
-            f"{entry.plan} ({_file_of(entry)}): {entry.outcome}; {entry.doubt or 'it was not replayed'}"
-            for entry in group
-            if entry not in alike
-        ]
+        gathered.tally.in_findings += len(alike)
+        for entry in group:
+            if entry not in alike:
+                doubt = entry.doubt or "it was not replayed"
+                gathered.tally.unconfirmed.append(f"{_named(entry)}: {entry.outcome}; {doubt}")
         if confirmed:
             command = ["spurconform", "sweep", *filter(None, [baseline.file]), *options]
             replay = shlex.join([*command, f"--spur-plan={folder / _file_of(confirmed)}"])
-            findings.append(_finding(confirmed, [one for one in alike if one is not confirmed], replay))
-    return tally, findings
+            others = [entry for entry in alike if entry is not confirmed]
+            gathered.findings.append(_finding(confirmed, others, replay, known))
+    return gathered
+
+
+def title_of(entry: Entry) -> str:
+    assert entry.confirmed
+    cause = "With no fault" if entry.plan.fault == "none" else f"When {entry.plan}"
+    return without_names(f"{cause}, {entry.confirmed.symptoms[0].text}.")
+
+
+def reason_to_accept(title: str, known: Mapping[str, str]) -> str | None:
+    return next((reason for words, reason in known.items() if words in title), None)
+
+
+def _count(journal: Journal, baseline: Baseline) -> Tally:
+    entries = journal.entries()
+    tally = Tally(name=baseline.scenario, error=baseline.error, planned=len(baseline.plans), run=len(entries))
+    tally.left_out = tally.planned - tally.run
+    tried = {entry.plan.place for entry in entries}
+    tally.untried = list(dict.fromkeys(plan.place for plan in baseline.plans if plan.place not in tried))
+    restless = sorted({name for picture in journal.pictures() for name in picture.restless})
+    if restless:
+        tally.warnings.append(f"not compared, since they never come to rest: {', '.join(restless)}")
+    for entry in entries:
+        outcome = entry.outcome
+        tally.warnings += [warning for warning in outcome.warnings if warning not in tally.warnings]
+        if outcome.verdict == "passed":
+            tally.passed += 1
+            if outcome.late_seconds:
+                tally.late.append(f"{entry.plan}: it recovers after {outcome.late_seconds:.0f} s")
+        elif outcome.verdict == "not fired":
+            tally.not_fired.append(str(entry.plan))
+        elif outcome.verdict == "no verdict":
+            tally.no_verdict.append(f"{_named(entry)}: {outcome}")
+    return tally
 
 
 def _file_of(entry: Entry) -> str:
     return f"plans/{entry.plan.id}.yaml"
 
 
-def _finding(entry: Entry, others: list[Entry], replay: str) -> Finding:
-    plan = entry.plan
-    outcome = entry.outcome
-    owed = re.sub(r", within [^,]*$", "", outcome.expected)
-    seen = outcome.observed.partition("\n")[0]
+def _named(entry: Entry) -> str:
+    return f"{entry.plan} ({_file_of(entry)})"
+
+
+def _finding(entry: Entry, others: list[Entry], replay: str, known: Mapping[str, str]) -> Finding:
+    outcome = entry.confirmed
+    assert outcome
+    title = title_of(entry)
     return Finding(
-        summary=without_names(f'When {plan}, the step "{owed}" fails: {seen}.'),
-        scenario=plan.scenario,
-        fault=plan.fault,
+        summary=title,
+        scenario=entry.plan.scenario,
+        fault=entry.plan.fault,
         expected=outcome.expected,
         observed=outcome.observed,
         proof=outcome.proof,
         plan=_file_of(entry),
         replay=replay,
-        same_symptom=[f"{other.plan} ({_file_of(other)})" for other in others],
+        known=reason_to_accept(title, known),
+        same_symptom=[_named(other) for other in others],
         timeline=outcome.evidence.timeline if outcome.evidence else [],
-        logs=outcome.evidence.logs if outcome.evidence else {},
     )
 
 
-def _log_of(finding: Finding, component: str) -> str:
-    return f"evidence/{Path(finding.plan).stem}/{safe_name(component)}.log"
+def _log_of(plan_id: str, component: str) -> str:
+    return f"evidence/{plan_id}/{safe_name(component)}.log"
 
 
 def _recognise(folder: Path) -> Iterator[str]:
     with contextlib.suppress(HarnessError):  # without its report, evidence cannot be told from the user's
         for finding in model.read_report(folder / REPORT).findings:
-            yield from (_log_of(finding, lane) for lane in {moment.lane for moment in finding.timeline})
+            plan_id = Path(finding.plan).stem
+            yield from (_log_of(plan_id, lane) for lane in {moment.lane for moment in finding.timeline})
+            yield from (f"evidence/{plan_id}/{name}" for name in ("timeline.txt", "objects.yaml"))
     yield from output.signed(folder, _SIGNATURES)
 
 
@@ -97,28 +141,28 @@ def clear(folder: Path) -> None:
 
 def write(report: SweepReport, folder: Path) -> None:
     files = {}
-    for finding in report.findings:
-        for component, log in finding.logs.items():
-            files[_log_of(finding, component)] = log
-    files["sweep.html"] = html.render("sweep.html", report=report, headline=_headline(report))
+    for plan_id, evidence in report.evidence.items():
+        files[f"evidence/{plan_id}/timeline.txt"] = text.moments(evidence.timeline)
+        files[f"evidence/{plan_id}/objects.yaml"] = text.as_yaml(evidence.objects)
+        for component, log in evidence.logs.items():
+            files[_log_of(plan_id, component)] = log
+    files["sweep.html"] = html.render("sweep.html", report=report)
+    files["sweep.md"] = formats.markdown(report)
+    files["sweep-junit.xml"] = formats.junit(report)
     files[REPORT] = report.as_yaml()
     _OUTPUT.write(folder, files)
 
 
-def _headline(report: SweepReport) -> str:
-    count = len(report.findings)
-    return f"{count} finding{'s' * (count != 1)}" if count or report.is_conclusive else "inconclusive"
-
-
 def lines(report: SweepReport) -> Iterator[str]:
+    """The last one states the result and the coverage."""
     for number, finding in enumerate(report.findings, 1):
         yield f"{number}. {finding.summary}"
-        rows = [("scenario", finding.scenario), ("proof", finding.proof), ("expected", finding.expected)]
-        rows += [("also when", other) for other in finding.same_symptom]
-        yield from (f"   {label + ':':<11}{value}" for label, value in [*rows, ("replay", finding.replay)])
+        for label, value in finding.facts:
+            yield f"   {label + ':':<11}{value}".replace("\n", "\n" + " " * 14)
         yield ""
     for tally in report.scenarios:
         yield f"{tally.name}: {tally}"
-    yield f"{_headline(report)} in {report.seconds:.0f} s"
-    if report.timing_note:
-        yield f"with {report.timing_note}"
+        yield from (f"   late: {plan}" for plan in tally.late)
+        yield from (f"   warning: {warning}" for warning in tally.warnings)
+    timings = f", with {report.timing_note}" if report.timing_note else ""
+    yield f"{report.headline} in {report.seconds:.0f} s{timings}; {report.coverage}"

@@ -151,6 +151,10 @@ class Target(Model):
     """Multiplies every deadline, and stretches every quiet window."""
     known_failures: dict[str, Annotated[str, Field(min_length=1)]] = {}
     """Requirement ids that are expected to fail, each with its reason."""
+    known_findings: dict[Annotated[str, Field(min_length=1)], Annotated[str, Field(min_length=1)]] = {}
+    """Words from the title of a sweep's finding that is accepted, each with the reason."""
+    ignored_fields: list[Annotated[str, Field(pattern=r"^[A-Z*]")]] = []
+    """What a sweep does not compare, as `Kind` or `Kind.status.field`. `*` stands for any text."""
 
     @property
     def is_reference(self) -> bool:

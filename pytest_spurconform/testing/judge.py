@@ -4,7 +4,7 @@ import contextlib
 import time
 from collections.abc import Callable, Iterator
 from contextvars import ContextVar
-from typing import TypeVar
+from typing import TypeVar, cast
 
 from pytest_spurconform._base.errors import GaveUp, HarnessError, Nonconformance
 from pytest_spurconform._base.timings import Deadline
@@ -75,13 +75,13 @@ class Judge:
         within = self._waiter.deadline(within)
         with self._waiter.step(what, within, _sources()):
             found, _ = self._until_either(probe, give_up, within)
-            if not found:
+            if not (found or self._waiter.is_skipping):
                 raise Nonconformance(f"{what}, within {within}", str(observed()))
-        return found
+        return cast(T, found)
 
     def expect_that(self, what: str, holds: object, observed: object) -> None:
         self.history.append(Step(time=time.monotonic(), text=what, sources=_sources()))
-        if not holds:
+        if not (holds or self._waiter.is_skipping):
             raise Nonconformance(what, str(observed))
 
     def expect_never(
@@ -99,6 +99,8 @@ class Judge:
         """
         within = Deadline.of(within)
         with self._waiter.step(what, within, _sources()):
+            if self._waiter.is_skipping:
+                return
             if until:
                 awaited, is_reached = until
                 self._expect_never_until(f"{what}, until {awaited}", violation, awaited, is_reached, within)

@@ -13,7 +13,7 @@ from pytest_spurconform.deploy.component import Component
 from pytest_spurconform.deploy.replica import Replica
 from pytest_spurconform.faults.matching import ObjectMatch
 from pytest_spurconform.faults.rules import Rule
-from pytest_spurconform.history.records import Verb
+from pytest_spurconform.history.records import LeaseTaken, Verb
 from pytest_spurconform.kube.client import Json
 from pytest_spurconform.testing.judge import Judge
 
@@ -129,7 +129,35 @@ class Leadership:
     @contextlib.contextmanager
     def occupied(self) -> Iterator[None]:
         """Stops the leader, and has an outsider hold and renew the Lease until the block ends."""
+        with self.vacant():
+            outsider = self._give_to_outsider()
+        with self._renewing(outsider):
+            yield
+
+    @contextlib.contextmanager
+    def usurped(self) -> Iterator[None]:
+        """Keeps the leader, which runs on, from renewing. Once the Lease has expired, an outsider holds it."""
+        leader = self.wait_for_leader()
+        hold = self.component.api.hold(verb=_WRITES, must_fire=False, **self._match)
+        try:
+            self._judge.let_run(f"the term of {leader} to expire", self.duration)
+            outsider = self._give_to_outsider()
+        finally:
+            hold.drop()  # what it held is out of date
+        with self._renewing(outsider):
+            yield
+
+    def _give_to_outsider(self) -> str:
         outsider = names.fresh(_OUTSIDER)
+        self._write({"holderIdentity": outsider, "leaseDurationSeconds": 3600})
+        self._occupied_at = time.monotonic()
+        taken = LeaseTaken(time=self._occupied_at, namespace=self.namespace, name=self.name)
+        self._judge.history.append(taken)
+        self._judge.fault(f"someone else holds {self}", f"its holderIdentity became {self.holder}")
+        return outsider
+
+    @contextlib.contextmanager
+    def _renewing(self, outsider: str) -> Iterator[None]:
         over = threading.Event()
 
         def renew() -> None:  # for electors that go by their own duration and not by the Lease's
@@ -137,10 +165,6 @@ class Leadership:
                 with contextlib.suppress(HarnessError):
                     self._write({})
 
-        with self.vacant():
-            self._write({"holderIdentity": outsider, "leaseDurationSeconds": 3600})
-            self._occupied_at = time.monotonic()
-        self._judge.fault(f"someone else holds {self}", f"its holderIdentity became {self.holder}")
         renewer = threading.Thread(target=renew, daemon=True)
         renewer.start()
         try:

@@ -11,6 +11,7 @@ from pytest_spurconform.testing.cleanup import Cleanup
 from pytest_spurconform.testing.judge import Judge
 from pytest_spurconform.testing.nodes import Nodes
 from pytest_spurconform.testing.objects import Objects
+from pytest_spurconform.testing.webhooks import Webhooks
 from pytest_spurconform.testing.workloads import Workloads
 
 _HARMLESS_STALL_SECONDS = 1  # Kubernetes' own objective for a request about one object
@@ -36,6 +37,7 @@ class Trial:
         self.cleanup = Cleanup(deployment)
         self.objects = Objects(deployment, self.judge, self.cleanup)
         self.nodes = Nodes(deployment, self.objects, self.judge)
+        self.webhooks = Webhooks(deployment.kube, deployment.profile.name)
         self._at_end: list[Callable[[], object]] = []
         self._simulation = context.simulation
         if self._simulation:

@@ -26,6 +26,15 @@ def test_webhooks_answer_through_their_service(components):
     assert kube.refresh(made | {"apiVersion": "example.com/v2"})["converted"]
 
 
+def test_webhooks_can_be_made_to_fail(components, webhooks):
+    with webhooks.failing() as count_failures:
+        with pytest.raises(HarnessError, match="failed calling webhook"):
+            components.kube.create(widget(components, "unchecked", size=1))
+        assert count_failures() == 1
+
+    components.kube.create(widget(components, "checked", size=1))
+
+
 def test_each_replica_has_the_same_port_to_itself(components):
     replicas = components["operator"].replicas
     answers = [ask(replica) for replica in replicas]

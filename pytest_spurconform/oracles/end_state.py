@@ -1,0 +1,139 @@
+"""The objects that a run leaves, compared in full and in both directions with those of clean runs."""
+
+from collections import Counter
+from collections.abc import Collection, Iterator, Sequence
+from typing import TypeVar
+
+from pytest_spurconform.history.history import History
+from pytest_spurconform.oracles import objects
+from pytest_spurconform.oracles.noise import StableNames
+from pytest_spurconform.oracles.objects import Fields, Path
+from pytest_spurconform.oracles.symptom import Symptom
+
+# By `Kind name`: for each object of that name, its values with their paths.
+State = dict[str, list[list[tuple[Path, list[str]]]]]
+T = TypeVar("T")
+_LONGEST_SHOWN = 60
+
+
+def state_of(history: History) -> State:
+    stable = StableNames(history)
+    state: State = {}
+    for change in objects.alive(history):
+        fields = objects.fields_of(change.object)
+        renamed = [(tuple(map(stable, path)), list(map(stable, values))) for path, values in fields.items()]
+        state.setdefault(stable.of(change), []).append(renamed)
+    return state
+
+
+def differences(clean: Sequence[State], found: State, ignored: Collection[str] = ()) -> list[Symptom]:
+    """How `found` departs from what the clean runs agree on. What they disagree on is noise."""
+    symptoms: list[Symptom] = []
+    *expected, actual = with_varying_names_pooled(clean, found)
+    for subject in sorted({*actual, *expected[0]}):
+        kind = subject.partition(" ")[0]
+        counts = {len(state.get(subject, [])) for state in expected}
+        if len(counts) > 1 or objects.is_ignored(kind, (), ignored):
+            continue
+        surplus = len(actual.get(subject, [])) - counts.pop()
+        if surplus > 0:
+            symptoms.append(Symptom("extra", subject, f"there {_are(surplus)} {surplus} {subject} too many"))
+        elif surplus < 0:
+            symptoms.append(Symptom("missing", subject, f"{-surplus} {subject} {_are(-surplus)} missing"))
+        else:
+            runs = [_pooled(state[subject]) for state in expected]
+            for path, text in _field_differences(runs, _pooled(actual[subject]), is_secret=kind == "Secret"):
+                if not objects.is_ignored(kind, path, ignored):
+                    symptoms.append(
+                        Symptom("field", f"{subject} {objects.dotted(path)}", f"{subject} {text}")
+                    )
+    return symptoms
+
+
+def with_varying_names_pooled(
+    clean: Sequence[dict[str, list[T]]], found: dict[str, list[T]]
+) -> list[dict[str, list[T]]]:
+    """The clean runs and then the other. Names that the clean runs do not share, as with a hash, become `*`."""
+    shared = set(clean[0]).intersection(*clean)
+    varying_kinds = {subject.partition(" ")[0] for run in clean for subject in run if subject not in shared}
+    runs = []
+    for run in [*clean, found]:
+        pooled: dict[str, list[T]] = {}
+        for subject, items in run.items():
+            kind = subject.partition(" ")[0]
+            is_varying = subject not in shared and kind in varying_kinds
+            pooled.setdefault(f"{kind} *" if is_varying else subject, []).extend(items)
+        runs.append(pooled)
+    return runs
+
+
+def _are(count: int) -> str:
+    return "is" if count == 1 else "are"
+
+
+def _pooled(namesakes: list[list[tuple[Path, list[str]]]]) -> Fields:
+    pooled: Fields = {}
+    for fields in namesakes:
+        for path, values in fields:
+            pooled[path] = sorted(pooled.get(path, []) + values)
+    return pooled
+
+
+def _field_differences(clean: list[Fields], found: Fields, *, is_secret: bool) -> Iterator[tuple[Path, str]]:
+    varying_parents = _parents_of_varying_keys(clean)
+    known = {prefix for fields in clean for prefix in _prefixes(fields)}
+    for path in sorted({*clean[0], *found}):
+        expected = [fields.get(path, []) for fields in clean]
+        actual = found.get(path, [])
+        if any(values != expected[0] for values in expected):
+            if all(expected) and not actual:
+                yield path, f"lacks {objects.dotted(path)}"
+            continue
+        first_unknown = next((path[:end] for end in range(1, len(path) + 1) if path[:end] not in known), None)
+        if first_unknown and first_unknown[:-1] in varying_parents:
+            continue
+        if actual != expected[0] and not _is_harmless_leftover(path, expected[0], actual):
+            yield path, _describe(path, expected[0], actual, is_secret=is_secret)
+
+
+def _prefixes(fields: Fields) -> set[Path]:
+    return {path[:end] for path in fields for end in range(1, len(path) + 1)}
+
+
+def _parents_of_varying_keys(clean: list[Fields]) -> set[Path]:
+    """Where two clean runs each have a key that the other lacks, keys are made up anew in each run."""
+    parents: set[Path] = set()
+    first = _prefixes(clean[0])
+    for other in map(_prefixes, clean[1:]):
+        parents |= {path[:-1] for path in first - other} & {path[:-1] for path in other - first}
+    return parents
+
+
+def _is_condition(path: Path, values: list[str]) -> bool:
+    return path[-1].startswith("[") and path[-1] != "[]" and set(values) <= {"True", "False", "Unknown"}
+
+
+def _is_harmless_leftover(path: Path, expected: list[str], actual: list[str]) -> bool:
+    """A condition that only one side has, and that says all is well, as Degraded=False does."""
+    if not _is_condition(path, expected + actual):
+        return False
+    is_good_when_true = objects.is_good_when_true(path[-1].strip("[]"))
+    lost = Counter(expected) - Counter(actual)
+    gained = Counter(actual) - Counter(expected)
+    if lost:
+        return not gained and not is_good_when_true and set(lost) == {"False"}
+    return set(gained) == {str(is_good_when_true)}
+
+
+def _describe(path: Path, expected: list[str], actual: list[str], *, is_secret: bool) -> str:
+    lost = ", ".join(Counter(expected) - Counter(actual))
+    gained = ", ".join(Counter(actual) - Counter(expected))
+    if path == ("metadata", "deletionTimestamp"):
+        return "is stuck in deletion" if gained else "is not being deleted"
+    if gained and _is_condition(path, expected + actual):
+        return f"is left with {path[-1].strip('[]')}={gained}"
+    if is_secret or len(lost + gained) > _LONGEST_SHOWN or "\n" in lost + gained:
+        return f"ends with another {objects.dotted(path)}"
+    if not gained:
+        return f"lacks {objects.dotted(path)} {lost}"
+    return f"ends with {objects.dotted(path)} {gained}, not {lost or 'unset'}"

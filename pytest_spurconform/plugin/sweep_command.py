@@ -1,0 +1,17 @@
+"""The scenario of `spurconform sweep -- COMMAND`."""
+
+from pathlib import Path
+
+import pytest
+
+from pytest_spurconform.deploy.deployment import Deployment
+from pytest_spurconform.sweep import command
+from pytest_spurconform.testing.trial import Trial
+
+
+@pytest.mark.spur_scenario
+def test_command(
+    spur_trial: Trial, components: Deployment, kubeconfig: Path, pytestconfig: pytest.Config
+) -> None:
+    argv = command.parse(pytestconfig.option.spur_command)
+    command.run(argv, spur_trial, kubeconfig, pytestconfig.invocation_params.dir)

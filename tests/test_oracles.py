@@ -1,0 +1,190 @@
+"""What the oracles find in a history, and what they leave alone."""
+
+import pytest
+from histories import api, history, seen
+
+from pytest_spurconform._base import names
+from pytest_spurconform.history.records import LeaseTaken, Output, Restart
+from pytest_spurconform.oracles import alarms, crashes, end_state, leaders, lifetimes, rest
+from pytest_spurconform.oracles.edits import edits_of
+from pytest_spurconform.oracles.noise import masked
+
+
+def texts(symptoms):
+    return [symptom.text for symptom in symptoms]
+
+
+def note(replicas=3, conditions=(("Ready", "True"),), metadata=None, **status):
+    status = {"id": names.fresh("id").upper(), "runtimeState": "up", **status}
+    status["conditions"] = [{"type": type, "status": value, "reason": "Any"} for type, value in conditions]
+    return seen(name=names.fresh("note"), metadata=metadata, spec={"replicas": replicas}, status=status)
+
+
+def differences(first, second, found, ignored=()):
+    *clean, actual = (end_state.state_of(history(*records)) for records in (first, second, found))
+    return texts(end_state.differences(clean, actual, ignored))
+
+
+@pytest.mark.parametrize(
+    ("found", "said"),
+    [
+        ([note()], []),
+        ([note(conditions=[("Ready", "True"), ("Degraded", "False")])], []),
+        (
+            [note(conditions=[("Ready", "True"), ("Degraded", "True")])],
+            ["Note note-* is left with Degraded=True"],
+        ),
+        ([note(conditions=[("Ready", "False")])], ["Note note-* is left with Ready=False"]),
+        ([note(replicas=0)], ["Note note-* lacks spec.replicas 3"]),
+        ([note(replicas=2)], ["Note note-* ends with spec.replicas 2, not 3"]),
+        ([note(runtimeState="down")], ["Note note-* ends with status.runtimeState down, not up"]),
+        ([note(error="lost")], ["Note note-* ends with status.error lost, not unset"]),
+        ([note(metadata={"deletionTimestamp": "now"})], ["Note note-* is stuck in deletion"]),
+        ([], ["1 Note note-* is missing"]),
+        ([note(), note()], ["there is 1 Note note-* too many"]),
+        ([note(), seen("Pod", "job-7")], ["there is 1 Pod job-7 too many"]),
+    ],
+)
+def test_end_state_is_compared_in_full_and_in_both_directions(found, said):
+    assert differences([note()], [note()], found) == said
+
+
+def test_what_the_clean_runs_disagree_on_is_noise():
+    assert not differences([note(1)], [note(2)], [note(3)])
+    assert not differences([note()], [], [note(), note()])
+
+
+@pytest.mark.parametrize("ignored", ["Note", "Note.spec", "*.spec.replicas"])
+def test_target_can_ignore_a_field(ignored):
+    assert not differences([note()], [note()], [note(2)], [ignored])
+    assert differences([note()], [note()], [note(2)], ["Note.spec.replica", "Pod"])
+
+
+def test_generated_names_are_alike_but_a_stateful_sets_pods_are_not():
+    def pod(name):
+        return [seen("Pod", name, metadata={"generateName": "db-"})]
+
+    assert not differences(pod("db-aaaaa"), pod("db-aaaaa"), pod("db-ccccc"))
+    assert differences(pod("db-0"), pod("db-0"), pod("db-1"))
+
+
+def test_lost_owner_shows_and_a_secrets_value_does_not():
+    def run(owners, value):
+        references = [{"uid": "uid-of-note"}] * owners
+        return [seen(), seen("Secret", "key", metadata={"ownerReferences": references}, data={"key": value})]
+
+    assert differences(run(1, "a"), run(1, "a"), run(0, "b")) == [
+        "Secret key ends with another data.key",
+        "Secret key ends with another metadata.ownerReferences",
+    ]
+
+
+def test_object_replaced_under_its_name_shows_though_the_end_is_the_same():
+    once = lifetimes.lifetimes_of(history(seen(uid="first")))
+    twice = lifetimes.lifetimes_of(
+        history(seen(uid="first"), seen(uid="first", type="DELETED"), seen(uid="next"))
+    )
+
+    assert texts(lifetimes.remade([once, once], twice)) == ["Note note is deleted and made again"]
+    assert not lifetimes.remade([once, twice], twice)
+    assert not lifetimes.remade([twice, twice], once)
+
+
+def test_second_scratch_object_that_is_tidied_up_is_no_symptom():
+    once = {"Secret key-*": [False]}
+
+    assert not lifetimes.remade([once, once], {"Secret key-*": [False, False]})
+
+
+def event(time):
+    about = {"kind": "Note", "name": "note"}
+    return seen("Event", f"event-{time}", time=time, reason="Synced", involvedObject=about)
+
+
+STEADY = [tenth / 10 for tenth in range(100)]
+BACKOFF = [0.3, 0.6, 1.2, 2.5, 5, 10]
+
+
+@pytest.mark.parametrize(
+    ("records", "said"),
+    [
+        ([api("patch", "notes", "a", time=time) for time in STEADY], ["operator writes notes in a hot loop"]),
+        ([event(time) for time in range(11)], ["Synced Events pile up on a Note at rest"]),
+        (
+            [seen(time=time, status={"up": str(time % 2)}) for time in range(11)],
+            ["status.up of a Note flaps for ever"],
+        ),
+        ([api("update", "leases", "a", time=time) for time in STEADY], []),
+        ([api("patch", "notes", "a", time=time) for time in range(11)], []),
+        ([api("patch", "notes", "a", time=time) for time in STEADY[:25]], []),
+        ([event(time) for time in BACKOFF], []),
+    ],
+    ids=["hot loop", "events", "flapping", "renewals", "resync", "burst", "backoff"],
+)
+def test_only_what_goes_on_steadily_is_restless(records, said):
+    assert texts(rest.restlessness(history(*records), 0, 10)) == said
+
+
+def test_rest_is_not_counted_while_a_new_process_awaits_its_lease():
+    before = [api("update", "leases", "lock", holder="me"), seen(time=2)]
+    restart = Restart(time=3, component="operator", replica="pod", is_crash=False)
+
+    assert rest.seconds_at_rest(history(*before), 0, 10) == 8
+    assert rest.seconds_at_rest(history(*before, restart, api("get", "leases", "lock", time=4)), 0, 10) == 0
+
+
+@pytest.mark.parametrize(("time", "is_found"), [(2, False), (5.1, False), (6, True)])
+def test_write_is_wrong_once_another_holds_the_lease(time, is_found):
+    records = [
+        seen(),
+        api("update", "leases", "lock", holder="me"),
+        LeaseTaken(time=5, namespace="", name="lock"),
+    ]
+
+    found = leaders.writes_without_the_lease(history(*records, api("patch", "notes", "note", time=time)))
+
+    assert bool(found) == is_found
+
+
+def test_recovered_panic_and_unasked_exit_show():
+    def log(text):
+        return history(Output(time=1, component="operator", text=text))
+
+    def restart(is_crash):
+        return history(Restart(time=1, component="operator", replica="pod", is_crash=is_crash))
+
+    assert texts(crashes.crashes(log('E0101 "Observed a panic" panic="nil map"'))) == ["operator panics"]
+    assert texts(crashes.crashes(restart(is_crash=True))) == ["operator exits by itself"]
+    assert not crashes.crashes(log("flag panic: false")) + crashes.crashes(restart(is_crash=False))
+
+
+def test_failure_shown_for_a_moment_is_an_alarm():
+    records = [
+        note(conditions=[("Degraded", "True")]),
+        note(conditions=[("Degraded", "False"), ("Ready", "False")]),
+    ]
+
+    assert texts(alarms.alarms(history(*records))) == ["a Note shows Degraded=True"]
+
+
+def test_scenarios_edits_are_told_from_the_components():
+    child = seen("Secret", "child")
+    write = api("create", "secrets", "child")
+    write.version_after = child.version
+    changes = [
+        seen(),
+        seen(type="MODIFIED", status={"a": 1}),
+        seen(type="MODIFIED", spec={"a": 1}),
+        seen(type="DELETED"),
+    ]
+
+    edits = edits_of(history(child, write, *changes))
+
+    assert list(map(str, edits)) == ["creates Note note", "edits Note note", "deletes Note note"]
+
+
+def test_masking_hides_names_ids_and_hashes():
+    text = f"{names.fresh('node')} runs job 12 as worker-7f9c4d, 0b5ad7e2-aaaa-4bcd-8def-0123456789ab"
+
+    assert masked(text) == "node-* runs job # as worker-#, #"
+    assert masked("worker-574d9f6d8f-tvtkq is ready") == "worker-* is ready"
