@@ -62,6 +62,20 @@ def test_timings_do_not_change_the_verdict_on_a_late_label(results, arguments, o
     assert result["outcome"] == outcome, result
 
 
+def test_a_busy_machine_does_not_lengthen_the_delay_of_the_label(results, pytester):
+    pytester.makepyfile(
+        busy="""
+        from pytest_spurconform.history import waiter
+
+        waiter.stalled_seconds = lambda stalls, start, end: 0.95 * (end - start)
+        """
+    )
+
+    result = results("--spur-only=SPUR-11", "-p", "busy")["SPUR-11"]
+
+    assert result["outcome"] == "passed", result
+
+
 def test_an_operator_that_never_recovers_is_not_blamed_for_stale_resources(results):
     result = results("--spur-only=SPUR-4", "--spur-mutant=never-reregisters")["SPUR-4"]
 

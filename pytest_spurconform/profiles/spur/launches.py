@@ -1,5 +1,7 @@
 """LaunchJob: what the agent answers, and what the controller makes of a launch that fails."""
 
+import time
+
 from pytest_spurconform._base import names
 from pytest_spurconform._base.errors import HarnessError
 from pytest_spurconform.faults.matching import GrpcCode
@@ -144,7 +146,8 @@ class Launches:
             lists = self._operator.api.calls(verb="list", resource="spurjobs", since=began)
             return bool(launch.ended) or any(call.ended for call in lists)
 
-        self._judge.observe(lambda: launch.ended, self._judge.timings["late-label"])
+        # By the clock, as `lookup` is: a wait that a busy machine stretches would use the agent's time up.
+        time.sleep(self._judge.timings["late-label"].seconds)
         # An agent that looks in a cache sends no request, so it gets time instead.
         self._judge.observe(has_looked, self._lookup * _WAIT_FOR_A_LOOK)
 
