@@ -32,6 +32,8 @@ def parse(text: str) -> list[str]:
 
 def run(argv: list[str], trial: Trial, kubeconfig: Path, folder: Path) -> None:
     began = time.monotonic()
+    if simulation := trial.deployment.context.simulation:
+        simulation.provide_nodes()  # such a test may look for Nodes before any pod needs one
     trial.at_end(lambda: _remove_leftovers(trial, began))
     log = processes.Log()
     process = processes.Process(argv, log, env=os.environ | {"KUBECONFIG": str(kubeconfig)}, cwd=folder)

@@ -40,6 +40,10 @@ class Simulation:
         if self._images:
             self._images.begin_trial()
 
+    def provide_nodes(self) -> None:
+        if self._demand:  # else the kubelets are real
+            self.pool.fill()
+
     def require_images(self) -> None:
         if self._images:
             self._images.require_all()

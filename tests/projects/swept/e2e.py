@@ -6,6 +6,7 @@ from kubernetes import client, config
 
 config.load_kube_config()
 api = client.CoreV1Api()
+assert api.list_node().items, "a cluster has Nodes"
 metadata = {"name": "note", "labels": {"copied": "yes"}}
 api.create_namespaced_config_map("default", {"metadata": metadata, "data": {"text": "hello"}})
 while not api.list_namespaced_secret("default").items:
