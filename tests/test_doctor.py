@@ -10,6 +10,8 @@ PROJECTS = Path(__file__).parent / "projects"
 pytestmark = pytest.mark.cluster
 OBSTACLES = [
     "does not serve Route in route.openshift.io/v1; add its CRD to `crds`, or write `omit: [Route/web]`",
+    "route peer leads to the port grpc of component guarded, which has none such",
+    "unknown component in route typo: 'operater'; did you mean 'operator'?",
     "behind which nothing would run",
     "takes its CA from Certificate",
     "ConfigMap/unquoted would be refused",

@@ -10,6 +10,7 @@ from pytest_spurconform.deploy.manifests import CRD, title_of
 from pytest_spurconform.deploy.served_apis import ServedApis
 from pytest_spurconform.kube.client import Json, name_of
 from pytest_spurconform.target import variables
+from pytest_spurconform.target.profile import Route
 from pytest_spurconform.target.schema import ComponentSpec
 
 _MONITORING_GROUPS = (
@@ -85,6 +86,26 @@ class Bundle:
 
     def is_component(self, obj: Json) -> bool:
         return any(obj is workload for workload in self.workloads.values())
+
+    def ports(self, name: str) -> dict[str, int]:
+        listed = self.containers[name].get("ports", [])
+        named = {port["name"]: port["containerPort"] for port in listed if "name" in port}
+        return named | self.specs[name].ports
+
+    def check_routes(self, routes: Mapping[str, Route]) -> None:
+        for name, route in routes.items():
+            with noting(self.problems, f"the container of component {route.to}"):
+                self._check_route(name, route)
+
+    def _check_route(self, name: str, route: Route) -> None:
+        for end in (route.via, route.to):
+            if end not in self.specs:
+                raise unknown(f"component in route {name}:", end, self.specs)
+        if route.to in self.containers and route.port not in self.ports(route.to):
+            raise HarnessError(
+                f"route {name} leads to the port {route.port} of component {route.to}, which has none such; "
+                f"give that component `ports: {{{route.port}: NUMBER}}`"
+            )
 
     @contextlib.contextmanager
     def _reading(self) -> Iterator[None]:

@@ -126,6 +126,7 @@ class _Installer:
         bundle = Bundle(
             self._spec.components, values, self._apis, runs_containers=self._cluster.runs_containers
         )
+        bundle.check_routes(self._routes)
         components = self._create_components(bundle)
         connector = ProxyConnector(context, components, self._routes, self._injector.token)
         held.callback(connector.close)
@@ -199,8 +200,7 @@ class _Installer:
             guards.refuse_second_copy(container["image"], self._context.kube.pods.list(), INSTANCE)
         if spec.replicas:
             workload["spec"]["replicas"] = spec.replicas
-        ports = {port["name"]: port["containerPort"] for port in container.get("ports", []) if "name" in port}
-        return Component(name, self._context, workload, container["name"], ports | spec.ports)
+        return Component(name, self._context, workload, container["name"], bundle.ports(name))
 
     def _create_namespaces(self, objects: list[Json]) -> None:
         used = [self._namespace, *(obj["metadata"].get("namespace") for obj in objects)]

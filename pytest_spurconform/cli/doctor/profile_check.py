@@ -14,6 +14,7 @@ from pytest_spurconform.deploy.bundle import Bundle, noting
 from pytest_spurconform.deploy.obstacles import Obstacles
 from pytest_spurconform.deploy.served_apis import ServedApis
 from pytest_spurconform.kube.client import Kube
+from pytest_spurconform.profiles import registry
 from pytest_spurconform.target.schema import ProfileSpec
 
 
@@ -44,6 +45,7 @@ class ProfileCheck:
         }
         runs_containers = cluster != "local"
         self._bundle = Bundle(spec.components, values, apis, runs_containers=runs_containers)
+        self._bundle.check_routes({**registry.get(name).routes, **spec.routes})
         self._obstacles = Obstacles(self._bundle, apis, runs_containers=runs_containers)
         self._rehearsal = Rehearsal(throwaway, self._bundle) if throwaway else None
 
