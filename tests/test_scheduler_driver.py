@@ -33,3 +33,27 @@ def test_repeated_binding_of_an_earlier_pod_does_not_use_up_the_refusal(pytester
     )
 
     result.assert_outcomes(passed=1)
+
+
+ANOTHER_RUN_STARTS = """
+import pytest
+
+from pytest_spurconform.cluster.simulation import node_pool
+
+
+@pytest.mark.spur_profile("scheduler")
+def test_node_stays(scheduler, kube):
+    node = scheduler.add_node()
+
+    node_pool.remove_leftovers(kube)
+
+    assert kube.nodes.get(node)
+"""
+
+
+def test_run_that_starts_on_the_same_cluster_leaves_the_nodes_alone(pytester, on_shared_cluster):
+    pytester.makepyfile(test_own=ANOTHER_RUN_STARTS)
+
+    result = pytester.runpytest_subprocess("--spur-target=reference", "-m", "not conformance")
+
+    result.assert_outcomes(passed=1)

@@ -4,6 +4,7 @@ import argparse
 import contextlib
 import os
 import sys
+import threading
 from collections import deque
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
@@ -22,6 +23,8 @@ from pytest_spurconform.run.selfcheck import Check
 from pytest_spurconform.target.profile import Mutant
 
 _LONG_LIST = 15
+# A run keeps about half a core busy. With more at once they stall each other, and give no verdict.
+_RUNS_AT_ONCE = 2 * (os.cpu_count() or 1) + 1
 # Nothing will come of waiting for a build that does nothing. It still gets a minute to start.
 _HURRY = ("--spur-timing-scale=0.2", "--spur-timing=startup=300")
 
@@ -40,6 +43,7 @@ def main(arguments: argparse.Namespace) -> int:
     with contextlib.ExitStack() as held:
         folder = (given.report or held.enter_context(processes.scratch_folder())).absolute()
         pool = held.enter_context(ThreadPoolExecutor(2 * len(run.profiles)))
+        slots = threading.Semaphore(_RUNS_AT_ONCE)
         runners: list[_Runner] = []
         lanes = []
         for profile in run.profiles:
@@ -47,7 +51,8 @@ def main(arguments: argparse.Namespace) -> int:
             # A cluster holds one deployment of a profile, so a long list is shared with a second cluster.
             count = 2 if len(waiting) > _LONG_LIST and provide.kind_of(given) == "local" else 1
             while len(runners) < count:
-                runners.append(_Runner(run, held.enter_context(provide.cluster(run.options)), folder))
+                cluster = held.enter_context(provide.cluster(run.options))
+                runners.append(_Runner(run, cluster, folder, slots))
                 held.callback(runners[-1].stop)
             lanes += [pool.submit(checker.work_off, profile, waiting, runner) for runner in runners[:count]]
         for lane in lanes:
@@ -58,14 +63,21 @@ def main(arguments: argparse.Namespace) -> int:
 class _Runner:
     """Runs the suites on one cluster, each time in a process of its own."""
 
-    def __init__(self, run: RunConfig, cluster: ClusterInfo, folder: Path) -> None:
+    def __init__(
+        self, run: RunConfig, cluster: ClusterInfo, folder: Path, slots: threading.Semaphore
+    ) -> None:
         self._options = replace(run.options, mutant=None).arguments()
         self._cluster = cluster
         self._folder = folder
+        self._slots = slots
         self._running: list[processes.Process] = []
         self._is_stopped = False
 
     def results(self, name: str, ids: list[str], *more: str) -> list[Result]:
+        with self._slots:
+            return self._run(name, ids, more)
+
+    def _run(self, name: str, ids: list[str], more: tuple[str, ...]) -> list[Result]:
         if self._is_stopped:
             raise HarnessError("stopped")
         folder = self._folder / safe_name(name)

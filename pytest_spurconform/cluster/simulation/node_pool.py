@@ -7,7 +7,7 @@ from pytest_spurconform.cluster.node_agent import NodeAgent
 from pytest_spurconform.cluster.simulation.pods import SimulatedPods
 from pytest_spurconform.kube.client import Json, Kube, name_of
 
-POOL = "spurconform.io/pool"
+POOL = "spurconform.io/on-demand"  # any deployment that starts deletes Nodes with this label
 _ZONES = ("a", "b", "c")  # three, for a quorum whose members must keep apart
 _ALLOCATABLE = {"cpu": "64", "memory": "256Gi", "ephemeral-storage": "1Ti", "pods": "250"}
 
