@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: install conformance conformance-kind test bench soak lint protocol
+.PHONY: install conformance conformance-kind test selfcheck bench soak lint protocol
 
 install: .venv/.installed
 
@@ -18,7 +18,10 @@ conformance-kind: install
 	ci/with-kind $(BIN)/pytest -m conformance
 
 test: install
-	$(BIN)/pytest tests -n2 --dist=loadfile
+	$(BIN)/pytest tests -n3 --dist=loadfile
+
+selfcheck: install
+	$(BIN)/spurconform selfcheck
 
 bench: install
 	$(BIN)/python ci/bench $(RUNS)

@@ -2,6 +2,7 @@
 
 import dataclasses
 import functools
+import itertools
 import os
 import re
 import shlex
@@ -72,7 +73,8 @@ def test_commands_that_cannot_run_here_use_real_options(page):
         if argv[0] == "pytest" or argv[1] in ("run", "sweep"):
             known = known | options_of("pytest")
 
-        assert {word.partition("=")[0] for word in argv if word.startswith("--")} <= known
+        ours = itertools.takewhile(lambda word: word != "--", argv)  # another program's command follows
+        assert {word.partition("=")[0] for word in ours if word.startswith("--")} <= known
 
 
 def anchors_of(page):

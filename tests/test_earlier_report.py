@@ -37,7 +37,12 @@ def verdicts_left_by(pytester):
     ],
 )
 def test_run_that_ends_early_leaves_no_verdict(verdicts_left_by, arguments, conftest):
-    assert verdicts_left_by(arguments, conftest) == {"sweep.yaml", "sweep.html"}
+    assert verdicts_left_by(arguments, conftest) == {
+        "sweep.yaml",
+        "sweep.html",
+        "sweep.md",
+        "sweep-junit.xml",
+    }
 
 
 @pytest.mark.parametrize(

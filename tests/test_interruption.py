@@ -82,7 +82,11 @@ def test_signal_leaves_nothing_behind(waiting_run, tmp_path, number):
         assert report_in(tmp_path)["verdict"] == "inconclusive"
 
 
-@pytest.mark.parametrize("victim", ["bin/etcd", "bin/kube-apiserver", "spurconform.proxy"])
+@pytest.mark.parametrize(
+    "victim",
+    ["--listen-client-urls", "bin/kube-apiserver", "spurconform.proxy"],
+    ids=["etcd", "API server", "proxy"],
+)
 def test_death_of_the_harness_is_never_blamed_on_the_build(waiting_run, tmp_path, victim):
     os.kill(
         next(pid for pid, argv in processes_in(tmp_path / "tmp").items() if victim in argv), signal.SIGKILL

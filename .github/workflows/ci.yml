@@ -28,7 +28,7 @@ jobs:
       - run: ci/actionlint
       - run: ci/allow-user-namespaces
       - run: make test
-      - run: .venv/bin/spurconform selfcheck
+      - run: make selfcheck
       - id: list
         run: echo "cells=$(ci/matrix list)" >> "$GITHUB_OUTPUT"
 
