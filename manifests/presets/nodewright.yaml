@@ -1,4 +1,5 @@
-# NVIDIA NodeWright, v0.18.0 and later. On `local` it finds nodewright-operator on PATH.
+# NVIDIA NodeWright, v0.19.0 and later; for v0.18.x, extend it with `features: []`.
+# On `local` it finds nodewright-operator on PATH.
 apiVersion: spurconform/v1
 kind: Target
 implementation:

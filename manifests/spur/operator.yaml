@@ -5,12 +5,15 @@ metadata: {name: operator}
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata: {name: "${namespace}"}
+# As much as Spur's own example grants, so that a build which uses more of that is not refused.
 rules:
-  - {apiGroups: [""], resources: [nodes], verbs: [list, watch]}
-  - {apiGroups: [""], resources: [pods], verbs: [list, watch, create, delete]}
-  - {apiGroups: [""], resources: [services], verbs: [create, delete]}
-  - {apiGroups: [spur.amd.com], resources: [spurjobs], verbs: [get, list, watch, patch]}
-  - {apiGroups: [spur.amd.com], resources: [spurjobs/status], verbs: [patch]}
+  - {apiGroups: [""], resources: [nodes], verbs: [get, list, watch]}
+  - {apiGroups: [""], resources: [events], verbs: [create, patch]}
+  - apiGroups: [""]
+    resources: [configmaps, services, pods, pods/log, pods/status]
+    verbs: &manage [get, list, watch, create, update, patch, delete]
+  - {apiGroups: [policy], resources: [poddisruptionbudgets], verbs: *manage}
+  - {apiGroups: [spur.amd.com], resources: [spurjobs, spurjobs/finalizers, spurjobs/status], verbs: *manage}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding

@@ -95,8 +95,12 @@ class Kueue:
     def create_gated_pod(self, workload: Json) -> Json:
         metadata = {
             "name": names.fresh("pod"),
+            # Kueue knows a topology-aware pod by the label before v0.14, and by the annotation since.
             "labels": {f"{GROUP}/tas": "true", f"{GROUP}/podset": _POD_SET},
-            "annotations": {f"{GROUP}/workload": name_of(workload)},
+            "annotations": {
+                f"{GROUP}/workload": name_of(workload),
+                f"{GROUP}/podset-required-topology": _RACK,
+            },
         }
         spec = self._pod_spec(self._queue_of(workload)) | {"schedulingGates": [_GATE]}
         return self._add({"apiVersion": "v1", "kind": "Pod", "metadata": metadata, "spec": spec})

@@ -11,7 +11,9 @@ from pytest_spurconform.profiles.nodewright.text import mentioned
 from pytest_spurconform.profiles.nodewright.workloads import namespaced_name
 
 # A build that warns before it writes the condition warns again if that pass has to be repeated.
-_MOST_ON_ENTRY = 2
+_MOST_ON_A_NODE = 2
+# Upstream's first pass also loses the condition to its finalizer patch, and so always warns the resource twice.
+_MOST_ON_THE_RESOURCE = 3
 
 
 def occurrences(events: Iterable[Json]) -> int:
@@ -72,7 +74,8 @@ class Events:
 
     def expect_no_repeats(self, node: str | None = None, *, earlier: int = 0) -> None:
         """Apart from `earlier` Warnings, those of the hold's beginning stay the only ones."""
-        self.expect_at_most(earlier + _MOST_ON_ENTRY, node)
+        on_entry = _MOST_ON_A_NODE if node else _MOST_ON_THE_RESOURCE
+        self.expect_at_most(earlier + on_entry, node)
         settled = self.warnings(node)
         # events.k8s.io's recorder hides repeats after the second, until the object has a new version.
         self._touch(node)

@@ -145,7 +145,10 @@ class Manager:
 
 
 def _owner(pod: Json) -> Key:
-    return key_of(pod)[0], pod["metadata"].get("annotations", {}).get(f"{GROUP}/workload", "")
+    """Like Kueue since v0.14, it does not heed a pod whose annotations ask for no topology."""
+    annotations = pod["metadata"].get("annotations", {})
+    asks_for_topology = f"{GROUP}/podset-required-topology" in annotations
+    return key_of(pod)[0], annotations.get(f"{GROUP}/workload", "") if asks_for_topology else ""
 
 
 def _is_gated(pod: Json) -> bool:
