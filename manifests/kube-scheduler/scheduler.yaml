@@ -35,7 +35,7 @@ spec:
     spec:
       serviceAccountName: scheduler
       terminationGracePeriodSeconds: 5
-      securityContext: {runAsNonRoot: true, runAsUser: 65532}
+      securityContext: {runAsNonRoot: true, runAsUser: 65532, seccompProfile: {type: RuntimeDefault}}
       containers:
         - name: scheduler
           command: [kube-scheduler]

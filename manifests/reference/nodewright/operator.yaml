@@ -8,7 +8,7 @@ spec:
     spec:
       serviceAccountName: operator
       terminationGracePeriodSeconds: 5
-      securityContext: {runAsNonRoot: true, runAsUser: 65532}
+      securityContext: {runAsNonRoot: true, runAsUser: 65532, seccompProfile: {type: RuntimeDefault}}
       containers:
         - name: operator
           image: spurconform/operator

@@ -27,7 +27,7 @@ spec:
     spec:
       serviceAccountName: scheduler
       terminationGracePeriodSeconds: 5
-      securityContext: {runAsNonRoot: true, runAsUser: 65532}
+      securityContext: {runAsNonRoot: true, runAsUser: 65532, seccompProfile: {type: RuntimeDefault}}
       containers:
         - name: scheduler
           image: spurconform/controller

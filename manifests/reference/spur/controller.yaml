@@ -7,7 +7,7 @@ spec:
     metadata: {labels: {app: spur-controller}}
     spec:
       terminationGracePeriodSeconds: 5
-      securityContext: {runAsNonRoot: true, runAsUser: 65532}
+      securityContext: {runAsNonRoot: true, runAsUser: 65532, seccompProfile: {type: RuntimeDefault}}
       containers:
         - name: controller
           image: spurconform/controller

@@ -9,7 +9,7 @@ spec:
     metadata: {labels: {ate.dev/worker-pool: reference}}
     spec:
       terminationGracePeriodSeconds: 5
-      securityContext: {runAsNonRoot: true, runAsUser: 65532}
+      securityContext: {runAsNonRoot: true, runAsUser: 65532, seccompProfile: {type: RuntimeDefault}}
       containers:
         - name: worker
           image: spurconform/worker
