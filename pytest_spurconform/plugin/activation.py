@@ -12,7 +12,7 @@ from pytest_spurconform.cluster import provide
 from pytest_spurconform.plugin import _compat, earlier_report, parallel
 from pytest_spurconform.plugin.collection import CORE_FIXTURES, Collection
 from pytest_spurconform.plugin.lifecycle import Lifecycle
-from pytest_spurconform.plugin.progress import Progress
+from pytest_spurconform.plugin.progress import ProgressLines
 from pytest_spurconform.plugin.pytest_kind import OnKindCluster
 from pytest_spurconform.plugin.recorder import Recorder
 from pytest_spurconform.plugin.redaction import REDACTION, ReportRedaction
@@ -47,7 +47,7 @@ def activate(config: pytest.Config, options: Options, *, add_suites: bool, names
     if with_suites and add_suites:
         _compat.collect_from(config, [*own_paths, *_suite_paths(session.config)])
     register = config.pluginmanager.register
-    register(Progress(session, config.stash[REDACTION].redactor))
+    register(ProgressLines(session, config.stash[REDACTION].redactor))
     if getattr(config.option, "allure_report_dir", None):
         from pytest_spurconform.plugin import allure
 

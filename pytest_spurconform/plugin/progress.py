@@ -10,7 +10,7 @@ from pytest_spurconform.run.session import Session
 _EVERY_SECONDS = 15
 
 
-class Progress:
+class ProgressLines:
     def __init__(self, session: Session, redactor: Redactor) -> None:
         self._session = session
         self._redactor = redactor

@@ -74,8 +74,8 @@ class RunConfig:
         for requirement in requirements:
             registry.check(requirement, known)
             known[requirement.id] = requirement
-        for id in self.only - {id.upper() for id in known}:
-            raise unknown("requirement", id, known)
+        if unknown_ids := self.only - {id.upper() for id in known}:
+            raise unknown("requirement", min(unknown_ids), known)
         if CUSTOM in self.target.profiles:
             self._check_custom([one for one in requirements if one.profile == CUSTOM])
 

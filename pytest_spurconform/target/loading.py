@@ -220,7 +220,7 @@ def _explain(raw: Any, file: Path, error: Mapping[str, Any]) -> HarnessError:
             raw = raw[step]
     path = ".".join(map(str, error["loc"]))
     if error["type"] == "extra_forbidden":
-        models: dict[int, type[schema.Model]] = {1: Target, 2: schema.Implementation, 3: schema.ProfileSpec}
+        models: dict[int, type[schema.Section]] = {1: Target, 2: schema.Implementation, 3: schema.ProfileSpec}
         fields = models.get(len(error["loc"]), schema.ComponentSpec).model_fields
         return place.error(unknown("key", place, [field.alias or name for name, field in fields.items()]))
     if error["type"] == "missing":

@@ -33,7 +33,7 @@ def parse_seconds(value: Any) -> float:
 Seconds = Annotated[float, BeforeValidator(parse_seconds), WithJsonSchema({"type": ["string", "number"]})]
 
 
-class Model(BaseModel):
+class Section(BaseModel):
     model_config = ConfigDict(
         extra="forbid", alias_generator=to_camel, use_attribute_docstrings=True, defer_build=True
     )
@@ -48,14 +48,14 @@ class Model(BaseModel):
         return given
 
 
-class Implementation(Model):
+class Implementation(Section):
     organization: str
     project: str
     version: str
     url: str | None = None
 
 
-class ComponentSpec(Model):
+class ComponentSpec(Section):
     from_: str | None = Field(default=None, alias="from")
     """A preset or target file whose component of the same name this one starts from."""
     reference: Literal["controller", "operator", "worker"] | None = None
@@ -113,7 +113,7 @@ class ComponentSpec(Model):
         self._is_from_reference_file = True
 
 
-class ProfileSpec(Model):
+class ProfileSpec(Section):
     components: dict[str, ComponentSpec]
     """The deployable parts, by the names that the profile gives them."""
     namespace: str | None = None
@@ -134,7 +134,7 @@ class ProfileSpec(Model):
         return all(part.is_borrowed for part in self.components.values())
 
 
-class Target(Model):
+class Target(Section):
     api_version: Literal["spurconform/v1"]
     kind: Literal["Target"]
     extends: list[str] = []
