@@ -197,3 +197,9 @@ def test_only_outer_waits_that_end_well_are_announced(judge, waiter):
 
     assert told == ["outer"]
     assert [step.text for step in judge.history.of(Step)] == ["outer", "in vain"]
+
+
+@pytest.mark.parametrize("wait", ["expect", "wait_for", "expect_never"])
+def test_condition_in_place_of_a_function_is_an_error_with_its_mend(judge, wait):
+    with pytest.raises(HarnessError, match="not a bool; write `lambda:`"):
+        getattr(judge, wait)("rain", False, 1)

@@ -208,6 +208,15 @@ class Component:
         if not self.replicas:
             return str((condition(self.workload, "ReplicaFailure") or {}).get("message", "no pod"))
         replica = next((one for one in self.replicas if not one.is_ready), self.replicas[0])
-        states = [status["state"] for status in replica.pod["status"].get("containerStatuses", [])]
-        state = states or (condition(replica.pod, "PodScheduled") or {}).get("message", "no status")
+        states = map(_container_state, replica.pod["status"].get("containerStatuses", []))
+        state = "; ".join(states) or (condition(replica.pod, "PodScheduled") or {}).get(
+            "message", "no status"
+        )
         return f"{replica}: {state}. Its last lines:\n{processes.last_lines(replica.log()) or '  (it wrote nothing)'}"
+
+
+def _container_state(status: Json) -> str:
+    states: dict[str, Json] = status["state"] or {"waiting": {}}
+    [(state, details)] = states.items()
+    causes = [str(details[field]) for field in ("reason", "exitCode", "message") if field in details]
+    return ": ".join([f"{status['name']} is {state}", *causes])

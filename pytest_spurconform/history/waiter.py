@@ -93,6 +93,7 @@ class Waiter:
 
         A window counts only while every replica runs, and begins again after a crash.
         """
+        check_probe(probe)
         began = time.monotonic()
         pause = _SHORTEST_PAUSE
         is_over = self.is_skipping
@@ -183,6 +184,13 @@ class Waiter:
                 f"in {now - began:.0f} s, the build could work for only {had:.1f} s of {within}: {culprit}"
             )
         return within.seconds - had
+
+
+def check_probe(probe: object) -> None:
+    if not callable(probe):
+        raise HarnessError(
+            f"a wait needs a function, not a {type(probe).__name__}; write `lambda:` before it"
+        )
 
 
 def _main_cause(stalls: list[Stall]) -> str:

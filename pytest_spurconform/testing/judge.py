@@ -10,6 +10,7 @@ from pytest_spurconform._base.errors import GaveUp, HarnessError, Nonconformance
 from pytest_spurconform._base.timings import Deadline
 from pytest_spurconform.faults.rulebook import Rulebook
 from pytest_spurconform.history.records import Step
+from pytest_spurconform.history.waiter import check_probe
 from pytest_spurconform.oracles import trust
 from pytest_spurconform.testing import sources
 
@@ -144,6 +145,7 @@ class Judge:
         self, probe: Callable[[], T | None], is_over: Callable[[], object], within: Deadline
     ) -> tuple[T | None, bool]:
         """The probe's value, and whether `is_over` ended the wait. The probe has the last word."""
+        check_probe(probe)
         found: T | None = None
 
         def has_ended() -> bool:
