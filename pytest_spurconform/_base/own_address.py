@@ -4,6 +4,7 @@ import contextlib
 import socket
 import threading
 import time
+from collections.abc import Mapping
 from pathlib import Path
 
 from pytest_spurconform._base import streams
@@ -20,9 +21,13 @@ def host_port(port: int, lowest_port: int) -> int:
 
 
 class OwnAddress:
-    """`folder` holds a file for each port on their localhost, so that all which share the address know of it."""
+    """`folder` holds a file for each port on their localhost, so that all which share the address know of it.
 
-    def __init__(self, ip: str, folder: str, lowest_port: int) -> None:
+    `aliases` gives, for some `host:port` that they may dial, the port on their own address that it stands for.
+    """
+
+    def __init__(self, ip: str, folder: str, lowest_port: int, aliases: Mapping[str, int]) -> None:
+        self._aliases = aliases
         self._ip = ip
         self._folder = Path(folder)
         self._lowest_port = lowest_port
@@ -60,7 +65,9 @@ class OwnAddress:
 
     def _connect(self, theirs: socket.socket, host: str, port: int) -> bool:
         is_a_pod = host.removeprefix("::ffff:").rpartition(".")[0] == self._ip.rpartition(".")[0]
-        if host in (*_EVERY_ADDRESS, *_LOCALHOST) and (self._folder / str(port)).exists():
+        if own_port := self._aliases.get(f"{host.removeprefix('::ffff:')}:{port}"):
+            theirs.connect(self._address(theirs, own_port))
+        elif host in (*_EVERY_ADDRESS, *_LOCALHOST) and (self._folder / str(port)).exists():
             theirs.connect(self._address(theirs, port))
         elif is_a_pod and port < self._lowest_port:
             theirs.connect((host, host_port(port, self._lowest_port)))

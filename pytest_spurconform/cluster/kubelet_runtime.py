@@ -1,8 +1,11 @@
 """Pods on real kubelets, reached only through the API server."""
 
+import json
+import re
 import threading
 from collections.abc import Callable
 
+from pytest_spurconform import proxy
 from pytest_spurconform._base.errors import HarnessError
 from pytest_spurconform._base.processes import LOG_LIMIT
 from pytest_spurconform.cluster import no_proxy
@@ -15,7 +18,22 @@ from pytest_spurconform.kube.port_forward import PortForward
 from pytest_spurconform.target.schema import ComponentSpec
 
 _USUAL_USER = 65532  # of distroless images, and so of most operators
+_LOWEST_PORT = "net.ipv4.ip_unprivileged_port_start"  # Pod Security allows it at every level
 _MANY_FORWARDS = 32
+
+
+def _lead_service_to_proxy(pod_spec: Json, sidecar: Json) -> None:
+    """Unless the pod may want the Service's port for itself, which the proxy would then be holding."""
+    if pod_spec.get("hostNetwork") or re.search(rf"\b{proxy.SERVICE_PORT}\b", json.dumps(pod_spec)):
+        return
+    pod_spec.setdefault("hostAliases", []).append(
+        {"ip": proxy.SERVICE_HOST, "hostnames": list(proxy.SERVICE_NAMES)}
+    )
+    sysctls = pod_spec.setdefault("securityContext", {}).setdefault("sysctls", [])
+    sysctls[:] = [one for one in sysctls if one["name"] != _LOWEST_PORT] + [
+        {"name": _LOWEST_PORT, "value": "0"}
+    ]
+    sidecar["args"].append("--as-service")
 
 
 class KubeletRuntime(Runtime):
@@ -41,6 +59,7 @@ class KubeletRuntime(Runtime):
                 f"component {name} has no `image`; give one, or on Linux use --spur-cluster local"
             )
         no_proxy.add_loopback(container, self.loopback)
+        _lead_service_to_proxy(pod_spec, sidecar)
         if self._cluster.can_load_images and not component.is_reference:
             self._load_images([*pod_spec["initContainers"], *pod_spec["containers"]], sidecar)
         sidecar |= {"image": self._images["proxy"], "imagePullPolicy": "IfNotPresent"}

@@ -1,6 +1,7 @@
 """Keeps a component's traffic to its sidecar away from any HTTP proxy that the component is given."""
 
 from pytest_spurconform.kube.client import Json
+from pytest_spurconform.proxy import SERVICE_NAMES
 
 _NAMES = ("NO_PROXY", "no_proxy")  # clients differ on which one wins
 _LOOPBACK = ("localhost", "127.0.0.1", "127.0.0.0/8", "::1")
@@ -20,6 +21,6 @@ def add_loopback(container: Json, sidecar_host: str) -> None:
             hosts.append(f"$(SPURCONFORM_GIVEN_{name})")
         elif container.get("envFrom"):
             hosts.append(f"$({name})")  # if no source has it, this stays as it is and matches no host
-    value = ",".join(dict.fromkeys([*hosts, *_LOOPBACK, sidecar_host]))
+    value = ",".join(dict.fromkeys([*hosts, *_LOOPBACK, sidecar_host, *SERVICE_NAMES]))
     env.append({"name": "NO_PROXY", "value": value})
     env.append({"name": "no_proxy", "value": "$(NO_PROXY)"})

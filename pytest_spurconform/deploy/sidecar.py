@@ -25,7 +25,7 @@ class SidecarInjector:
         self._runtime = runtime
         self._contract = contract
         self._authority = trustme.CA()
-        self._certificate = pki.issue(self._authority, *runtime.loopback_addresses)
+        self._certificate = pki.issue(self._authority, *runtime.loopback_addresses, *proxy.SERVICE_NAMES)
 
     def objects(self, name: str, namespace: str) -> list[Json]:
         """What a pod's new volumes hold. All that is in the Secret gets redacted, so the rest stays out of it."""

@@ -16,7 +16,11 @@ async def serve(settings: argparse.Namespace) -> None:
         (settings.secrets / "placeholder").read_text(), settings.secrets / "pod-token"
     )
     await api.start(
-        settings.loopback, settings.secrets / "tls.pem", settings.secrets / "cluster-ca.crt", swap
+        settings.loopback,
+        settings.secrets / "tls.pem",
+        settings.secrets / "cluster-ca.crt",
+        swap,
+        as_service=settings.as_service,
     )
     control = Control(interceptor, api, (settings.secrets / "token").read_text(), settings.volumes)
     if settings.routes:
@@ -35,4 +39,5 @@ parser.add_argument("--listen", required=True, help="an address that other pods 
 parser.add_argument("--secrets", type=Path, required=True)
 parser.add_argument("--routes", type=json.loads, required=True, help="gRPC ports by route")
 parser.add_argument("--volumes", type=json.loads, required=True, help="the component's emptyDirs by name")
+parser.add_argument("--as-service", action="store_true", help="also answer for kubernetes.default.svc")
 asyncio.run(serve(parser.parse_args()))

@@ -15,7 +15,15 @@ from aiohttp import web
 from aiohttp.typedefs import Middleware
 from yarl import URL
 
-from pytest_spurconform.proxy import API_PORT, bodies, remote_command, request_facts, upgrades
+from pytest_spurconform.proxy import (
+    API_PORT,
+    SERVICE_HOST,
+    SERVICE_PORT,
+    bodies,
+    remote_command,
+    request_facts,
+    upgrades,
+)
 from pytest_spurconform.proxy.interceptor import Interceptor, Json, WireRule, matches
 from pytest_spurconform.proxy.writes import WriteRecorder
 
@@ -92,7 +100,12 @@ class ApiProxy:
         )
 
     async def start(
-        self, address: str, certificate: Path, upstream_authority: Path, *middlewares: Middleware
+        self,
+        address: str,
+        certificate: Path,
+        upstream_authority: Path,
+        *middlewares: Middleware,
+        as_service: bool = False,
     ) -> None:
         self._upstream_tls = ssl.create_default_context(cafile=upstream_authority)
         self._client = aiohttp.ClientSession(
@@ -108,6 +121,8 @@ class ApiProxy:
         runner = web.AppRunner(app, handler_cancellation=True, access_log=None)
         await runner.setup()
         await web.TCPSite(runner, address, API_PORT, ssl_context=tls).start()
+        if as_service:
+            await web.TCPSite(runner, SERVICE_HOST, SERVICE_PORT, ssl_context=tls).start()
 
     async def cut(self, rule: WireRule) -> None:
         for exchange in [each for each in self._open if matches(rule.match, each.facts)]:

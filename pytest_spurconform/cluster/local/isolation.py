@@ -7,6 +7,7 @@ import sys
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
+from pytest_spurconform import proxy
 from pytest_spurconform._base import processes
 from pytest_spurconform._base.errors import HarnessError
 from pytest_spurconform._base.paths import PACKAGE
@@ -15,6 +16,7 @@ from pytest_spurconform.kube.client import Json
 
 SWITCH = "SPURCONFORM_PLAIN_PROCESSES"
 SEARCH_PATHS = ("PATH", "LD_LIBRARY_PATH", "PYTHONPATH")
+_HOSTS = Path("/etc/hosts")
 _TRIAL_IP = "127.0.0.2"
 _TRIAL_BIND = (
     f"import socket; s = socket.socket(); s.bind(('', 0)); assert s.getsockname()[0] == '{_TRIAL_IP}'"
@@ -35,8 +37,24 @@ def mounts(root: Path, volumes: Mapping[str, Path], command: Sequence[str]) -> J
 
 
 def address(ip: str, folder: Path) -> Json:
-    """What has the supervisor move a program's listeners to `ip`."""
-    return {"address": {"ip": ip, "folder": str(folder), "lowest_port": loopback.lowest_port()}}
+    """What has the supervisor move a program's listeners to `ip`, and lead the API server's Service to its proxy."""
+    aliases = {f"{proxy.SERVICE_HOST}:{proxy.SERVICE_PORT}": proxy.API_PORT}
+    return {
+        "address": {
+            "ip": ip,
+            "folder": str(folder),
+            "lowest_port": loopback.lowest_port(),
+            "aliases": aliases,
+        }
+    }
+
+
+def hosts_file(folder: Path) -> dict[str, Path]:
+    """A volume that adds the names of the API server's Service to the host's own."""
+    own = _HOSTS.read_bytes() if _HOSTS.exists() else b""
+    file = folder / "hosts"
+    file.write_bytes(f"{proxy.SERVICE_HOST} {' '.join(proxy.SERVICE_NAMES)}\n".encode() + own)
+    return {str(_HOSTS): file}
 
 
 @functools.cache
