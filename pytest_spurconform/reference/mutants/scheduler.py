@@ -13,10 +13,12 @@ _ON_GHOST = "bound to the deleted Node"
 _remove = Informer.remove
 _node_changed = Scheduler.node_changed
 _store = Informer.store
+_bind = Scheduler.bind
 _candidates = Scheduler.candidates
 _is_found = Scheduler.is_found
 _report_unschedulable = Scheduler.report_unschedulable
 _banned: set[tuple[str, str]] = set()
+_remembered_labels: dict[tuple[str, str], Json] = {}
 
 does_nothing = Mutant(
     "scheduler-does-nothing", "Starts and watches, but places no pod.", {}, does_nothing=True
@@ -54,15 +56,24 @@ def _keep_nodes(self: Informer, obj: Json) -> None:
 
 
 ignores_label_changes = Mutant(
-    "ignores-label-changes", "Keeps the labels that a Node first had.", {"SCH-1": "probe-.*Unschedulable"}
+    "ignores-label-changes",
+    "Keeps the labels that the Nodes had when it first bound a pod.",
+    {"SCH-1": "probe-.*Unschedulable"},
 )
+
+
+# Not from a Node's first event: a test's Node gets its labels only with the second.
+@ignores_label_changes.replaces(Scheduler, "bind")
+async def _bind_and_remember_labels(self: Scheduler, pod: Json, node: Json) -> None:
+    for key, known in self.nodes.objects.items():
+        _remembered_labels.setdefault(key, known["metadata"]["labels"])
+    await _bind(self, pod, node)
 
 
 @ignores_label_changes.replaces(Informer, "store")
 def _keep_old_labels(self: Informer, obj: Json) -> None:
-    known = self.objects.get(key_of(obj))
-    if known and self.resource == NODES:
-        obj["metadata"]["labels"] = known["metadata"]["labels"]
+    if key_of(obj) in _remembered_labels:
+        obj["metadata"]["labels"] = _remembered_labels[key_of(obj)]
     _store(self, obj)
 
 
