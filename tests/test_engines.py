@@ -209,7 +209,9 @@ def test_workload_gets_the_engines_image_or_the_test_has_no_verdict(local_cluste
         held.callback(kube.delete, pod, force=True)
         kube.patch(pod, {"status": {"containerStatuses": [one | waiting for one in containers]}}, "status")
 
-        assert list(poll(lambda: loading.loaded(cluster), 30)) == ["built:1"]
+        edit_that_wakes_the_kubelet = poll(lambda: kube.refresh(pod)["metadata"].get("annotations"), 30)
+        assert edit_that_wakes_the_kubelet == {"spurconform.io/copied-images": "built:1"}
+        assert list(loading.loaded(cluster)) == ["built:1"]
         with pytest.raises(HarnessError, match="cannot get the image absent:1"):
             images.require_all()
         images.begin_trial()

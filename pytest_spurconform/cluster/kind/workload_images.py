@@ -1,21 +1,24 @@
 """The images of the pods that an operator makes, when a kind node cannot pull them."""
 
+import contextlib
 from collections.abc import Iterator
 
 from pytest_spurconform._base.errors import HarnessError
 from pytest_spurconform.cluster.info import ClusterInfo
 from pytest_spurconform.cluster.kind import loading
 from pytest_spurconform.history.records import Change
-from pytest_spurconform.kube.client import Json, Kube, name_of
+from pytest_spurconform.kube.client import ApiError, Json, Kube, name_of
 from pytest_spurconform.kube.watch import Watch
 
 _NOT_PULLED = ("ErrImagePull", "ImagePullBackOff", "ErrImageNeverPull")
+_COPIED = "spurconform.io/copied-images"
 
 
 class WorkloadImages:
-    """Gives the nodes the engine's copy, which the kubelet finds at its next attempt."""
+    """Gives the nodes the engine's copy."""
 
     def __init__(self, kube: Kube, cluster: ClusterInfo) -> None:
+        self._kube = kube
         self._cluster = cluster
         self._excused: set[str] = set()
         self.pending = Watch(kube.pods, fields="status.phase=Pending", on_change=self._notice)
@@ -35,9 +38,15 @@ class WorkloadImages:
                 )
 
     def _notice(self, change: Change) -> None:
-        missing = list(_missing_images(change.object))
-        if missing and change.type != "DELETED":
-            loading.load(self._cluster, *missing)
+        missing = set(_missing_images(change.object))
+        if not missing or change.type == "DELETED":
+            return
+        loading.load(self._cluster, *missing)
+        if copied := missing.intersection(loading.loaded(self._cluster)):
+            # An edit makes the kubelet look again at once. Its backoff would outlast a test's deadline.
+            mark = {"metadata": {"annotations": {_COPIED: ",".join(sorted(copied))}}}
+            with contextlib.suppress(ApiError):  # the pod is gone, or a webhook guards it
+                self._kube.patch(change.object, mark)
 
 
 def _missing_images(pod: Json) -> Iterator[str]:
