@@ -146,6 +146,22 @@ def test_faults_in_the_view_fire_and_a_careful_operator_passes(sweep, project, o
 
 
 @pytest.mark.cluster
+def test_stale_view_is_one_that_the_build_had_caught_up_with(sweep, project, on_shared_cluster):
+    project("swept")
+    Path("plan.yaml").write_text(yaml.safe_dump(COPIER_PLAN | VIEW_FAULTS[0] | {"edit": 3, "side": "before"}))
+
+    result = sweep(
+        "scenario.py",
+        "--spur-target=target.yaml",
+        "--spur-var=bug=replaces-the-copy",
+        "--spur-plan=plan.yaml",
+    )
+
+    assert result.ret == 1, result.text
+    assert "Secret note" in result.report["findings"][0]["summary"]
+
+
+@pytest.mark.cluster
 def test_command_is_swept_and_its_hot_loop_is_a_known_finding(sweep, project, on_shared_cluster):
     project("swept")
     options = [

@@ -10,7 +10,7 @@ from typing import Any
 from pytest_spurconform.faults.rules import Rule
 from pytest_spurconform.history.records import ApiCall, Call
 from pytest_spurconform.oracles import lifetimes
-from pytest_spurconform.oracles.edits import edits_of
+from pytest_spurconform.oracles.edits import Edit, edits_of
 from pytest_spurconform.oracles.symptom import Symptom
 from pytest_spurconform.sweep.clean_run import CleanRun, Trigger
 from pytest_spurconform.sweep.faults.injection import StepInjection, TrafficInjection
@@ -183,11 +183,20 @@ class Stale(_AtStartUp):
             found.append((not leads_to_delete, view | {"side": "before"}))
         yield from (trigger for _, trigger in sorted(found, key=lambda pair: pair[0]))
 
+    def after_step(self, step: str, occurrence: int) -> None:
+        # A build that finds the old status out of date writes it first, and the conflict hides what it would do.
+        if step and self._plan.side == "before" and len(self._edits()) + 1 == self._plan.edit:
+            self._let_react()
+        super().after_step(step, occurrence)
+
+    def _edits(self) -> list[Edit]:
+        return [edit for edit in edits_of(self._trial.history) if edit.change.resource == self._plan.resource]
+
     def inject(self) -> None:
         plan = self._plan
         assert plan.resource and plan.edit
         self._let_react()
-        edits = [edit for edit in edits_of(self._trial.history) if edit.change.resource == plan.resource]
+        edits = self._edits()
         if len(edits) < plan.edit:
             return
         edit = edits[plan.edit - 1]

@@ -1,5 +1,6 @@
 """Keeps a Secret beside each ConfigMap that has the label `copied` and a `text`. $BUG seeds a fault."""
 
+import base64
 import json
 import os
 import time
@@ -15,7 +16,28 @@ def raw(call, *arguments, **options):
     return call(*arguments, **options, _preload_content=False)
 
 
+def replace_the_copy(source):
+    """Trusts its cache, and acts only once the source's annotation says whether there is a copy."""
+    metadata = source["metadata"]
+    name = metadata["name"]
+    namespace = metadata["namespace"]
+    text = source.get("data", {}).get("text")
+    copies = api.list_namespaced_secret(namespace, field_selector=f"metadata.name={name}").items
+    if copies and "annotations" not in metadata:
+        time.sleep(0.3)  # the scenario's next edit comes first, unless the sweep waits
+        metadata["annotations"] = {"has-copy": "yes"}
+        api.replace_namespaced_config_map(name, namespace, source)
+    elif text and [base64.b64decode(copy.data["text"]).decode() for copy in copies] != [text]:
+        if copies:
+            api.delete_namespaced_secret(name, namespace)
+        api.create_namespaced_secret(namespace, {"metadata": {"name": name}, "stringData": {"text": text}})
+        replace_the_copy(source)
+
+
 def reconcile(source):
+    if BUG == "replaces-the-copy":
+        replace_the_copy(source)
+        return
     name = source["metadata"]["name"]
     namespace = source["metadata"]["namespace"]
     if BUG != "trusts-its-cache":
