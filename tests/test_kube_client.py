@@ -3,6 +3,7 @@
 import base64
 import contextlib
 import hashlib
+import json
 import os
 import re
 import socket
@@ -68,6 +69,27 @@ def test_refusal_keeps_its_status_and_words(kube_of, body, message):
 
     assert refusal.value.status == 502
     assert str(refusal.value).endswith(f": {message}")
+
+
+@pytest.mark.parametrize(
+    ("cause", "is_sent_again"),
+    [
+        ("dial tcp 10.96.0.9:443: connect: connection refused", True),
+        ("dial tcp 10.96.0.9:443: connect: network is unreachable", True),
+        ('service "widgets" not found', False),
+        ("tls: failed to verify certificate", False),
+    ],
+)
+def test_write_waits_only_for_the_route_to_a_webhook(kube_of, cause, is_sent_again):
+    message = (
+        f'Internal error occurred: failed calling webhook "a": Post "https://widgets.a.svc:443/": {cause}'
+    )
+    replies = [reply(500, json.dumps({"message": message}).encode()), reply(201, b"{}")]
+    closing = [one.replace(b"\r\n", b"\r\nConnection: close\r\n", 1) for one in replies]
+    kube = kube_of(lambda head, connection: connection.sendall(closing.pop(0)))
+
+    with contextlib.nullcontext() if is_sent_again else pytest.raises(ApiError, match=cause):
+        assert kube.request("POST", "/widgets") == {}
 
 
 def test_only_a_read_comes_back_when_the_server_puts_it_off(kube_of):

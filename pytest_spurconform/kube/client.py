@@ -2,11 +2,13 @@
 
 import copy
 import json
+import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 from urllib.parse import urlencode
 
+import tenacity
 import urllib3
 
 from pytest_spurconform._base import processes
@@ -23,6 +25,10 @@ _TIMEOUT = urllib3.Timeout(connect=5, read=30)
 _WHEN_TOLD_TO = urllib3.Retry(
     total=10, connect=False, read=False, redirect=False, other=0, raise_on_status=False
 )
+# kube-proxy routes a Service to a pod a second or two after the pod is ready. Until then, the API server
+# cannot call a webhook there, and turns the request away with nothing done.
+_NO_ROUTE_TO_WEBHOOK = re.compile(r".* with 500: .*webhook.*: dial tcp \S+: connect: ")
+_ROUTING_SECONDS = 5
 
 
 class ApiError(HarnessError):
@@ -119,6 +125,12 @@ class Kube:
             raise _refusal(reply, f"{method} {path}")
         return reply
 
+    @tenacity.retry(
+        retry=tenacity.retry_if_exception_message(match=_NO_ROUTE_TO_WEBHOOK),
+        wait=tenacity.wait_fixed(0.1),
+        stop=tenacity.stop_after_delay(_ROUTING_SECONDS),
+        reraise=True,
+    )
     def request(self, method: str, path: str, body: Any = None, **options: Any) -> Json:
         reply = self.open(method, path, body, **options)
         try:

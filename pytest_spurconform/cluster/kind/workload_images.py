@@ -33,8 +33,9 @@ class WorkloadImages:
             if image and pod["metadata"]["uid"] not in self._excused:
                 raise HarnessError(
                     f"pod {pod['metadata']['namespace']}/{name_of(pod)} cannot get the image {image}, so there is "
-                    "no verdict. On kind, pods run for real: pull or build the image with your engine, and use no "
-                    "digest or pull policy Always. On Linux, --spur-cluster local simulates such pods."
+                    "no verdict. On kind, pods run for real: pull or build the image with your engine, use no "
+                    "digest or pull policy Always, and let the deadline allow for copying it into the nodes. "
+                    "On Linux, --spur-cluster local simulates such pods."
                 )
 
     def _notice(self, change: Change) -> None:
