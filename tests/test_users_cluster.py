@@ -13,7 +13,8 @@ from pytest_spurconform._base.errors import HarnessError
 from pytest_spurconform._base.options import Options
 from pytest_spurconform._base.timings import poll
 from pytest_spurconform.cluster import provide
-from pytest_spurconform.cluster.info import ClusterInfo
+from pytest_spurconform.cluster.info import OWNER, ClusterInfo
+from pytest_spurconform.deploy import garbage_collector
 from pytest_spurconform.deploy.installation import Installation
 from pytest_spurconform.kube.client import ApiError, Kube, NoAnswer
 
@@ -99,6 +100,21 @@ def test_only_what_is_ours_is_removed(kube, install):
     assert [kube.refresh(obj) for obj in [definition, *ours]] == [None] * 3
     assert [kube.refresh(obj) for obj in theirs] == theirs
     assert kube.resource("v1", "Namespace").get("default")["status"]["phase"] == "Active"
+
+
+def test_install_waits_until_the_garbage_collector_knows_a_new_kind(kube, install):
+    installation = install()
+    definition = crd()
+    installation.install_crds([definition])
+    owner = {"apiVersion": f"{definition['spec']['group']}/v1", "kind": "Note", "name": "gone", "uid": "1"}
+    orphan = secret()
+    orphan["metadata"]["ownerReferences"] = [owner]
+
+    garbage_collector.wait_for_discovery(kube, installation, "default")
+
+    made = installation.create(orphan, "default")
+    assert poll(lambda: not kube.refresh(made), 10)
+    assert kube.resource("v1", "ConfigMap").list("default", OWNER) == []
 
 
 @pytest.fixture

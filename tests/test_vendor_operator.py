@@ -18,5 +18,5 @@ def test_an_operator_with_webhooks_fixed_paths_wildcard_ports_and_a_claim(pytest
         PROJECT / "check_widgets.py", f"--spur-target={PROJECT / 'target.yaml'}", "--spur-report=out"
     )
 
-    result.assert_outcomes(passed=5)
+    result.assert_outcomes(passed=6)
     assert not any(Path(path).exists() for path in ("/etc/widgets", "/widget-data", "/tmp/serving-certs"))

@@ -15,7 +15,7 @@ from pytest_spurconform.cluster.info import ClusterInfo
 from pytest_spurconform.cluster.node_agent import NodeAgent
 from pytest_spurconform.cluster.runtime import POD_IP
 from pytest_spurconform.cluster.simulation import lifecycle
-from pytest_spurconform.deploy import charts, guards, manifests
+from pytest_spurconform.deploy import charts, garbage_collector, guards, manifests
 from pytest_spurconform.deploy.bundle import Bundle
 from pytest_spurconform.deploy.component import INSTANCE, Component
 from pytest_spurconform.deploy.context import Context
@@ -127,7 +127,7 @@ class _Installer:
             self._spec.components, values, self._apis, runs_containers=self._cluster.runs_containers
         )
         bundle.check_routes(self._routes)
-        components = self._create_components(bundle)
+        components = self._create_components(held, bundle)
         connector = ProxyConnector(context, components, self._routes, self._injector.token)
         held.callback(connector.close)
 
@@ -172,12 +172,13 @@ class _Installer:
             },
         }
 
-    def _create_components(self, bundle: Bundle) -> dict[str, Component]:
+    def _create_components(self, held: contextlib.ExitStack, bundle: Bundle) -> dict[str, Component]:
         if bundle.problems:
             raise HarnessError("\n".join(bundle.problems))
         components = {name: self._component(name, bundle) for name in bundle.specs}
         self._installation.install_crds(bundle.crds)
         self._create_namespaces(bundle.objects)
+        self._prepare_garbage_collector(held)
         for name, component in components.items():
             for obj in self._injector.objects(name, component.namespace):
                 self._installation.create(obj, component.namespace)
@@ -185,6 +186,15 @@ class _Installer:
             if obj["kind"] not in ("Namespace", manifests.CRD) and not bundle.is_component(obj):
                 self._create(obj)
         return components
+
+    def _prepare_garbage_collector(self, held: contextlib.ExitStack) -> None:
+        is_reference = all(spec.is_reference for spec in self._spec.components.values())
+        if is_reference or not self._installation.custom_resources:  # the reference deletes what it made
+            return
+        if self._cluster.runs_containers:
+            garbage_collector.wait_for_discovery(self._context.kube, self._installation, self._namespace)
+        else:
+            garbage_collector.start_another(held, self._cluster)
 
     def _component(self, name: str, bundle: Bundle) -> Component:
         spec = bundle.specs[name]

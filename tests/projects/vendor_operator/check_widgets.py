@@ -16,6 +16,18 @@ def widget(components, name, **fields):
     return {"apiVersion": "example.com/v1", "kind": "Widget", "metadata": metadata, **fields}
 
 
+def test_what_a_resource_of_a_new_kind_owns_goes_with_it(components, objects, kube, judge):
+    owner = objects.create(widget(components, "owner", size=1))
+    reference = {"apiVersion": "example.com/v1", "kind": "Widget", "name": "owner"}
+    reference["uid"] = owner["metadata"]["uid"]
+    metadata = {"name": "owned", "namespace": components.namespace, "ownerReferences": [reference]}
+    owned = objects.create({"apiVersion": "v1", "kind": "ConfigMap", "metadata": metadata})
+
+    kube.delete(owner)
+
+    judge.expect("the ConfigMap is collected", lambda: not kube.refresh(owned))
+
+
 def test_webhooks_answer_through_their_service(components):
     kube = components.kube
     with pytest.raises(HarnessError, match=r"widgets-\S+ wants a size"):
