@@ -30,6 +30,7 @@ def results(pytester):
     ("when", "outcome", "said"),
     [
         ("often", "error", "happened to list Nodes again"),
+        ("slowly", "failed", "no RegisterAgent"),
         ("once", "failed", "no RegisterAgent"),
         ("on-refusal", "passed", ""),
     ],

@@ -49,6 +49,7 @@ class Spur(Forwarding):
         self.jobs = SpurJobs(trial, self.client)
         self.launches = Launches(trial, self.client, self.jobs)
         self._trial = trial
+        self._connected_at = 0.0
         self._forgotten_at: float | None = None
         trial.at_end(self.close)
 
@@ -67,6 +68,7 @@ class Spur(Forwarding):
             "the operator to watch Nodes and SpurJobs",
             lambda: all(self.operator.api.watches(resource=name) for name in ("nodes", "spurjobs")),
         )
+        self._connected_at = self.deployment.now()
 
     def close(self) -> None:
         """Leaves the next test no job and no node."""
@@ -180,11 +182,12 @@ class Spur(Forwarding):
         what = "recovery with no operator restart"
         with expect_no_restart(self._trial, self.operator, what):
             yield
-        recoveries = self.operator.grpc.calls("RegisterAgent", since=began)
-        relists = self._relists(began)
-        if recoveries and relists and relists[0].time < recoveries[-1].time:
+        registrations = self.operator.grpc.calls("RegisterAgent")
+        # A list from before the block counts too: the operator may act on it only now.
+        relists = self._relists(self._connected_at)
+        if registrations and relists and relists[0].time < registrations[-1].time:
             with expect_no_restart(self._trial, self.operator, what):
-                self._rule_out_luck(recoveries[-1].request.hostname, relists[0], began)
+                self._rule_out_luck(registrations[-1], began)
 
     def expect_no_registration(self, node: str, *, rounds: int, witness: str) -> None:
         """No RegisterAgent names `node` before `witness` has had that many more heartbeats answered.
@@ -228,10 +231,14 @@ class Spur(Forwarding):
         for name in self.registered():
             self.client.ask("DeregisterNode", name=name, force=True)
 
-    def _rule_out_luck(self, node: str, relist: ApiCall, began: float) -> None:
+    def _rule_out_luck(self, recovery: RpcCall, began: float) -> None:
         """A relist is a way to recover only if it follows each refused heartbeat, and nothing else."""
+        node = recovery.request.hostname
+        relists = [call for call in self._relists(began) if call.time < recovery.time]
         heartbeats = self.operator.grpc.calls("Heartbeat", since=began)
-        if any(call.code == "NOT_FOUND" and call.time < relist.time for call in heartbeats):
+        if not relists or any(
+            call.code == "NOT_FOUND" and call.time < relists[0].time for call in heartbeats
+        ):
             self.wait_until_idle(node)
             self.remove_node(node)
             self.expect_registered_again(node)  # a rare relist does not come twice
