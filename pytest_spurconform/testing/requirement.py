@@ -27,6 +27,7 @@ class Requirement:
     judges: tuple[str, ...]
     test: str  # FILE::FUNCTION
     profile: str = CUSTOM  # the registry fills this in, from the id
+    edition: int = 1  # the first that holds it
 
     @property
     def level(self) -> Literal["core", "extended"]:
@@ -39,7 +40,7 @@ class Requirement:
 
 
 def requirement(
-    id: str, *, source: str, judges: Sequence[str] = (), feature: str | None = None
+    id: str, *, source: str, judges: Sequence[str] = (), feature: str | None = None, edition: int = 1
 ) -> Callable[[Test], Test]:
     """Makes a test a requirement. Its docstring's first line is the title.
 
@@ -51,7 +52,8 @@ def requirement(
         code = inspect.unwrap(test).__code__
         place = f"{code.co_filename}::{test.__qualname__}"
         components = (judges,) if isinstance(judges, str) else tuple(judges)
-        test.requirement = Requirement(id, title, source, feature, components, place)  # type: ignore[attr-defined]
+        declared = Requirement(id, title, source, feature, components, place, edition=edition)
+        test.requirement = declared  # type: ignore[attr-defined]
         sources.register(test)
         pytest.mark.conformance(test)
         return test
