@@ -6,7 +6,7 @@ from histories import api, history, seen
 from pytest_spurconform._base import names
 from pytest_spurconform.history.records import LeaseTaken, Output, Restart
 from pytest_spurconform.oracles import alarms, crashes, end_state, leaders, lifetimes, rest
-from pytest_spurconform.oracles.edits import edits_of
+from pytest_spurconform.oracles.edits import OTHER_WRITERS_MARK, edits_of, overwritten
 from pytest_spurconform.oracles.noise import masked
 
 
@@ -41,8 +41,8 @@ def differences(first, second, found, ignored=()):
         ([note(error="lost")], ["Note note-* ends with status.error lost, not unset"]),
         ([note(metadata={"deletionTimestamp": "now"})], ["Note note-* is stuck in deletion"]),
         ([], ["1 Note note-* is missing"]),
-        ([note(), note()], ["there is 1 Note note-* too many"]),
-        ([note(), seen("Pod", "job-7")], ["there is 1 Pod job-7 too many"]),
+        ([note(), note()], ["1 more Note note-* is left"]),
+        ([note(), seen("Pod", "job-7")], ["1 more Pod job-7 is left"]),
     ],
 )
 def test_end_state_is_compared_in_full_and_in_both_directions(found, said):
@@ -188,3 +188,39 @@ def test_masking_hides_names_ids_and_hashes():
 
     assert masked(text) == "node-* runs job # as worker-#, #"
     assert masked("worker-574d9f6d8f-tvtkq is ready") == "worker-* is ready"
+
+
+@pytest.mark.parametrize(
+    ("others", "is_starting"),
+    [
+        ([api("watch", "notes", time=9)], True),
+        ([api("watch", "notes", time=1)], False),
+        ([api("watch", "notes", time=1, replica="an earlier pod")], True),
+        (
+            [
+                api("watch", "notes", time=1),
+                Restart(time=2, component="operator", replica="pod", is_crash=False),
+            ],
+            True,
+        ),
+        ([], False),
+    ],
+    ids=["before-its-watch", "after-it", "in-a-new-pod", "in-a-new-process", "a-build-that-polls"],
+)
+def test_start_up_lasts_until_a_process_first_watches(others, is_starting):
+    call = api("create", "configmaps", code=500, time=5)
+
+    assert crashes.is_at_start_up(history(call, *others), call) == is_starting
+
+
+@pytest.mark.parametrize("is_by_component", [True, False])
+def test_lost_mark_counts_only_if_a_component_wrote_over_it(is_by_component):
+    mark = {"annotations": {OTHER_WRITERS_MARK: "here"}}
+    changes = [seen(), seen(type="MODIFIED", time=2, metadata=mark), seen(type="MODIFIED", time=3)]
+    update = api("update", "notes", "note", time=3)
+    if is_by_component:
+        update.version_after = changes[-1].version
+
+    found = texts(overwritten(history(update, *changes)))
+
+    assert found == ["another writer's edit of a Note is lost"] * is_by_component

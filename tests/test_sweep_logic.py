@@ -129,14 +129,16 @@ def test_every_plan_could_fire_in_both_runs_and_survives_being_saved(first, seco
 
 def suspect(kind="step", subject="it runs"):
     symptom = Symptom(kind, subject, f"{subject} goes wrong")
-    return Outcome(verdict="suspect", symptoms=[symptom], evidence=Evidence(logs={"operator": "a log"}))
+    return Outcome(
+        verdict="suspect", pace=[0, 15], symptoms=[symptom], evidence=Evidence(logs={"operator": "a log"})
+    )
 
 
 def picture(phase):
     return Picture(end=end_state.state_of(history(seen(status={"phase": phase}))))
 
 
-def search(folder, outcome_of, phases="A" * 20):
+def search(folder, outcome_of, phases="A" * 20, slow_phase="A"):
     """Sweeps a build that makes two writes. Returns what is gathered, and the plans in the order run."""
     order = []
     clean_ends = iter(phases)
@@ -147,7 +149,7 @@ def search(folder, outcome_of, phases="A" * 20):
             attempt.outcome = outcome_of(attempt, order.count(attempt.plan))
         else:
             attempt.outcome = Outcome()
-            attempt.picture = picture(next(clean_ends))
+            attempt.picture = picture(slow_phase if attempt.pace_to_keep else next(clean_ends))
             attempt.clean_run = run(api("create", "jobs"), api("patch", "notes", "a"))
 
     journal = Journal.of(folder, SCENARIO)
@@ -189,6 +191,15 @@ def test_difference_must_not_show_in_five_clean_runs(tmp_path, phases, findings)
         return suspect("field", "Note note status.phase") if is_hit else Outcome()
 
     assert len(search(tmp_path, outcome_of, phases)[0].findings) == findings
+
+
+@pytest.mark.parametrize(("slow_phase", "findings"), [("A", 1), ("B", 0)])
+def test_difference_that_time_alone_makes_is_no_finding(tmp_path, slow_phase, findings):
+    def outcome_of(attempt, _):
+        is_hit = attempt.plan.fault == "crash" and attempt.plan.call["verb"] == "create"
+        return suspect("field", "Note note status.phase") if is_hit else Outcome()
+
+    assert len(search(tmp_path, outcome_of, slow_phase=slow_phase)[0].findings) == findings
 
 
 def test_pass_does_not_stand_if_a_teardown_fails():

@@ -3,7 +3,7 @@
 import re
 
 from pytest_spurconform.history.history import History
-from pytest_spurconform.history.records import Output, Restart
+from pytest_spurconform.history.records import ApiCall, Call, Output, Restart
 from pytest_spurconform.oracles.symptom import Symptom
 
 # As Go's runtime, apimachinery, controller-runtime, net/http and Rust word it.
@@ -18,3 +18,15 @@ def crashes(history: History) -> list[Symptom]:
     exited = {restart.component for restart in history.of(Restart) if restart.is_crash}
     symptoms = [Symptom("panic", name, f"{name} panics") for name in sorted(panicked)]
     return symptoms + [Symptom("exit", name, f"{name} exits by itself") for name in sorted(exited - panicked)]
+
+
+def is_at_start_up(history: History, call: Call) -> bool:
+    """Whether its process had yet to open a watch, as every process of its component does in the end."""
+    watches = [one for one in history.of(ApiCall, since=0) if one.verb == "watch"]
+    watches = [watch for watch in watches if watch.component == call.component]
+    restarts = [one.time for one in history.of(Restart, since=0) if one.replica == call.replica]
+    started = max((time for time in restarts if time < call.time), default=0)
+    earlier = [
+        watch for watch in watches if watch.replica == call.replica and started < watch.time < call.time
+    ]
+    return bool(watches) and not earlier

@@ -6,6 +6,10 @@ from typing import Literal
 from pytest_spurconform.history.history import History
 from pytest_spurconform.history.records import ApiCall, Json, Observed
 from pytest_spurconform.oracles import objects
+from pytest_spurconform.oracles.symptom import Symptom
+
+# A standard annotation that means nothing to any program, and that builds seldom copy to their own objects.
+OTHER_WRITERS_MARK = "kubernetes.io/description"
 
 
 @dataclass(frozen=True)
@@ -39,6 +43,24 @@ def edits_of(history: History) -> list[Edit]:
             if change.version not in written and _is_edited(before.object, change.object):
                 edits.append(Edit("edits", change))
     return sorted(edits, key=lambda edit: int(edit.change.version))
+
+
+def overwritten(history: History) -> list[Symptom]:
+    """Where a component has written an old copy of the scenario's object over another writer's mark."""
+    written = {call.version_after for call in history.of(ApiCall)}
+    scenarios_own = {edit.change.uid for edit in edits_of(history)}
+    marked = set()
+    kinds = set()
+    for change in history.of(Observed):
+        if OTHER_WRITERS_MARK in (change.object["metadata"].get("annotations") or {}):
+            marked.add(change.uid)
+        elif change.uid in marked & scenarios_own:
+            marked.remove(change.uid)
+            if change.version in written:
+                kinds.add(change.kind)
+    return [
+        Symptom("overwritten", kind, f"another writer's edit of a {kind} is lost") for kind in sorted(kinds)
+    ]
 
 
 def _removes(call: ApiCall) -> bool:

@@ -37,7 +37,7 @@ def differences(clean: Sequence[State], found: State, ignored: Collection[str] =
             continue
         surplus = len(actual.get(subject, [])) - counts.pop()
         if surplus > 0:
-            symptoms.append(Symptom("extra", subject, f"there {_are(surplus)} {surplus} {subject} too many"))
+            symptoms.append(Symptom("extra", subject, f"{surplus} more {subject} {_are(surplus)} left"))
         elif surplus < 0:
             symptoms.append(Symptom("missing", subject, f"{-surplus} {subject} {_are(-surplus)} missing"))
         else:

@@ -5,7 +5,17 @@ from typing import Literal, get_args
 
 # The gravest first.
 Kind = Literal[
-    "step", "panic", "exit", "not leading", "remade", "missing", "extra", "field", "restless", "alarm"
+    "step",
+    "panic",
+    "exit",
+    "not leading",
+    "overwritten",
+    "remade",
+    "missing",
+    "extra",
+    "field",
+    "restless",
+    "alarm",
 ]
 
 

@@ -6,6 +6,7 @@ from collections.abc import Generator
 import pytest
 
 from pytest_spurconform._base.errors import HarnessError, NotStarted
+from pytest_spurconform.oracles import user_agents
 from pytest_spurconform.plugin import outcomes
 from pytest_spurconform.plugin.collection import Collection
 from pytest_spurconform.plugin.state import TRIAL, Payload, requirement_of
@@ -136,7 +137,7 @@ class Results:
 
     def _identify(self, trial: Trial, requirement: Requirement, payload: Payload) -> None:
         payload.kubernetes_version = trial.deployment.version
-        payload.client_version = provenance.client_version(trial.deployment)
+        payload.client_version = user_agents.client_version(trial.deployment.context.history)
         payload.origins = provenance.origins(self._run.target, requirement.profile, trial.deployment)
 
 

@@ -6,12 +6,11 @@ from collections.abc import Callable, Iterator, Sequence
 
 from pytest_spurconform._base.errors import GaveUp, Nonconformance
 from pytest_spurconform.history.records import Note
-from pytest_spurconform.oracles import trust
+from pytest_spurconform.oracles import trust, user_agents
 from pytest_spurconform.oracles.edits import edits_of
 from pytest_spurconform.oracles.noise import masked
 from pytest_spurconform.oracles.symptom import Symptom, gravest_first
 from pytest_spurconform.report.model import Result
-from pytest_spurconform.run import provenance
 from pytest_spurconform.sweep import faults, locks
 from pytest_spurconform.sweep.clean_run import CleanRun
 from pytest_spurconform.sweep.ending import Ending
@@ -39,6 +38,7 @@ class Attempt:
         *,
         on_new_pods: bool = True,
         is_patient: bool = False,
+        pace: Sequence[float] = (),
     ) -> None:
         self.on_new_pods = on_new_pods
         self.outcome = Outcome(verdict="no verdict", observed="the scenario did not run")
@@ -50,6 +50,8 @@ class Attempt:
         self._clean = clean
         self._ignored = ignored
         self.is_patient = is_patient
+        self.pace_to_keep = pace
+        self._pace: list[float] = []
         self._trial: Trial | None = None
         self._injection: Injection | None = None
         self._symptoms: list[Symptom] = []
@@ -74,6 +76,7 @@ class Attempt:
         try:
             with waiter.allowing(waiter.timings["recovery"] if self._injection else None):
                 with self._injection or contextlib.nullcontext(), waiter.guided_by(pacer):
+                    pacer.go_on()
                     yield
                 with waiter.guided_by(pacer):
                     self._judge_ending(trial, pacer)
@@ -83,6 +86,7 @@ class Attempt:
             raise error.as_failure() from error  # the clean runs got past this wait, so the build owes it
         finally:
             self._late_seconds = pacer.late_seconds
+            self._pace = pacer.pace
             _note_edits(trial)
 
     def conclude(self, result: Result, redact: Callable[[str], str]) -> None:
@@ -110,6 +114,7 @@ class Attempt:
                 expected=result.expected or "",
                 observed=result.observed or "",
                 symptoms=[Symptom(one.kind, one.subject, redact(one.text)) for one in symptoms],
+                pace=self._pace,
                 evidence=result.evidence,
             )
 
@@ -122,8 +127,15 @@ class Attempt:
 
     def _make_pacer(self, trial: Trial) -> Pacer:
         quiet = max([_LEAST_QUIET_SECONDS, *(picture.longest_silence * 1.5 for picture in self._clean)])
-        ignored = self._ending.not_compared
-        return Pacer(trial.history, self._injection, ignored, quiet, is_patient=self.is_patient)
+        return Pacer(
+            trial.deployment.context.waiter,
+            trial.history,
+            self._injection,
+            self._ending.not_compared,
+            quiet,
+            is_patient=self.is_patient,
+            pace=self.pace_to_keep,
+        )
 
     def _judge_ending(self, trial: Trial, pacer: Pacer) -> None:
         if self._injection:
@@ -139,7 +151,7 @@ class Attempt:
             self.picture = self._ending.of_clean_run(pacer, is_thorough=not self._clean)
             self.clean_run = CleanRun.of(trial, pacer.steps)
             self.kubernetes_version = trial.deployment.version
-            self.client_version = provenance.client_version(trial.deployment)
+            self.client_version = user_agents.client_version(trial.deployment.context.history)
 
     def _fail_if(self, symptoms: list[Symptom], expected: str) -> None:
         self._symptoms = gravest_first(symptoms)

@@ -124,6 +124,10 @@ class CleanRun:
         return earlier[-1] if earlier else self.steps[0]
 
     @property
+    def steps_before_edits(self) -> list[StepEnd]:
+        return list(dict.fromkeys(map(self.step_before, self.edits_between(self.steps[0].time))))
+
+    @property
     def fullest_step(self) -> StepEnd:
         """The last one before the scenario tidies up."""
         step = self.steps[-1]

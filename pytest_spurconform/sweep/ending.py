@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 
 from pytest_spurconform._base.timings import Deadline
 from pytest_spurconform.history.records import Output
-from pytest_spurconform.oracles import alarms, crashes, end_state, leaders, lifetimes, rest
+from pytest_spurconform.oracles import alarms, crashes, edits, end_state, leaders, lifetimes, rest
 from pytest_spurconform.oracles.symptom import Symptom
 from pytest_spurconform.sweep.observer import Observer
 from pytest_spurconform.sweep.pacer import Pacer
@@ -102,6 +102,7 @@ class Ending:
         return [
             *crashes.crashes(history),
             *leaders.writes_without_the_lease(history),
+            *edits.overwritten(history),
             *alarms.alarms(history),
         ]
 

@@ -16,6 +16,8 @@ class Outcome(Model):
     symptoms: list[Symptom] = Field(default_factory=list)
     late_seconds: float = 0
     """How long it took to put right what it had first come to rest with."""
+    pace: list[float] = Field(default_factory=list)
+    """For each step, how long after the one before it the scenario could go on."""
     is_spoiled: bool = False
     """The machine stalled or the record has a hole, so this run says nothing about the plan."""
     warnings: list[str] = Field(default_factory=list)

@@ -2,32 +2,44 @@
 
 import time
 from collections import Counter
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 
+from pytest_spurconform._base.timings import Deadline
 from pytest_spurconform.history.history import History
-from pytest_spurconform.history.waiter import Guide
+from pytest_spurconform.history.waiter import Guide, Waiter
 from pytest_spurconform.oracles import rest
 from pytest_spurconform.oracles.noise import without_names
 from pytest_spurconform.sweep.clean_run import StepEnd
 from pytest_spurconform.sweep.faults.injection import Injection
 
 _SECONDS_BETWEEN_LOOKS = 0.1
+_CAUGHT_UP_SECONDS = 1
+_LONGEST_TO_CATCH_UP = Deadline(10, "a pause between steps")
 
 
 class Pacer(Guide):
-    """After `quiet_seconds` at rest, a step that is not met is overdue. Unless `is_patient`, it gives up."""
+    """After `quiet_seconds` at rest, a step that is not met is overdue. Unless `is_patient`, it gives up.
+
+    With a `pace`, the scenario goes on no sooner than it did in the run that had it, and only once all is at rest.
+    """
 
     def __init__(
         self,
+        waiter: Waiter,
         history: History,
         injection: Injection | None,
         ignored: Collection[str],
         quiet_seconds: float,
         *,
         is_patient: bool,
+        pace: Sequence[float] = (),
     ) -> None:
         self.steps = [StepEnd(time.monotonic(), "")]
         self.late_seconds = 0.0
+        self.pace: list[float] = []
+        self._pace_to_keep = pace
+        self._went_on_at = time.monotonic()
+        self._waiter = waiter
         self._history = history
         self._injection = injection
         self._ignored = ignored
@@ -70,6 +82,20 @@ class Pacer(Guide):
         self.steps.append(StepEnd(time.monotonic(), text, self._counts[text]))
         if self._injection:
             self._injection.after_step(text, self._counts[text])
+        self.go_on()
+
+    def go_on(self) -> None:
+        """Call it as the scenario starts, too."""
+        if self._pace_to_keep:
+            self._linger()
+        now = time.monotonic()
+        self.pace.append(now - self._went_on_at)
+        self._went_on_at = now
+
+    def _linger(self) -> None:
+        for seconds in self._pace_to_keep[len(self.pace) :][:1]:
+            time.sleep(max(self._went_on_at + seconds - time.monotonic(), 0))
+        self._waiter.until(lambda: self.seconds_at_rest() >= _CAUGHT_UP_SECONDS, _LONGEST_TO_CATCH_UP)
 
     def is_hopeless(self) -> bool:
         if not (self._injection and self._injection.has_begun):

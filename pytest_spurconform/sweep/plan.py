@@ -27,6 +27,9 @@ Fault = Literal[
     "handover",
     "failover",
     "usurp",
+    "down",
+    "vacancy",
+    "desertion",
     "webhook",
 ]
 # For each fault: the keys that say where it goes, and its sentence.
@@ -52,6 +55,9 @@ _FAULTS: dict[Fault, tuple[tuple[str, ...], str]] = {
     "handover": (("step",), "the leader of {who} stops {what}"),
     "failover": (("step",), "the leader of {who} is killed {what}"),
     "usurp": (("step",), "the leader of {who} loses its Lease {what}"),
+    "down": (("step",), "{who} is down during the change that comes {what}"),
+    "vacancy": (("step",), "no replica of {who} leads during the change that comes {what}"),
+    "desertion": (("step",), "the leader of {who} is killed just after the change that comes {what}"),
     "webhook": (("step",), "a call to an optional webhook fails {what}"),
 }
 _PLACE_KEYS = ("call", "event", "step", "resource", "edit", "side", "waits")

@@ -1,6 +1,6 @@
 """The faults that a sweep tries, one class for each kind."""
 
-from pytest_spurconform.sweep.faults import admission, calls, processes, views
+from pytest_spurconform.sweep.faults import admission, calls, outages, processes, views
 from pytest_spurconform.sweep.faults.injection import Injection
 from pytest_spurconform.sweep.plan import Fault
 
@@ -11,6 +11,7 @@ KINDS: dict[Fault, type[Injection]] = {
     "hide": views.Hide,
     "error": calls.Error,
     "crash": calls.Crash,
+    "down": outages.Down,
     "gap": views.Gap,
     "lag": views.Lag,
     "cut": views.Cut,
@@ -19,6 +20,8 @@ KINDS: dict[Fault, type[Injection]] = {
     "conflict": calls.Conflict,
     "lost-reply": calls.LostReply,
     "restart": processes.Restart,
+    "vacancy": outages.Vacancy,
+    "desertion": outages.Desertion,
     "failover": processes.Failover,
     "webhook": admission.WebhookError,
     "watch-hang": views.WatchHang,

@@ -7,6 +7,7 @@ from pytest_spurconform._base.errors import HarnessError
 from pytest_spurconform.faults.rules import Rule
 from pytest_spurconform.history.records import Call, Json
 from pytest_spurconform.kube.client import Kube, Resource
+from pytest_spurconform.oracles import crashes, edits
 from pytest_spurconform.oracles.symptom import Symptom
 from pytest_spurconform.sweep.clean_run import CleanRun, Trigger, is_write
 from pytest_spurconform.sweep.faults.injection import TrafficInjection
@@ -14,7 +15,17 @@ from pytest_spurconform.sweep.faults.injection import TrafficInjection
 _SLOW_SECONDS = 1.5  # the watch events of the write overtake its reply, and no usual timeout runs out
 
 
-class Error(TrafficInjection):
+class _FailedCall(TrafficInjection):
+    def excuses(self, symptom: Symptom) -> bool:
+        """To exit is a usual answer to a failed election, and to any failure at start-up."""
+        if symptom.kind == "exit" and self.hit:
+            is_election = self.hit.facts.get("resource") == "leases"
+            if is_election or crashes.is_at_start_up(self._trial.history, self.hit):
+                return True
+        return super().excuses(symptom)
+
+
+class Error(_FailedCall):
     @classmethod
     def triggers(cls, run: CleanRun, component: str) -> Iterator[Trigger]:
         return (trigger for _, trigger in run.calls(component))
@@ -23,10 +34,6 @@ class Error(TrafficInjection):
         rule: Rule = tap.fail(*method, code="UNAVAILABLE" if method else 500, **match)
         return rule
 
-    def excuses(self, symptom: Symptom) -> bool:
-        is_election = (self._plan.call or {}).get("resource") == "leases"
-        return super().excuses(symptom) or (symptom.kind == "exit" and is_election)
-
 
 class _AtEachWrite(TrafficInjection):
     @classmethod
@@ -34,7 +41,7 @@ class _AtEachWrite(TrafficInjection):
         return (trigger for call, trigger in run.calls(component) if is_write(call))
 
 
-class LostReply(_AtEachWrite):
+class LostReply(_AtEachWrite, _FailedCall):
     def make_rule(self, tap: Any, *method: str, **match: Any) -> Rule:
         rule: Rule = tap.drop(*method, reply=True, **match)
         return rule
@@ -80,15 +87,23 @@ class Conflict(TrafficInjection):
         kube = self._trial.deployment.kube
         obj = _object_of(kube, call)
         if obj:
-            for mark in ("true", None):  # only the version stays changed: a build may copy annotations
-                kube.patch(obj, {"metadata": {"annotations": {"spurconform.io/edited": mark}}})
+            kube.patch(obj, _marked("another client was here"))
+            # A build may keep its own objects free of strangers' annotations, but not the user's.
+            users = {edit.change.uid for edit in edits.edits_of(self._trial.history)}
+            if obj["metadata"]["uid"] not in users or call.facts["subresource"]:
+                kube.patch(obj, _marked(None))
         rule.release()
         if self._waiter.until(lambda: call.ended, self._waiter.timings["reaction"]) and call.code == 409:
             self.proof = f"another client changed the object first: {call}"
 
     def excuses(self, symptom: Symptom) -> bool:
         """A conflict is routine, so it is nothing to alarm the user with."""
-        return symptom.kind != "alarm" and super().excuses(symptom)
+        is_a_copy_of_the_mark = edits.OTHER_WRITERS_MARK in symptom.subject
+        return is_a_copy_of_the_mark or (symptom.kind != "alarm" and super().excuses(symptom))
+
+
+def _marked(text: str | None) -> Json:
+    return {"metadata": {"annotations": {edits.OTHER_WRITERS_MARK: text}}}
 
 
 def _object_of(kube: Kube, call: Call) -> Json | None:

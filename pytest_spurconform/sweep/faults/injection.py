@@ -145,6 +145,8 @@ class Injection:
 class TrafficInjection(Injection):
     """A fault at one call or watch event."""
 
+    hit: Call | None = None
+
     def make_rule(self, tap: Any, *method: str, **match: Any) -> Rule:
         """`tap` is the component's `grpc` if there is a method, and else its `api`."""
         raise NotImplementedError
@@ -167,9 +169,10 @@ class TrafficInjection(Injection):
                 history.wait_for_change(revision, 1)
                 revision = history.revision
             if rule.fired:
+                self.hit = rule.calls[0]
                 self._note_begin()
                 with self._under_way():
-                    self.follow_up(rule, rule.calls[0])
+                    self.follow_up(rule, self.hit)
 
 
 class StepInjection(Injection):
