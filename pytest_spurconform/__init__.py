@@ -30,6 +30,7 @@ __all__ = [
     "Nodes",
     "Nonconformance",
     "Objects",
+    "Operator",
     "PodRule",
     "Profile",
     "Replica",
@@ -82,6 +83,7 @@ if TYPE_CHECKING:
     from pytest_spurconform.kube.watch import Watch
     from pytest_spurconform.profiles.kueue.driver import Kueue
     from pytest_spurconform.profiles.nodewright.driver import NodeWright
+    from pytest_spurconform.profiles.operator.driver import Operator
     from pytest_spurconform.profiles.scheduler.driver import Scheduler
     from pytest_spurconform.profiles.spur.driver import Spur
     from pytest_spurconform.profiles.substrate.adapter import SubstrateAdapter, WorkerRecord
@@ -125,6 +127,7 @@ else:
         "kube.watch": ("Watch",),
         "profiles.kueue.driver": ("Kueue",),
         "profiles.nodewright.driver": ("NodeWright",),
+        "profiles.operator.driver": ("Operator",),
         "profiles.scheduler.driver": ("Scheduler",),
         "profiles.spur.driver": ("Spur",),
         "profiles.substrate.adapter": ("SubstrateAdapter", "WorkerRecord"),

@@ -177,6 +177,14 @@ class Component:
                 kube.delete(owned)
         self.context.installation.remove_pods(self.namespace, selector)
 
+    def become(self, newer: "Component") -> None:
+        """Removes its pods. Those of its next start are the newer build's."""
+        self.remove()
+        self.container = newer.container
+        self.manifest = newer.manifest
+        self.namespace = newer.namespace
+        self._ports = newer._ports
+
     def reset(self, *, needs_new_pods: bool) -> None:
         """Forgets the last trial. Pods that it may have changed for good make way for new ones."""
         was_disturbed = any(replica.restarts or replica in self._outdated for replica in self.replicas)

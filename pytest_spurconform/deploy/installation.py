@@ -84,6 +84,17 @@ class Installation:
             ) from error
         return self._made[-1]
 
+    def apply(self, obj: Json, namespace: str) -> None:
+        """Creates it, or lays it over the one of that name which we made."""
+        if obj["kind"] == CRD:
+            obj = _stamped(obj)
+        resource = self._kube.resource(obj["apiVersion"], obj["kind"])
+        present = resource.get(name_of(obj), obj["metadata"].get("namespace", namespace))
+        if present and present["metadata"].get("labels", {}).get(OWNER) == self.labels[OWNER]:
+            self._kube.patch(present, obj)
+        else:
+            self.create(obj, namespace)
+
     def ensure_namespace(self, name: str, metadata: Json | None = None) -> None:
         """One that is there already stays as it is."""
         namespaces = self._kube.resource("v1", "Namespace")
@@ -105,13 +116,10 @@ class Installation:
             is_same = old["metadata"]["annotations"][_CONTENT] == wanted.get(name_of(old), ("", ""))[1]
             if not is_same or "deletionTimestamp" in old["metadata"]:
                 self._delete_and_wait(old)
-        for name, (crd, digest) in wanted.items():
+        for name, (crd, _) in wanted.items():
             present = self._crds.get(name)
             if present is None:
-                annotations = (crd["metadata"].get("annotations") or {}) | {_CONTENT: digest}
-                self._kube.create(
-                    self.labelled(crd | {"metadata": crd["metadata"] | {"annotations": annotations}})
-                )
+                self._kube.create(self.labelled(_stamped(crd)))
             elif present["metadata"].get("labels", {}).get(OWNER) != self.labels[OWNER]:
                 raise HarnessError(
                     f"the CRD {name} already exists and is not ours to replace; use a cluster without it"
@@ -230,6 +238,11 @@ class Installation:
         self._kube.delete(crd)
         gone = f"the CRD {name_of(crd)} to be gone"
         self._wait(gone, lambda: not self._kube.refresh(crd))
+
+
+def _stamped(crd: Json) -> Json:
+    annotations = (crd["metadata"].get("annotations") or {}) | {_CONTENT: _digest(crd)}
+    return crd | {"metadata": crd["metadata"] | {"annotations": annotations}}
 
 
 def _digest(obj: Json) -> str:

@@ -1,8 +1,9 @@
 """Installs one profile of a target, and takes it out again."""
 
 import contextlib
+import functools
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from filelock import FileLock, Timeout
@@ -41,6 +42,15 @@ from pytest_spurconform.target.schema import ProfileSpec
 def installed(
     kube: Kube, cluster: ClusterInfo, profile: Profile, spec: ProfileSpec, timings: Timings
 ) -> Iterator[Deployment]:
+    with upgradable(kube, cluster, profile, spec, timings) as (deployment, _):
+        yield deployment
+
+
+@contextlib.contextmanager
+def upgradable(
+    kube: Kube, cluster: ClusterInfo, profile: Profile, spec: ProfileSpec, timings: Timings
+) -> Iterator[tuple[Deployment, Callable[[ProfileSpec], None]]]:
+    """Also gives a function that applies another build over this one, and leaves its components stopped."""
     with contextlib.ExitStack() as held:
         held.enter_context(_exclusive(cluster, profile.name))
         context = _new_context(held, kube, cluster, profile, spec, timings)
@@ -54,7 +64,9 @@ def installed(
                 is_wanted=profile.simulates_workloads,
             )
         )
-        yield _Installer(context, cluster, profile, spec).install(held)
+        installer = _Installer(context, cluster, profile, spec)
+        deployment = installer.install(held)
+        yield deployment, functools.partial(installer.upgrade, deployment)
 
 
 @contextlib.contextmanager
@@ -158,6 +170,26 @@ class _Installer:
             settings=variables.fill({**self._profile.settings, **self._spec.settings}, values),
         )
 
+    def upgrade(self, deployment: Deployment, spec: ProfileSpec) -> None:
+        bundle = Bundle(
+            spec.components, self._late_values(), self._apis, runs_containers=self._cluster.runs_containers
+        )
+        if bundle.problems:
+            raise HarnessError("\n".join(bundle.problems))
+        if bundle.specs.keys() != deployment.components.keys():
+            raise HarnessError(
+                f"an upgrade needs the same components in both targets: {', '.join(bundle.specs)}"
+            )
+        self._create_namespaces(bundle.objects)
+        for name, component in deployment.components.items():
+            component.become(self._component(name, bundle))
+            for obj in self._injector.objects(name, component.namespace):
+                self._installation.apply(obj, component.namespace)
+        for obj in sorted(bundle.objects, key=lambda obj: (obj["kind"] != manifests.CRD, _turn(obj))):
+            if obj["kind"] != "Namespace" and not (bundle.is_component(obj) or charts.is_hook_to_run(obj)):
+                self._confine(obj)
+                self._installation.apply(obj, self._namespace)
+
     def _late_values(self) -> dict[str, str]:
         runtime = self._context.runtime
         return {
@@ -220,13 +252,16 @@ class _Installer:
             self._installation.ensure_namespace(name, metadata)
 
     def _create(self, obj: Json) -> None:
+        self._confine(obj)
+        created = self._installation.create(obj, self._namespace)
+        if charts.is_hook_to_run(obj) and "pre-install" in charts.hook_events(obj):
+            self._wait_for_hook(created)
+
+    def _confine(self, obj: Json) -> None:
         installation = self._installation
         if obj["kind"] in manifests.WEBHOOKS:
             groups = [resource.api_version.partition("/")[0] for resource in installation.custom_resources]
             guards.confine_webhooks(obj, installation.labels, groups)
-        created = installation.create(obj, self._namespace)
-        if charts.is_hook_to_run(obj) and "pre-install" in charts.hook_events(obj):
-            self._wait_for_hook(created)
 
     def _wait_for_hook(self, hook: Json) -> None:
         title = manifests.title_of(hook)

@@ -119,4 +119,4 @@ def _piling_events(history: History, start: float, end: float) -> Iterator[Sympt
     for (reason, kind, _), posted in times.items():
         if _rate(posted, start, end):
             text = f"{reason} Events pile up on a {kind} at rest"
-            yield Symptom("restless", text, text)
+            yield Symptom("piling", text, text)

@@ -15,6 +15,7 @@ Kind = Literal[
     "extra",
     "field",
     "restless",
+    "piling",
     "alarm",
 ]
 

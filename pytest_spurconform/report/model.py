@@ -53,6 +53,7 @@ class Result(Model):
     expected: str | None = None
     observed: str | None = None
     blocked_by: str | None = None  # the requirement whose failure kept this one from being judged
+    remarks: list[str] | None = None  # such as how many places were tried
     rerun: str | None = None
     known_failure: str | None = None
     evidence: Evidence = Field(default_factory=Evidence)

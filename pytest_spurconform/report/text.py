@@ -25,6 +25,7 @@ def findings(result: Result) -> list[tuple[str, str]]:
     for fault in result.faults:
         rows += [("fault", fault.description), ("proof", fault.proof or "it never fired")]
     rows += [("expected", result.expected), ("observed", result.observed), ("error", result.reason)]
+    rows += [("remark", remark) for remark in result.remarks or []]
     rows += [("upstream", None if result.is_blocked else result.link), ("rerun", result.rerun)]
     return [(label, value) for label, value in rows if value]
 
@@ -64,7 +65,7 @@ def remark(result: Result) -> str:
         return "listed as a known failure, but it now passes: remove it from knownFailures"
     if result.is_known_failure:
         return f"known failure: {result.known_failure}"
-    return "" if result.went_wrong else result.reason or ""
+    return "" if result.went_wrong else result.reason or "; ".join(result.remarks or [])
 
 
 def tally(results: list[Result]) -> str:

@@ -24,6 +24,7 @@ def add_evidence(result: Result, trial: Trial) -> None:
     started = time.time() - elapsed
     required = trial.rulebook.required
     result.faults = [FiredFault(description=fault.description, proof=fault.proof()) for fault in required]
+    result.remarks = [note.text for note in trial.history.of(Note) if note.kind == "remark"] or None
     result.evidence = Evidence(started=started)
     moments = _in_order(list(_moments(trial.history)))[-_OTHER_MOMENTS_SHOWN:]
     if result.went_wrong:

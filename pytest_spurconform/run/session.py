@@ -1,6 +1,8 @@
 """The cluster and the deployment that one process holds."""
 
 import contextlib
+from collections.abc import Callable, Iterator
+from pathlib import Path
 
 from pytest_spurconform._base.errors import HarnessError
 from pytest_spurconform.cluster import provide
@@ -10,6 +12,7 @@ from pytest_spurconform.deploy.deployment import Deployment
 from pytest_spurconform.kube.client import Kube
 from pytest_spurconform.profiles import registry
 from pytest_spurconform.run.config import RunConfig
+from pytest_spurconform.target.schema import ProfileSpec
 
 
 class Session:
@@ -58,6 +61,27 @@ class Session:
                 self.profile_failures[profile] = error
                 raise
         return self.current
+
+    @contextlib.contextmanager
+    def older_build(
+        self, profile: str, file: Path
+    ) -> Iterator[tuple[Deployment, ProfileSpec, Callable[[], None]]]:
+        """Installs the build of that target file in this one's place. The function upgrades it to this one."""
+        older = registry.target_loader().load(str(file)).profiles.get(profile)
+        if older is None:
+            raise HarnessError(
+                f"{file} has no profile {profile}; `upgradesFrom` names a target like this one"
+            )
+        newer = self.config.target.profiles[profile]
+        self.close_deployment()
+        cluster = self.start_cluster()
+        kube = Kube(cluster.kubeconfig, cluster.context, cluster.check_processes)
+        timings = self.config.timings(profile)
+        with installer.upgradable(kube, cluster, registry.get(profile), older, timings) as (
+            deployment,
+            upgrade,
+        ):
+            yield deployment, older, lambda: upgrade(newer)
 
     def close_deployment(self) -> None:
         self.current = None

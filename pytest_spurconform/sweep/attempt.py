@@ -62,9 +62,7 @@ class Attempt:
         self._trial = trial
         observer.begin(trial.history)
         self._ending = Ending(trial, observer, self._clean, self._ignored)
-        for component in trial.deployment.components.values():
-            if not component.replicas:
-                locks.release(component)
+        locks.release_abandoned(trial.deployment)
 
     @contextlib.contextmanager
     def around_scenario(self, trial: Trial) -> Iterator[None]:

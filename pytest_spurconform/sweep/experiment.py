@@ -72,7 +72,7 @@ class Experiment:
         shows_only_late = patient.keys.isdisjoint(entry.outcome.keys)
         patient.symptoms = list(filter(matters, patient.symptoms))
         if not patient.symptoms:
-            entry.doubt = _doubt_from(1, patient)
+            _doubt(entry, 1, patient)
             return
         if entry.plan.fault != "none":
             entry.doubt = self._doubt_from_controls(patient, entry.outcome.pace)
@@ -82,7 +82,7 @@ class Experiment:
             again = self._run(entry.plan, is_patient=shows_only_late).outcome
             patient.symptoms = [symptom for symptom in patient.symptoms if symptom.key in again.keys]
             if not patient.symptoms:
-                entry.doubt = _doubt_from(number, again)
+                _doubt(entry, number, again)
                 return
         entry.confirmed = patient
 
@@ -134,7 +134,9 @@ class Experiment:
             outcome.symptoms = [symptom for symptom in outcome.symptoms if symptom.key not in noise]
 
 
-def _doubt_from(number: int, replay: Outcome) -> str:
+def _doubt(entry: Entry, number: int, replay: Outcome) -> None:
+    entry.lacks_a_replay = replay.verdict == "no verdict"
     if replay.verdict == "suspect":
-        return f"replay {number} went wrong in another way"
-    return f"replay {number}: {replay.verdict}{f' ({replay})' if replay.observed else ''}"
+        entry.doubt = f"replay {number} went wrong in another way"
+    else:
+        entry.doubt = f"replay {number}: {replay.verdict}{f' ({replay})' if replay.observed else ''}"

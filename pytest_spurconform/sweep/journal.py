@@ -38,6 +38,7 @@ class Entry(Model):
     outcome: Outcome
     confirmed: Outcome | None = None  # a replay's, with only the symptoms that every replay had
     doubt: str | None = None  # why its replays did not confirm it
+    lacks_a_replay: bool = False  # one had no verdict
 
     @property
     def is_confirmed(self) -> bool:

@@ -3,6 +3,7 @@
 import json
 
 from pytest_spurconform.deploy.component import Component
+from pytest_spurconform.deploy.deployment import Deployment
 from pytest_spurconform.oracles import leaders
 
 
@@ -19,3 +20,9 @@ def release(component: Component) -> None:
         elif resource == "configmaps" and (lock := kube.resource("v1", "ConfigMap").get(name, namespace)):
             record = json.dumps({"holderIdentity": "", "leaseDurationSeconds": 1})
             kube.patch(lock, {"metadata": {"annotations": {leaders.LOCK_ANNOTATION: record}}})
+
+
+def release_abandoned(deployment: Deployment) -> None:
+    for component in deployment.components.values():
+        if not component.replicas:
+            release(component)

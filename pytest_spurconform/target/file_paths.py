@@ -8,7 +8,7 @@ from typing import Any
 from pytest_spurconform.target import variables
 from pytest_spurconform.target.document import Text
 
-_PATH_LISTS = ("manifests", "crds", "chartValues")
+_PATH_LISTS = ("manifests", "crds", "chartValues", "samples", "edits")
 _COMMANDS = ("command", "crdCommand")
 
 
@@ -27,14 +27,19 @@ class PathResolver:
 
     def resolve_profile(self, profile: dict[str, Any]) -> None:
         self._resolve_one(profile, "protocol")
+        self._resolve_one(profile, "upgradesFrom")
+        self._resolve_lists(profile)
         for component in profile["components"].values():
             self._resolve_one(component, "chart")
-            for key in component.keys() & _PATH_LISTS:
-                component[key] = [path for text in component[key] for path in self._existing(text)]
+            self._resolve_lists(component)
             for key in component.keys() & _COMMANDS:
                 if component[key]:
                     program, *arguments = component[key]
                     component[key] = [self._program(program), *map(self._argument, arguments)]
+
+    def _resolve_lists(self, holder: dict[str, Any]) -> None:
+        for key in holder.keys() & _PATH_LISTS:
+            holder[key] = [path for text in holder[key] for path in self._existing(text)]
 
     def _resolve_one(self, holder: dict[str, Any], key: str) -> None:
         if holder.get(key):

@@ -134,7 +134,7 @@ class TargetLoader:
             if name == CUSTOM:
                 continue
             profile = self._profiles[name]
-            _require_known(f"{name} component", spec["components"], profile.components)
+            _require_known(f"{name} component", spec["components"], profile.components or spec["components"])
             _require_known(f"{name} setting", spec.get("settings", {}), profile.settings)
             for holder in (spec, *spec["components"].values()):
                 _require_known(f"{name} timing", holder.get("timings", {}), profile.all_timings)

@@ -46,6 +46,7 @@ class Profile:
     prefix: str = ""
     """Of its requirements' ids: "DB" for DB-1."""
     components: Sequence[str] = ()
+    """With none, a target names its own."""
     suites: str | None = None
     """The package whose test_*.py hold its requirements, and whose scenarios.py a sweep takes."""
     fixtures: str | None = None

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Annotated, Any, Literal
 
 from pydantic import (
+    AfterValidator,
     BaseModel,
     BeforeValidator,
     ConfigDict,
@@ -31,6 +32,23 @@ def parse_seconds(value: Any) -> float:
 
 
 Seconds = Annotated[float, BeforeValidator(parse_seconds), WithJsonSchema({"type": ["string", "number"]})]
+
+
+def _check_ready(given: Any) -> Any:
+    for text in given.values() if isinstance(given, dict) else [given]:
+        if not re.fullmatch(
+            r"condition=[\w./-]+(=\w+)?|jsonpath='?\{(\.[\w-]+|\[\d+\])+\}'?(=.+)?", str(text)
+        ):
+            raise ValueError(
+                f"{str(text)!r} is not like condition=Ready, condition=Busy=False or jsonpath={{.status.phase}}=Running"
+            )
+    return given
+
+
+def _check_pause(text: str) -> str:
+    if not re.fullmatch(r"\w+(\.[\w/-]+)+=.+", text):
+        raise ValueError(f"{text!r} is not like spec.paused=true or metadata.labels.example.com/paused=true")
+    return text
 
 
 class Section(BaseModel):
@@ -128,6 +146,18 @@ class ProfileSpec(Section):
     """gRPC traffic to pass through a proxy, beyond the profile's own."""
     protocol: Path | None = None
     """A protobuf descriptor set that describes that traffic."""
+    samples: list[Path] = []
+    """For the profile `operator`: files, folders or kustomizations with its resources, and what they depend on."""
+    edits: list[Path] = []
+    """Later versions of those objects, applied one entry at a time."""
+    ready: Annotated[str | dict[str, str], BeforeValidator(_check_ready)] | None = None
+    """When a sample is ready, as for `kubectl wait --for`; or such an expression for each kind."""
+    retains: list[str] = []
+    """Kinds of children that rightly outlive a sample."""
+    pause: Annotated[str, AfterValidator(_check_pause)] | None = None
+    """What pauses a sample, as in `spec.paused=true` or `metadata.annotations.example.com/paused=true`."""
+    upgrades_from: Path | None = None
+    """The target file of an older build."""
 
     @property
     def is_borrowed(self) -> bool:

@@ -40,6 +40,10 @@ class Judge:
         """Adds a line to the timeline."""
         self.history.note(lane, kind, text)
 
+    def remark(self, text: str) -> None:
+        """Adds a line to the result, whatever its outcome."""
+        self.history.note("test", "remark", text)
+
     def fault(self, description: str, proof: str | Callable[[], str | None]) -> None:
         """Records a fault with the evidence that it fired. A test whose fault has none is an `error`."""
         self._rulebook.require(description, proof if callable(proof) else lambda: proof)

@@ -39,6 +39,7 @@ class Trial:
         self.nodes = Nodes(deployment, self.objects, self.judge)
         self.webhooks = Webhooks(deployment.kube, deployment.profile.name)
         self._at_end: list[Callable[[], object]] = []
+        self._is_closed = False
         self._simulation = context.simulation
         if self._simulation:
             self._simulation.begin_trial()
@@ -79,6 +80,9 @@ class Trial:
 
     def close(self) -> None:
         """Every step is taken, whichever of them fails."""
+        if self._is_closed:
+            return
+        self._is_closed = True
         steps = [self.rulebook.lift_all, *reversed(self._at_end), self.objects.clear]
         if self._simulation:
             # An operator may need healthy pods to drop its finalizers.

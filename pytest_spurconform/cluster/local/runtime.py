@@ -30,6 +30,11 @@ _ENDED_PODS_KEPT = 20  # for their logs
 def command_of(name: str, component: ComponentSpec) -> Sequence[str]:
     if component.is_reference:
         return [*_REFERENCE, str(component.reference)]
+    if component.command[:1] == [""]:
+        raise HarnessError(
+            f"component {name} has an empty `command`; give its variable a program, as in "
+            "--spur-var binary=bin/manager, or test an image with --spur-cluster kind"
+        )
     if not component.command:
         raise HarnessError(f"component {name} has no `command`, which `local` needs; use --spur-cluster kind")
     program, *arguments = component.command

@@ -23,6 +23,7 @@ class Informer:
         namespace: str = "",
         labels: str = "",
         fields: str = "",
+        accepts_stale: bool = False,
     ) -> None:
         self.resource = resource
         self.objects: dict[Key, Json] = {}
@@ -32,6 +33,7 @@ class Informer:
         self._path = resource.path(namespace)
         self._selectors = {"labelSelector": labels, "fieldSelector": fields}
         self._version = ""
+        self._first_version = "0" if accepts_stale else ""  # as client-go lists at first
 
     async def run(self) -> None:
         backoff = Backoff()
@@ -71,7 +73,8 @@ class Informer:
         self._on_change(obj)
 
     async def _list(self) -> None:
-        found = await self._kube.request("GET", self._path, None, seconds=30, **self._selectors)
+        query = self._selectors | {"resourceVersion": "" if self.synced.is_set() else self._first_version}
+        found = await self._kube.request("GET", self._path, None, seconds=30, **query)
         listed = found["items"] or []
         for obj in self.vanished(listed):
             self.remove(obj)

@@ -30,7 +30,7 @@ class WebhookError(StepInjection):
 
     def excuses(self, symptom: Symptom) -> bool:
         """An object that missed its defaults rightly ends otherwise. The build must only survive it."""
-        return symptom.kind not in ("panic", "exit", "restless")
+        return symptom.kind not in ("panic", "exit", "restless", "piling")
 
     def _await_an_edit(self, began: float, count_failures: Callable[[], int]) -> None:
         def is_edited() -> bool:

@@ -1,54 +1,35 @@
-"""Write a commented target.yaml to start from, and its JSON Schema for editors."""
+"""A commented target file that extends a preset."""
 
-import argparse
 import json
 from collections.abc import Iterator
-from pathlib import Path
 from typing import Any
 
-from pytest_spurconform._base import options
-from pytest_spurconform._base.errors import HarnessError, unknown
+from pytest_spurconform._base.errors import unknown
 from pytest_spurconform.profiles import registry
-from pytest_spurconform.target import schema
 from pytest_spurconform.target.profile import Profile
 
-SCHEMA_FILE = "target.schema.json"
+BARE = """\
+extends: reference  # the correct builds that come with the suite, to see a run
+# For an operator of your own, delete this file and run this in its project:
+#   spurconform init --from .
+# For a build of a project that has a profile:
+#   spurconform init --preset NAME
+"""
 
 
-def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "--preset", default="reference", help=f"one of {', '.join(registry.target_loader().presets)}"
-    )
-    parser.add_argument("file", nargs="?", type=Path, default=Path("target.yaml"))
-    options.declare(parser.add_argument, "var")
-
-
-def main(arguments: argparse.Namespace) -> int:
-    if arguments.preset not in registry.target_loader().presets:
-        raise unknown("preset", arguments.preset, registry.target_loader().presets)
-    preset = registry.target_loader().read(arguments.preset)
-    given = dict(arguments.spur_var or [])
+def lines(name: str, given: dict[str, str]) -> Iterator[str]:
+    loader = registry.target_loader()
+    if name not in loader.presets:
+        raise unknown("preset", name, loader.presets)
+    preset = loader.read(name)
     declared = preset.get("variables", {})
-    for name in given:
-        if name not in declared:
-            raise unknown("variable of this preset", name, declared)
-    text = "".join(f"{line}\n" for line in _lines(arguments.preset, preset, given))
-    try:
-        with arguments.file.open("x", encoding="utf-8") as file:
-            file.write(text)
-        arguments.file.with_name(SCHEMA_FILE).write_text(json.dumps(schema.for_editors(), indent=2) + "\n")
-    except OSError as error:
-        raise HarnessError(f"cannot write {error.filename}: {error.strerror}; name another file") from error
-    print(f"Wrote {arguments.file}. Edit it, then:")
-    for command in ("doctor", "run"):
-        print(f"  spurconform {command} --spur-target {arguments.file}")
-    return 0
+    for variable in given:
+        if variable not in declared:
+            raise unknown("variable of this preset", variable, declared)
+    return _lines(name, preset, given)
 
 
 def _lines(name: str, preset: dict[str, Any], given: dict[str, str]) -> Iterator[str]:
-    yield f"# yaml-language-server: $schema={SCHEMA_FILE}"
-    yield "apiVersion: spurconform/v1"
-    yield "kind: Target"
     yield f"extends: {name}  # what follows is laid over this preset; paths are relative to this file"
     yield "implementation:  # as the report shows it; a part with no `command` or `image` of yours earns no credit"
     yield from (f"  {key}: {json.dumps(value)}" for key, value in preset["implementation"].items())

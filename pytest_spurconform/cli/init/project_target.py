@@ -1,0 +1,141 @@
+"""The target file for an operator's project, and what was chosen for it."""
+
+import json
+import os
+import re
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+from pytest_spurconform._base.errors import HarnessError, unknown
+from pytest_spurconform.cli.init.project import Project
+from pytest_spurconform.deploy import manifests
+from pytest_spurconform.kube.client import Json, name_of
+from pytest_spurconform.profiles import registry
+from pytest_spurconform.profiles.operator import samples
+
+_MAIN = "operator"
+
+
+class ProjectTarget:
+    """`home` is the target file's folder, where its paths start."""
+
+    def __init__(self, root: Path, home: Path, given: dict[str, str]) -> None:
+        self._project = Project(root)
+        self._home = home.resolve()
+        install = self._project.install
+        if install is None:
+            causes = "".join(
+                f"\n{self._relative(path)}: {why}" for path, why in self._project.unreadable.items()
+            )
+            raise HarnessError(
+                f"found no Deployment of an operator in {root}: none in config/default, in a Helm chart or in a "
+                f"YAML file. Run this in the project's root, or generate its manifests first.{causes}"
+            )
+        self._install = install
+        self._components = _by_component(install.workloads)
+        self._variables = {
+            _variable(name, what): "" for name in self._components for what in ("binary", "image")
+        }
+        self._variables["version"] = "dev"
+        for name, value in given.items():
+            if name not in self._variables:
+                raise unknown("variable of this target", name, self._variables)
+            self._variables[name] = (
+                self._relative(Path(value).resolve()) if name.endswith("binary") else value
+            )
+
+    @property
+    def run_options(self) -> str:
+        lacking = [name for name, value in self._variables.items() if name.endswith("binary") and not value]
+        return "".join(f" --spur-var {name}=PATH" for name in lacking)
+
+    def lines(self) -> Iterator[str]:
+        name = json.dumps(self._project.root.name)
+        yield f'implementation: {{organization: {name}, project: {name}, version: "${{version}}"}}'
+        yield "variables:  # --spur-var NAME=VALUE sets one: a binary for the local cluster, an image for kind"
+        yield from (f"  {key}: {json.dumps(value)}" for key, value in self._variables.items())
+        yield "profiles:"
+        yield "  operator:"
+        yield f"    samples: {self._listed(self._project.sample_paths)}  # its resources, and what they depend on"
+        yield "    # edits: [bigger.yaml]  # later versions of those objects"
+        yield "    # ready: condition=Ready  # as for `kubectl wait --for`"
+        yield "    # retains: [Secret]  # kinds that rightly outlive a sample"
+        yield f"    # features: [{', '.join(registry.get('operator').features)}]"
+        yield "    components:"
+        for component, workload in self._components.items():
+            yield f"      {component}:"
+            yield from (f"        {line}" for line in self._component_lines(component, workload))
+
+    def choices(self) -> Iterator[str]:
+        project = self._project
+        for path, why in project.unreadable.items():
+            yield f"Passed over {self._relative(path)}: {why}"
+        yield f"{'Chart:' if self._install.is_chart else 'Manifests:':<11}{self._relative(self._install.path)}"
+        for component, workload in self._components.items():
+            yield f"Component: {component}, which is {manifests.title_of(workload)}"
+        kinds = ", ".join(crd["spec"]["names"]["kind"] for crd in project.crds)
+        source = f", from {self._named(project.crd_paths)}" if project.crd_paths else ""
+        yield (
+            f"CRDs:      {kinds}{source}"
+            if kinds
+            else "CRDs:      none found; if it has any, add `crds: [PATH]`"
+        )
+        if not project.sample_paths:
+            yield "Samples:   none found; write a resource of the operator's into a file, and name it under `samples`"
+            return
+        objects = manifests.read(project.sample_paths)
+        kept = samples.distinct(objects)
+        yield f"Samples:   {', '.join(map(manifests.title_of, kept))}, from {self._named(project.sample_paths)}"
+        for obj in objects:
+            if not any(obj is one for one in kept):
+                yield f"           {manifests.title_of(obj)} in {obj['apiVersion']} is left out: that name is taken"
+        others = [
+            file for file in project.sample_files if not any(map(file.is_relative_to, project.sample_paths))
+        ]
+        if others:
+            yield f"           {len(others)} more to choose from, such as {self._relative(others[0])}"
+
+    def _component_lines(self, component: str, workload: Json) -> Iterator[str]:
+        yield f'command: ["${{{_variable(component, "binary")}}}"]'
+        yield f"image: ${{{_variable(component, 'image')}}}"
+        if component == _MAIN:
+            path = self._install.path
+            yield (
+                f"chart: {json.dumps(self._relative(path))}"
+                if self._install.is_chart
+                else f"manifests: {self._listed([path])}"
+            )
+            if self._project.crd_paths:
+                yield f"crds: {self._listed(self._project.crd_paths)}"
+        if len(self._components) > 1:
+            yield f"workload: {json.dumps(name_of(workload))}"
+        containers = [one.get("name", "") for one in manifests.pod_spec_of(workload).get("containers", [])]
+        own = [name for name in containers if "proxy" not in name]
+        if own and own[0] != containers[0]:
+            yield f"container: {json.dumps(own[0])}"
+
+    def _relative(self, path: Path) -> str:
+        relative = os.path.relpath(path, self._home)
+        return relative if os.sep in relative or path.is_dir() else f".{os.sep}{relative}"
+
+    def _named(self, paths: Iterable[Path]) -> str:
+        return ", ".join(map(self._relative, paths))
+
+    def _listed(self, paths: Iterable[Path]) -> str:
+        return json.dumps([self._relative(path) for path in paths], ensure_ascii=False)
+
+
+def _by_component(workloads: list[Json]) -> dict[str, Json]:
+    """The main one first. The others are named by what sets their names apart."""
+
+    def rank(workload: Json) -> tuple[bool, int]:
+        return not re.search("(operator|controller|manager)$", name_of(workload)), len(name_of(workload))
+
+    main, *others = sorted(workloads, key=rank)
+    shared = os.path.commonprefix([f"{name_of(one)}-" for one in workloads]).rpartition("-")[0]
+    named = {name_of(one).removeprefix(f"{shared}-"): one for one in others}
+    return {_MAIN: main} | {f"other-{name}" if name == _MAIN else name: one for name, one in named.items()}
+
+
+def _variable(component: str, what: str) -> str:
+    return what if component == _MAIN else f"{component}-{what}"

@@ -1,0 +1,25 @@
+from pytest_spurconform import Profile, Timing
+from pytest_spurconform.profiles.shipped import with_shipped_files
+
+PROFILE = with_shipped_files(
+    Profile(
+        name="operator",
+        prefix="OP",
+        rank=6,
+        simulates_workloads=True,
+        timings={
+            "settle": Timing(60, "a sample becomes ready, or its deletion finishes"),
+            "still": Timing(
+                1, "nothing has changed, so the operator has done what it does at once", "window"
+            ),
+            "quiet": Timing(3, "the operator is watched for what it must not do", "window"),
+        },
+        features={
+            "repairs-children": "a child that someone deletes or changes is put back",
+            "ready-after-sync": "it is ready only once its first lists have been answered",
+            "pauses": "the label, annotation or field in `pause` stops its work on a sample",
+            "upgrades": "it takes over from the build in `upgradesFrom`",
+            "hides-conflicts": "a routine conflict is not shown to the user",
+        },
+    )
+)

@@ -1,0 +1,84 @@
+"""The samples of a target and their edits, as its files have them."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Self
+
+from pytest_spurconform._base.errors import HarnessError
+from pytest_spurconform.deploy import kubernetes_yaml, manifests
+from pytest_spurconform.kube.client import Json, name_of
+from pytest_spurconform.target.schema import ProfileSpec
+
+Identity = tuple[str, str, str, str]  # group, kind, namespace and name
+
+
+class BadSample(HarnessError):
+    """Every requirement would meet it."""
+
+
+@dataclass(frozen=True)
+class Edit:
+    file: str
+    objects: list[Json]
+
+
+@dataclass(frozen=True)
+class SampleFiles:
+    objects: list[Json]
+    edits: list[Edit]
+
+    @classmethod
+    def of(cls, spec: ProfileSpec) -> Self:
+        if not spec.samples:
+            raise BadSample(
+                "the profile operator has no sample; write a resource of the operator's into a file, "
+                "and name that in the target: `samples: [FILE]`"
+            )
+        return cls(_read(spec.samples), [Edit(path.name, _read([path])) for path in spec.edits])
+
+
+def identity(obj: Json) -> Identity:
+    namespace = obj["metadata"].get("namespace", "default")
+    return manifests.group_of(obj), obj["kind"], namespace, name_of(obj)
+
+
+def distinct(objects: Iterable[Json]) -> list[Json]:
+    """Of samples that share a name, as the versions of one kind do, the first."""
+    first: dict[Identity, Json] = {}
+    for obj in objects:
+        first.setdefault(identity(obj), obj)
+    return list(first.values())
+
+
+def merge_patch(before: Any, after: Any) -> Any:
+    """What `kubectl apply` would send: all of `after`, and a null for each key that only `before` has."""
+    if not (isinstance(before, dict) and isinstance(after, dict)):
+        return after
+    return dict.fromkeys(before) | {key: merge_patch(before.get(key), value) for key, value in after.items()}
+
+
+def pause_patch(pause: str, *, is_on: bool) -> Json:
+    """`pause` is as in `spec.paused=true` or `metadata.labels.example.com/paused=yes`."""
+    path, _, text = pause.partition("=")
+    value: Any = text
+    if found := re.fullmatch(r"(metadata)\.(labels|annotations)\.(.+)", path):
+        keys = list(found.groups())
+    else:
+        keys = path.split(".")
+        [value] = kubernetes_yaml.load_all(text, "the target's `pause`")
+    patch: Any = value if is_on else None
+    for key in reversed(keys):
+        patch = {key: patch}
+    return dict(patch)
+
+
+def _read(paths: list[Path]) -> list[Json]:
+    try:
+        objects = distinct(manifests.read(paths))
+    except HarnessError as error:
+        raise BadSample(f"cannot read a sample: {error}") from error
+    if not objects:
+        raise BadSample(f"there is no object in {', '.join(map(str, paths))}; name files that hold samples")
+    return objects
