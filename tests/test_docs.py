@@ -21,6 +21,7 @@ from pytest_spurconform.profiles import registry
 from pytest_spurconform.target import schema
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
+TUTORIAL = ROOT / "docs/tutorial.md"  # test_tutorial.py runs it
 BIN = Path(sys.executable).parent
 
 
@@ -44,7 +45,7 @@ def cluster():
 
 
 @pytest.mark.cluster
-@each([page for page in PAGES if any(commands(page, runnable=True))])
+@each([page for page in PAGES if any(commands(page, runnable=True)) and page != TUTORIAL])
 def test_commands_work(page, cluster, tmp_path):
     env = os.environ | {"PATH": f"{BIN}{os.pathsep}{os.environ['PATH']}", provide.SHARED: cluster.dumps()}
     (tmp_path / "examples").symlink_to(ROOT / "examples")

@@ -12,6 +12,10 @@ class NotStarted(HarnessError):
     """A component did not come up."""
 
 
+class BadSample(HarnessError):
+    """A sample cannot be read or made, so none of its profile's requirements can be judged."""
+
+
 class GaveUp(HarnessError):
     """A wait that only sets a test up ran out of time."""
 

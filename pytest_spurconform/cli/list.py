@@ -59,7 +59,7 @@ def _section(profile: Profile) -> list[str]:
         "",
         f"## {profile.name}",
         "",
-        f"Components: {', '.join(f'`{part}`' for part in profile.components)}.",
+        f"Components: {', '.join(f'`{part}`' for part in profile.components) or 'any'}.",
         *_table(("Id", "Level", "Requirement", "Mutants that it catches"), requirements),
         *_table(("Feature", "Meaning"), [(f"`{name}`", text) for name, text in profile.features.items()]),
         *_table(

@@ -5,7 +5,7 @@ from collections.abc import Generator
 
 import pytest
 
-from pytest_spurconform._base.errors import HarnessError, NotStarted
+from pytest_spurconform._base.errors import BadSample, HarnessError, NotStarted
 from pytest_spurconform.oracles import user_agents
 from pytest_spurconform.plugin import outcomes
 from pytest_spurconform.plugin.collection import Collection
@@ -64,6 +64,10 @@ class Results:
             profile = trial.deployment.profile.name
             if isinstance(error, NotStarted) and profile not in self._has_started:
                 self._session.profile_failures[profile] = error
+            elif isinstance(error, BadSample):
+                self._session.profile_failures[profile] = HarnessError(
+                    "a sample is unusable; see the first error"
+                )
         if call.when == "setup":
             payload.own_requirements = self._collection.own_requirements()
             payload.left_out = dict(trial.deployment.left_out) if trial else {}

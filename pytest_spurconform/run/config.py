@@ -11,6 +11,7 @@ from pytest_spurconform._base.errors import HarnessError, unknown
 from pytest_spurconform._base.options import Options, kubernetes_version
 from pytest_spurconform._base.timings import Timings
 from pytest_spurconform.profiles import registry
+from pytest_spurconform.profiles.operator import samples
 from pytest_spurconform.report.model import Result
 from pytest_spurconform.report.redaction import HIDDEN, is_secret_name
 from pytest_spurconform.run.timings import TimingSettings
@@ -27,6 +28,8 @@ class RunConfig:
         self.catalogue = registry.catalogue()
         self.only = {self._requirement_id(id) for text in options.only for id in text.split(",")}
         self.profiles = self._chosen_profiles()
+        if "operator" in self.profiles:
+            samples.check(self.target.profiles["operator"])
         self.scale = self.target.timing_scale if options.timing_scale is None else options.timing_scale
         if not 0 < self.scale < math.inf:
             raise HarnessError(f"--spur-timing-scale must be above zero, not {self.scale}")

@@ -18,6 +18,7 @@ from pytest_spurconform.target.schema import Target
 
 Raw = dict[str, Any]
 _REFERENCE = MANIFESTS / "presets" / "reference.yaml"
+_KEYS_FOR_ANY_OPERATOR = ("samples", "edits", "ready", "retains", "pause", "upgradesFrom")
 
 
 class TargetLoader:
@@ -131,6 +132,11 @@ class TargetLoader:
     def _check_names(self, raw: Raw) -> None:
         _require_known("profile", raw["profiles"], [*self._profiles, CUSTOM])
         for name, spec in raw["profiles"].items():
+            for key in spec:
+                if key in _KEYS_FOR_ANY_OPERATOR and name != "operator":
+                    raise key.error(
+                        f"`{key}` belongs to the profile operator; rename the profile, or drop the key"
+                    )
             if name == CUSTOM:
                 continue
             profile = self._profiles[name]

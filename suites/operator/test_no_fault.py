@@ -46,9 +46,8 @@ def test_namesake_in_another_namespace_is_kept_apart(spur_operator: Operator) ->
     """A namesake in another namespace gets its own children, and leaves the first one's alone."""
     samples = spur_operator.ready_samples()
     children = spur_operator.children_of(samples)
-    namesakes, namespace = spur_operator.namesakes_of(samples)
 
-    namesakes.create()
+    namesakes, namespace = spur_operator.create_namesakes_of(samples)
     children.expect_the_like_in(namespace)
     with samples.trial.judge.prerequisite("OP-1"):
         namesakes.wait_until_ready()

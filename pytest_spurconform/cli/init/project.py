@@ -63,7 +63,7 @@ class Project:
             if found.workloads and found.has_account:
                 return found
             fallback = fallback or (found if found.workloads else None)
-        return fallback
+        return None if self.unreadable else fallback  # or it is a mere part of what could not be rendered
 
     @cached_property
     def crd_paths(self) -> list[Path]:

@@ -25,7 +25,7 @@ class ProjectTarget:
         install = self._project.install
         if install is None:
             causes = "".join(
-                f"\n{self._relative(path)}: {why}" for path, why in self._project.unreadable.items()
+                f"\n{self._relative(path)}: {why}" for path, why in list(self._project.unreadable.items())[:1]
             )
             raise HarnessError(
                 f"found no Deployment of an operator in {root}: none in config/default, in a Helm chart or in a "
@@ -132,8 +132,8 @@ def _by_component(workloads: list[Json]) -> dict[str, Json]:
         return not re.search("(operator|controller|manager)$", name_of(workload)), len(name_of(workload))
 
     main, *others = sorted(workloads, key=rank)
-    shared = os.path.commonprefix([f"{name_of(one)}-" for one in workloads]).rpartition("-")[0]
-    named = {name_of(one).removeprefix(f"{shared}-"): one for one in others}
+    shared = os.path.commonprefix([name_of(one).split("-") for one in workloads])  # noqa: RUF071
+    named = {"-".join(name_of(one).split("-")[len(shared) :]) or name_of(one): one for one in others}
     return {_MAIN: main} | {f"other-{name}" if name == _MAIN else name: one for name, one in named.items()}
 
 

@@ -4,7 +4,7 @@ import contextlib
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from pytest_spurconform._base.errors import HarnessError
+from pytest_spurconform._base.errors import BadSample
 from pytest_spurconform._base.timings import Deadline
 from pytest_spurconform.deploy.component import Component
 from pytest_spurconform.deploy.deployment import Deployment
@@ -57,14 +57,19 @@ class Operator:
     def children_of(self, samples: Instances) -> Children:
         return Children(self._runs, samples)
 
-    def namesakes_of(self, samples: Instances) -> tuple[Instances, str]:
-        """Not yet made, with their namespace."""
+    def create_namesakes_of(self, samples: Instances) -> tuple[Instances, str]:
+        """Returns them with their namespace."""
         if not any("namespace" in obj["metadata"] for obj in samples.subjects):
             raise NotApplicable("the samples' kinds have no namespace")
         if samples.watched_namespaces:
             raise NotApplicable(f"the operator watches only {', '.join(samples.watched_namespaces)}")
         namespace = samples.trial.objects.new_namespace("namesake")
-        return self._runs.instances(namespace), namespace
+        namesakes = self._runs.instances(namespace)
+        try:
+            namesakes.create()
+        except BadSample as refusal:
+            raise NotApplicable(f"the operator admits no namesake: {refusal.__cause__}") from refusal
+        return namesakes, namespace
 
     def restart(self) -> None:
         trial = self._runs.trial
@@ -154,7 +159,7 @@ class Operator:
     def ready_samples_of_the_older_build(self) -> Instances:
         older = self._runs.spec.upgrades_from
         if older is None:
-            raise HarnessError("the feature upgrades needs `upgradesFrom: FILE`, the older build's target")
+            raise NotApplicable("the target names no older build in `upgradesFrom`")
         self._runs.clean_run(LIFE)
         self._runs.close()
         deployment, spec, self._upgrade = self._install_older(older)
@@ -178,7 +183,7 @@ class Operator:
     @property
     def _pause(self) -> str:
         if self._runs.spec.pause is None:
-            raise HarnessError("the feature pauses needs `pause`, as in `pause: spec.paused=true`")
+            raise NotApplicable("the target names no `pause`")
         return self._runs.spec.pause
 
     def _acting(self) -> list[Component]:

@@ -5,14 +5,13 @@ import functools
 import time
 from collections.abc import Callable, Collection
 
-from pytest_spurconform._base.errors import HarnessError
+from pytest_spurconform._base.errors import BadSample, HarnessError
 from pytest_spurconform.deploy.manifests import group_of
 from pytest_spurconform.history.records import ApiCall, Observed
 from pytest_spurconform.kube.client import ApiError, Json, name_of
 from pytest_spurconform.oracles import family
 from pytest_spurconform.profiles.operator import readiness, working
 from pytest_spurconform.profiles.operator.samples import (
-    BadSample,
     Edit,
     Identity,
     SampleFiles,

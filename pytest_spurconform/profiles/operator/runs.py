@@ -6,11 +6,11 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from pytest_spurconform._base.errors import HarnessError, Nonconformance, NotStarted
+from pytest_spurconform._base.errors import BadSample, HarnessError, Nonconformance, NotStarted
 from pytest_spurconform.deploy.deployment import Deployment
 from pytest_spurconform.profiles.operator import working
 from pytest_spurconform.profiles.operator.instances import Instances
-from pytest_spurconform.profiles.operator.samples import BadSample, SampleFiles
+from pytest_spurconform.profiles.operator.samples import SampleFiles
 from pytest_spurconform.profiles.operator.stories import LIFE, Story
 from pytest_spurconform.report.model import Result
 from pytest_spurconform.sweep.attempt import Attempt
@@ -31,7 +31,7 @@ class Memory:
 
     folder: Path
     clean_runs: dict[Story, CleanRun] = field(default_factory=dict)
-    obstacles: dict[Story, Exception] = field(default_factory=dict)
+    obstacles: dict[Story, Nonconformance] = field(default_factory=dict)
     """Why a story cannot be told."""
 
 
@@ -101,7 +101,7 @@ class Runs:
         if story not in memory.clean_runs:
             try:
                 memory.clean_runs[story] = self._record(story)
-            except (Nonconformance, BadSample) as obstacle:
+            except Nonconformance as obstacle:
                 memory.obstacles[story] = obstacle
                 raise
         return memory.clean_runs[story]

@@ -6,16 +6,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
 
-from pytest_spurconform._base.errors import HarnessError
+from pytest_spurconform._base.errors import BadSample, HarnessError
 from pytest_spurconform.deploy import kubernetes_yaml, manifests
 from pytest_spurconform.kube.client import Json, name_of
 from pytest_spurconform.target.schema import ProfileSpec
 
 Identity = tuple[str, str, str, str]  # group, kind, namespace and name
-
-
-class BadSample(HarnessError):
-    """Every requirement would meet it."""
 
 
 @dataclass(frozen=True)
@@ -37,6 +33,15 @@ class SampleFiles:
                 "and name that in the target: `samples: [FILE]`"
             )
         return cls(_read(spec.samples), [Edit(path.name, _read([path])) for path in spec.edits])
+
+
+def check(spec: ProfileSpec) -> None:
+    """Raises what can be known to be wrong before a cluster starts."""
+    SampleFiles.of(spec)
+    if "pauses" in spec.features and spec.pause is None:
+        raise HarnessError("the feature pauses needs `pause`, as in `pause: spec.paused=true`")
+    if "upgrades" in spec.features and spec.upgrades_from is None:
+        raise HarnessError("the feature upgrades needs `upgradesFrom: FILE`, the older build's target")
 
 
 def identity(obj: Json) -> Identity:

@@ -1,0 +1,119 @@
+"""`spurconform init --from`, on the layouts that projects have."""
+
+import shutil
+from pathlib import Path
+
+import pytest
+import yaml
+
+from pytest_spurconform import cli
+from pytest_spurconform._base.paths import ROOT
+from pytest_spurconform.profiles import registry
+
+EXAMPLE = ROOT / "examples/tutorial/config"
+CRD = (EXAMPLE / "default/crd.yaml").read_text()
+MANAGER = (EXAMPLE / "default/manager.yaml").read_text()
+SAMPLE = (EXAMPLE / "samples/hello.yaml").read_text()
+
+
+@pytest.fixture
+def init(tmp_path, monkeypatch, capsys):
+    root = tmp_path / "my project"
+    root.mkdir()
+    monkeypatch.chdir(root)
+
+    def run(files):
+        for name, text in files.items():
+            (root / name).parent.mkdir(parents=True, exist_ok=True)
+            (root / name).write_text(text)
+        status = cli.main(["init", "--from", "."])
+        printed = capsys.readouterr()
+        spec = None if status else registry.target_loader().load("target.yaml").profiles["operator"]
+        return spec, printed.out + printed.err
+
+    return run
+
+
+def names(paths):
+    return [str(path.relative_to(Path.cwd())) for path in paths]
+
+
+def test_versions_of_one_sample_are_made_once(init):
+    shutil.copytree(EXAMPLE, "config")
+
+    spec, said = init({"config/samples/hello_v2.yaml": SAMPLE.replace("/v1", "/v2")})
+
+    assert (names(spec.components["operator"].manifests), names(spec.samples)) == (
+        ["config/default"],
+        ["config/samples"],
+    )
+    assert "Greeting/hello in example.spurconform.io/v2 is left out" in said
+
+
+def test_loose_files_are_found_and_tests_and_examples_are_no_install(init):
+    *rbac, deployment = MANAGER.split("---\n")
+    files = {
+        "deploy/operator.yaml": deployment,
+        "deploy/rbac.yaml": "---\n".join(rbac),
+        "deploy/crds/greetings_crd.yaml": CRD,
+        "deploy/crds/greetings_cr.yaml": SAMPLE,
+        "examples/app.yaml": MANAGER,
+        "test/a.yaml": f"{MANAGER}---\n{SAMPLE}",
+        "mkdocs.yaml": "kind: {{ not yaml\nexample.spurconform.io",
+    }
+
+    spec, said = init(files)
+
+    component = spec.components["operator"]
+    assert (names(component.manifests), names(component.crds)) == (
+        ["deploy"],
+        ["deploy/crds/greetings_crd.yaml"],
+    )
+    assert names(spec.samples) == ["deploy/crds/greetings_cr.yaml"]
+    assert "1 more to choose from" in said
+
+
+def test_each_workload_of_a_chart_is_a_component_with_variables_of_its_own(init):
+    webhook = yaml.safe_load(MANAGER.split("---\n")[-1])
+    webhook["metadata"]["name"] = "greeter-webhook"
+    webhook["spec"]["template"]["spec"]["containers"].insert(0, {"name": "kube-rbac-proxy", "image": "proxy"})
+    files = {
+        "charts/greeter/Chart.yaml": "{apiVersion: v2, name: greeter, version: 1.0.0}",
+        "charts/greeter/crds/crd.yaml": CRD,
+        "charts/greeter/templates/all.yaml": f"{MANAGER}---\n{yaml.safe_dump(webhook)}",
+    }
+
+    spec, said = init(files)
+
+    chosen = {name: (one.workload, one.container) for name, one in spec.components.items()}
+    assert chosen == {"operator": ("greeter", None), "webhook": ("greeter-webhook", "manager")}
+    assert "--spur-var binary=PATH --spur-var webhook-binary=PATH" in said
+    assert "Samples:   none found" in said
+
+
+@pytest.mark.parametrize(
+    ("files", "cause"),
+    [
+        ({"README.md": ""}, "found no Deployment of an operator"),
+        (
+            {"config/default/all.yaml": "a: [", "config/manager/manager.yaml": MANAGER.split("---\n")[-1]},
+            "is not valid YAML",
+        ),
+    ],
+    ids=["nothing", "only-a-part-of-a-broken-install"],
+)
+def test_no_install_is_one_clear_error_and_no_file(init, files, cause):
+    spec, said = init(files)
+
+    assert spec is None
+    assert cause in said
+    assert not Path("target.yaml").exists()
+
+
+def test_plain_init_is_short_and_still_names_the_reference(tmp_path):
+    file = tmp_path / "target.yaml"
+
+    assert cli.main(["init", str(file)]) == 0
+
+    assert registry.target_loader().load(str(file)).is_reference
+    assert len(file.read_text().splitlines()) < 12
