@@ -11,8 +11,10 @@ import pytest
 
 from pytest_spurconform._base import processes
 from pytest_spurconform._base.errors import HarnessError
+from pytest_spurconform.cluster import provide
 from pytest_spurconform.cluster.info import ClusterInfo
 from pytest_spurconform.plugin import _compat
+from pytest_spurconform.plugin.state import profile_of
 from pytest_spurconform.profiles import registry
 from pytest_spurconform.run.session import Session
 
@@ -94,12 +96,20 @@ class Worker:
         self._notice = _compat.worker_input(config).get(_KEY)
 
     @pytest.hookimpl(tryfirst=True)
-    def pytest_runtest_protocol(self) -> None:
+    def pytest_runtest_protocol(self, item: pytest.Item) -> None:
         if self._notice is None:
             return
         notice = Path(self._notice)
         self._notice = None
-        if notice.exists():
-            self._session.cluster = ClusterInfo.loads(notice.read_text())
-        else:
+        if not notice.exists():
             self._session.cluster_failure = HarnessError(notice.with_suffix(".error").read_text())
+        elif not self._needs_a_cluster_to_itself(item):
+            self._session.cluster = ClusterInfo.loads(notice.read_text())
+
+    def _needs_a_cluster_to_itself(self, item: pytest.Item) -> bool:
+        """On `local`, a profile with simulated Nodes would keep all the others waiting."""
+        profile = registry.profiles().get(profile_of(item))
+        may_start_one = self._session.cluster_kind == "local" and provide.can_start_several(
+            self._session.config.options
+        )
+        return bool(profile and profile.simulates_workloads and may_start_one)
