@@ -85,8 +85,11 @@ def test_each_workload_of_a_chart_is_a_component_with_variables_of_its_own(init)
 
     spec, said = init(files)
 
-    chosen = {name: (one.workload, one.container) for name, one in spec.components.items()}
-    assert chosen == {"operator": ("greeter", None), "webhook": ("greeter-webhook", "manager")}
+    chosen = {name: (one.workload, one.omit) for name, one in spec.components.items()}
+    assert chosen == {
+        "operator": ("greeter", []),
+        "webhook": ("greeter-webhook", ["Container/kube-rbac-proxy"]),
+    }
     assert "--spur-var binary=PATH --spur-var webhook-binary=PATH" in said
     assert "Samples:   none found" in said
 

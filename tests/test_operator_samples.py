@@ -170,7 +170,7 @@ def test_bad_samples_are_refused_before_anything_starts(with_profile, sample, ke
 def test_refused_sample_is_explained_once(with_profile, on_shared_cluster, spec, words):
     result = with_profile(f"{SITE}spec: {spec}")
 
-    first, *others = [one["reason"] for one in result.report["results"]]
-    assert all(word in first for word in ["the sample Site shop is refused", *words])
-    assert set(others) == {"a sample is unusable; see the first error"}
+    [reason] = {one["reason"] for one in result.report["results"]}
+    assert all(word in reason for word in ["the sample Site shop is refused", *words])
+    assert result.text.count("the same error as OP-1") >= 20
     assert set(result.outcomes.values()) == {"error"}

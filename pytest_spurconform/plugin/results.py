@@ -62,12 +62,9 @@ class Results:
         if trial and report.failed:
             trial.deployment.needs_new_pods = True
             profile = trial.deployment.profile.name
-            if isinstance(error, NotStarted) and profile not in self._has_started:
+            never_started = isinstance(error, NotStarted) and profile not in self._has_started
+            if isinstance(error, HarnessError) and (never_started or isinstance(error, BadSample)):
                 self._session.profile_failures[profile] = error
-            elif isinstance(error, BadSample):
-                self._session.profile_failures[profile] = HarnessError(
-                    "a sample is unusable; see the first error"
-                )
         if call.when == "setup":
             payload.own_requirements = self._collection.own_requirements()
             payload.left_out = dict(trial.deployment.left_out) if trial else {}

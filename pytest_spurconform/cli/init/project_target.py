@@ -14,6 +14,7 @@ from pytest_spurconform.profiles import registry
 from pytest_spurconform.profiles.operator import samples
 
 _MAIN = "operator"
+_RBAC_PROXY = "kube-rbac-proxy"
 
 
 class ProjectTarget:
@@ -110,9 +111,8 @@ class ProjectTarget:
         if len(self._components) > 1:
             yield f"workload: {json.dumps(name_of(workload))}"
         containers = [one.get("name", "") for one in manifests.pod_spec_of(workload).get("containers", [])]
-        own = [name for name in containers if "proxy" not in name]
-        if own and own[0] != containers[0]:
-            yield f"container: {json.dumps(own[0])}"
+        if _RBAC_PROXY in containers and len(containers) > 1:
+            yield f"omit: [Container/{_RBAC_PROXY}]  # it only guards the metrics, and `local` cannot run it"
 
     def _relative(self, path: Path) -> str:
         relative = os.path.relpath(path, self._home)
