@@ -14,6 +14,9 @@ inputs:
   kubernetes:
     description: Versions, with spaces between them. By default, all that ci/versions.txt lists for the cluster.
     default: ""
+  edition:
+    description: The edition of the requirements. By default the target's, or else the newest.
+    default: ""
   arguments:
     description: More arguments for pytest, one on each line.
     default: ""
@@ -44,6 +47,7 @@ runs:
         INPUT_VARIABLES: ${{ inputs.variables }}
         INPUT_CLUSTER: ${{ inputs.cluster }}
         INPUT_KUBERNETES: ${{ inputs.kubernetes }}
+        INPUT_EDITION: ${{ inputs.edition }}
         INPUT_ARGUMENTS: ${{ inputs.arguments }}
         INPUT_REPORT: ${{ inputs.report }}
     - if: always() && inputs.artifact != ''

@@ -36,7 +36,9 @@ def test_target_file_opens(file):
 
 
 def test_report_sweep_and_plans_open():
-    assert files.read(RELEASE / "report.yaml").verdict == "nonconformant"
+    report = files.read(RELEASE / "report.yaml")
+
+    assert (report.verdict, report.edition) == ("nonconformant", 1)
     assert cli.main(["report", str(RELEASE / "report.yaml")]) == 0
     assert model.read_report(RELEASE / "sweep" / "sweep.yaml").findings
     assert len(saved_plans.load([RELEASE / "sweep" / "plans"])) == 3

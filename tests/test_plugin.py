@@ -40,6 +40,7 @@ def test_unrelated_run_is_left_alone(pytester):
         ("--spur-timing=hartbeat=1", "did you mean 'heartbeat'?"),
         ("--spur-timing-scale=0", "must be above zero"),
         ("--spur-k8s=latest", "not a Kubernetes version"),
+        ("--spur-edition=0", "'0' is not an edition; this release has 1 and 2"),
         ("--spur-var=x", "not NAME=VALUE"),
         ("--spur-cluster=existing", "never falls back to your current context"),
         ("--spur-context=prod", "goes with --spur-cluster existing"),
@@ -73,7 +74,8 @@ def test_run_that_cannot_start_is_inconclusive_and_says_why_once(conform, monkey
     result = conform("--spur-profile=spur", *options)
 
     assert result.ret == pytest.ExitCode.TESTS_FAILED
-    assert (result.report["verdict"], set(result.outcomes.values())) == ("inconclusive", {"error"})
+    assert result.report["verdict"] == "inconclusive"
+    assert {one["outcome"] for one in result.report["results"] if "unclaimedFeature" not in one} == {"error"}
     assert result.text.partition("short test summary")[0].count(message) == 1
 
 

@@ -47,6 +47,16 @@ def test_shards_add_up_to_the_whole_run(choices):
         assert run == report(*whole, digest="sha256:a")
 
 
+def test_editions_are_never_merged_but_can_be_compared(command):
+    status, said = command("in", a=report(PASSED), b=report(PASSED, version="v1.33.4", edition=2))
+    assert status == 2
+    assert "are of different editions: the edition is 1 in one and 2 in the other" in said
+
+    status, said = command("--compare", "in/a", "in/b")
+    assert status == 0
+    assert "v1.34.3 (local), edition 1 | after: spur 1.0 on v1.33.4 (local), edition 2" in said
+
+
 def test_rerun_that_passes_does_not_hide_a_failure():
     (run,) = merged(report(failure("SPUR-1")), report(PASSED))
 

@@ -1,4 +1,4 @@
-"""What stands beside a verdict in every format: root causes, and timings that were changed."""
+"""What stands beside a verdict in every format: root causes, changed timings, the edition, and what is unclaimed."""
 
 from pathlib import Path
 
@@ -88,6 +88,36 @@ def test_changed_timings_stand_beside_the_verdict(where):
 
     assert "timing scale 2.5; spur timings set: late-label=0.001s" in shown(changed, where)
     assert "timing scale" not in shown(plain, where)
+
+
+@pytest.mark.parametrize("where", FORMATS)
+def test_edition_is_named(where):
+    output = shown(report(result("SPUR-1", "passed"), edition=7), where)
+
+    assert ('name="edition" value="7"' if where == "junit.xml" else "edition 7") in output
+
+
+def unclaimed(id, **more):
+    link = "https://github.com/a/b/issues/5"
+    return result(id, "not-applicable", level="extended", link=link, unclaimed_feature="heals", **more)
+
+
+@pytest.mark.parametrize("where", [where for where in FORMATS if where != "allure"])  # it has no verdict
+def test_verdict_names_the_faults_that_it_leaves_out(where):
+    tried = unclaimed("SPUR-3", tried={"outcome": "failed", "detail": "it never healed"})
+
+    output = shown(report(result("SPUR-1", "passed"), unclaimed("SPUR-2"), tried), where)
+
+    assert "not claim heals, so the verdict leaves out a/b#5 (SPUR-2, SPUR-3: failed when tried)." in output
+    assert "it never healed" in output
+
+
+def test_what_one_shard_tried_survives_the_merge():
+    shards = [report(unclaimed("SPUR-2")), report(unclaimed("SPUR-2", tried={"outcome": "passed"}))]
+
+    for order in (shards, shards[::-1]):
+        (run,) = merge.runs(dict(zip("ab", order, strict=True)))
+        assert run.results[0].tried.outcome == "passed"
 
 
 def test_sweep_shows_changed_timings(tmp_path):

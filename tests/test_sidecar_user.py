@@ -1,5 +1,7 @@
 """On a real kubelet the proxy must be able to signal the component, with no more rights than that takes."""
 
+from types import SimpleNamespace
+
 import pytest
 
 from pytest_spurconform import HarnessError
@@ -54,3 +56,24 @@ def test_beside_any_other_it_may_kill(inject):
 def test_it_never_joins_the_hosts_processes(inject):
     with pytest.raises(HarnessError, match="hostPID"):
         inject(hostPID=True)
+
+
+def test_it_mounts_only_the_host_paths_that_the_target_names():
+    def mounted(*names):
+        runtime = SimpleNamespace(
+            loopback="127.0.0.1", loopback_addresses=[], listen="", adapt=lambda *_: None
+        )
+        container = {
+            "name": "main",
+            "volumeMounts": [{"name": name, "mountPath": f"/{name}"} for name in "ab"],
+        }
+        volumes = [{"name": name, "hostPath": {"path": f"/{name}"}} for name in "ab"]
+        pod_spec = {"containers": [container], "volumes": volumes}
+        SidecarInjector(runtime, None).inject(
+            pod_spec, container, "worker", ComponentSpec(hostVolumes=names), {}
+        )
+        return {mount["name"] for mount in pod_spec["initContainers"][0]["volumeMounts"]} & {"a", "b"}
+
+    assert (mounted(), mounted("b")) == (set(), {"b"})
+    with pytest.raises(HarnessError, match="unknown hostPath volume in `hostVolumes` of worker 'c'"):
+        mounted("c")

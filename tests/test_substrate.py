@@ -8,7 +8,7 @@ import yaml
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pytest_spurconform._base.paths import SUITES
+from pytest_spurconform._base.paths import MANIFESTS, SUITES
 from pytest_spurconform.profiles.substrate import files
 from pytest_spurconform.profiles.substrate.rollout import floor_of
 from pytest_spurconform.reference.worker.substrate.runtimes import RuntimesFile, parse
@@ -64,6 +64,20 @@ def test_a_vendors_adapter_reaches_suites_that_lie_elsewhere(pytester, command, 
     assert results["SUB-2"]["outcome"] == "skipped"
     assert results["SUB-2"]["reason"] == "the adapter Acme does not implement fail_reports()"
     assert report["verdict"] == "partial"
+
+
+@pytest.mark.cluster
+def test_the_file_may_be_in_the_workers_own_folder_on_a_host_path(pytester, conform, on_shared_cluster):
+    manifest = (MANIFESTS / "reference/substrate/worker.yaml").read_text()
+    manifest = manifest.replace("emptyDir: {}", "hostPath: {path: /var/lib/ate, type: DirectoryOrCreate}")
+    pytester.makefile(".yaml", worker=manifest.replace("ate/sandbox-", "ate/workers/$(POD_UID)/sandbox-"))
+    worker = {"manifests": ["worker.yaml"], "hostVolumes": ["runtimes"], "timings": {"notice": "1s"}}
+    target = {"extends": "reference", "profiles": {"substrate": {"components": {"worker": worker}}}}
+    pytester.makefile(".yaml", target=json.dumps(target))
+
+    result = conform("--spur-target=target.yaml", "--spur-only=SUB-11")
+
+    assert result.outcomes["SUB-11"] == "passed"
 
 
 def test_the_hook_does_not_disturb_a_run_without_a_target(pytester):

@@ -58,6 +58,12 @@ def test_inputs_arrive_as_data(action, tmp_path):
     assert not (tmp_path / "ran").exists()
 
 
+def test_edition_reaches_the_run(action):
+    _, (run, _) = action(target="reference", edition="1", kubernetes="1.35")
+
+    assert "--spur-edition=1" in run
+
+
 def test_failed_version_stops_neither_the_others_nor_the_summary(action, tmp_path):
     done, calls = action(target="reference", cluster="local")
 

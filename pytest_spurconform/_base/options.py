@@ -7,6 +7,8 @@ from dataclasses import dataclass, field, fields
 from pathlib import Path
 from typing import Any, Self
 
+from pytest_spurconform._base import editions
+
 DEFAULT_VERSION = "1.34"
 
 
@@ -21,6 +23,13 @@ def kubernetes_version(text: str) -> str:
     if not re.fullmatch(r"v?\d+\.\d+(\.\d+)?", text):
         raise argparse.ArgumentTypeError(f"{text!r} is not a Kubernetes version such as 1.34 or 1.34.3")
     return text.removeprefix("v")
+
+
+def _edition(text: str) -> int:
+    try:
+        return editions.parse(text)
+    except ValueError as error:
+        raise argparse.ArgumentTypeError(str(error)) from error
 
 
 def _option(metavar: str, help: str, **more: Any) -> dict[str, Any]:
@@ -45,6 +54,13 @@ _DECLARED: dict[str, dict[str, Any]] = {
     "context": _option("NAME", "existing: the context in it"),
     "profile": _option("NAME", "run only this profile; repeats", action="append"),
     "only": _option("ID", "run only this requirement; repeats", action="append"),
+    "edition": _option(
+        "N", f"the set of requirements (default: {editions.NEWEST}, the newest)", type=_edition
+    ),
+    "try-unclaimed": {
+        "help": "also try the features that the target does not claim; the verdict stays as it is",
+        "action": "store_true",
+    },
     "mutant": _option("NAME", "seed a fault into the reference"),
     "timing": _option("[PROFILE.]NAME=TIME", "set a timing; repeats", action="append", type=_assignment),
     "timing-scale": _option("FACTOR", "stretch deadlines and windows, for a slow machine", type=float),
@@ -84,6 +100,8 @@ class Options:
     context: str | None = None
     profile: list[str] = field(default_factory=list)
     only: list[str] = field(default_factory=list)
+    edition: int | None = None
+    try_unclaimed: bool = False
     mutant: str | None = None
     timing: list[tuple[str, str]] = field(default_factory=list)
     timing_scale: float | None = None
@@ -99,6 +117,10 @@ class Options:
     @property
     def version(self) -> str:
         return self.k8s or DEFAULT_VERSION
+
+    @property
+    def is_sweep(self) -> bool:
+        return bool(self.sweep or self.plan or self.resume or self.budget) or self.command is not None
 
     @classmethod
     def parsed(cls, namespace: argparse.Namespace) -> Self:

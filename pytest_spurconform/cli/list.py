@@ -4,8 +4,18 @@ import argparse
 from collections.abc import Mapping, Sequence
 
 from pytest_spurconform._base.timings import Timing
-from pytest_spurconform.profiles import registry
+from pytest_spurconform.profiles import real_builds, registry
 from pytest_spurconform.target.profile import COMMON_TIMINGS, Profile
+
+_REQUIREMENT_COLUMNS = (
+    "Id",
+    "Edition",
+    "Level",
+    "Requirement",
+    "Passed on",
+    "Failed on",
+    "Mutants that it catches",
+)
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -19,7 +29,8 @@ def main(arguments: argparse.Namespace) -> int:
 
 def _plain() -> list[str]:
     lines = ["Requirements"]
-    lines += [f"  {one.id:<8} {one.level:<9}{one.title}" for one in registry.catalogue().values()]
+    for one in registry.catalogue().values():
+        lines.append(f"  {one.id:<8} {one.level:<9}edition {one.edition}  {one.title}")
     lines.append("\nMutants")
     for _, mutant in registry.mutants().values():
         caught_by = "every requirement" if mutant.does_nothing else ", ".join(mutant.caught_by)
@@ -33,6 +44,10 @@ def _markdown() -> list[str]:
         "# Catalogue",
         "",
         "Made by `spurconform list --markdown` from the tests, the profiles and the mutants.",
+        "",
+        "**Edition** is the first [edition](running.md#editions) that holds a requirement. **Passed on** and",
+        "**Failed on** name untouched [upstream builds](real-builds.md), and a dash means that there is none yet. A",
+        "build that was blocked at a prerequisite is in neither.",
     ]
     lines += ["", "Every profile has these [timings](targets.md#timings):", *_timings(COMMON_TIMINGS)]
     for profile in registry.profiles().values():
@@ -42,12 +57,16 @@ def _markdown() -> list[str]:
 
 def _section(profile: Profile) -> list[str]:
     mutants = profile.all_mutants()
+    builds = real_builds.of(profile)
     requirements = []
     for one in registry.catalogue().values():
         if one.profile == profile.name:
             level = f"extended (`{one.feature}`)" if one.feature else "core"
             caught = [f"`{mutant.name}`" for mutant in mutants if one.id in mutant.caught_by]
-            requirements.append((f"[{one.id}]({one.link})", level, one.title, ", ".join(caught)))
+            passed = [f"`{name}`" for name, build in builds.items() if one.id in build.passed]
+            failed = [f"`{name}`" for name, build in builds.items() if one.id in build.failed]
+            lists = (", ".join(names) or "-" for names in (passed, failed, caught))
+            requirements.append((f"[{one.id}]({one.link})", str(one.edition), level, one.title, *lists))
     faults = [
         (
             f"`{one.name}`",
@@ -60,7 +79,7 @@ def _section(profile: Profile) -> list[str]:
         f"## {profile.name}",
         "",
         f"Components: {', '.join(f'`{part}`' for part in profile.components)}.",
-        *_table(("Id", "Level", "Requirement", "Mutants that it catches"), requirements),
+        *_table(_REQUIREMENT_COLUMNS, requirements),
         *_table(("Feature", "Meaning"), [(f"`{name}`", text) for name, text in profile.features.items()]),
         *_table(
             ("Setting", "Default"), [(f"`{name}`", f"`{text}`") for name, text in profile.settings.items()]

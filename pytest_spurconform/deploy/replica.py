@@ -90,7 +90,14 @@ class Replica:
         return self._saved_log
 
     def write_file(self, volume: str, name: str, content: str | None) -> None:
-        """Replaces a file in one of the component's emptyDir volumes, in one step. None removes it."""
+        """Replaces a file in an emptyDir volume or one of `hostVolumes`, in one step. None removes it."""
+        containers = self.pod["spec"]["initContainers"]
+        mounts = next(one["volumeMounts"] for one in containers if one["name"] == SIDECAR)
+        if volume not in (mount["name"] for mount in mounts):
+            raise HarnessError(
+                f"tests cannot write in the volume {volume!r} of {self}; the container must mount it, "
+                "and it must be an emptyDir, or a hostPath that the target lists under `hostVolumes`"
+            )
         self._proxy().do("write", volume=volume, name=name, content=content)
 
     def restart(self, *, graceful: bool = False) -> None:

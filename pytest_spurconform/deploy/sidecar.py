@@ -7,6 +7,7 @@ from collections.abc import Mapping
 import trustme
 
 from pytest_spurconform import proxy
+from pytest_spurconform._base.errors import unknown
 from pytest_spurconform.cluster import pki
 from pytest_spurconform.cluster.runtime import POD_IP, Runtime
 from pytest_spurconform.kube.client import Json
@@ -63,6 +64,7 @@ class SidecarInjector:
         container["env"] = [_pod_ip(), *own, *({"name": key, "value": value} for key, value in env.items())]
 
         scratch = {volume["name"] for volume in pod_spec.get("volumes", []) if _is_empty_dir(volume)}
+        scratch |= _host_volumes(pod_spec, container, name, component)
         mounts = [mount for mount in container.get("volumeMounts", []) if mount["mountPath"] != proxy.ACCOUNT]
         shared = {mount["name"]: f"/volumes/{mount['name']}" for mount in mounts if mount["name"] in scratch}
         container["volumeMounts"] = [*mounts, _mount(_IDENTITY, proxy.ACCOUNT)]
@@ -108,6 +110,18 @@ class SidecarInjector:
 
 def _is_empty_dir(volume: Json) -> bool:
     return volume.keys() <= {"name", "emptyDir"}  # a volume with no source is one too
+
+
+def _host_volumes(pod_spec: Json, container: Json, name: str, component: ComponentSpec) -> set[str]:
+    """Only those that the target names, since the component itself may have no right to write them."""
+    mounted = {mount["name"] for mount in container.get("volumeMounts", [])}
+    known = [
+        one["name"] for one in pod_spec.get("volumes", []) if "hostPath" in one and one["name"] in mounted
+    ]
+    for volume in component.host_volumes:
+        if volume not in known:
+            raise unknown(f"hostPath volume in `hostVolumes` of {name}", volume, known)
+    return set(component.host_volumes)
 
 
 def _pod_ip() -> Json:

@@ -34,7 +34,7 @@ def activate(config: pytest.Config, options: Options, *, add_suites: bool, names
         if options.report:
             _make_folder(folder)
         _register_common(config, session)
-        if earlier_report.is_sweep(options):
+        if options.is_sweep:
             from pytest_spurconform.plugin.sweep import take_over
 
             take_over(config, session, folder)

@@ -30,7 +30,7 @@ class Collection:
         self._own: list[Requirement] = []
 
     def own_requirements(self) -> list[Result]:
-        return [self._run.blank_result(one) for one in self._own if one.profile in self._run.profiles]
+        return [self._run.blank_result(one) for one in self._own if self._run.covers(one)]
 
     def pytest_pycollect_makemodule(
         self, module_path: Path, parent: pytest.Collector
@@ -63,9 +63,12 @@ class Collection:
             config.hook.pytest_deselected(items=unwanted)
         places = {id: place for place, id in enumerate(self._run.catalogue)}
 
-        def place_of(item: pytest.Item) -> int:
+        def place_of(item: pytest.Item) -> tuple[bool, int]:
             requirement = requirement_of(item)
-            return places.get(requirement.id if requirement else "", len(places))
+            if requirement is None:
+                return False, len(places)
+            # Those that are only tried come last, so that nothing they leave behind can touch the verdict.
+            return self._run.is_only_tried(requirement), places.get(requirement.id, len(places))
 
         items[:] = sorted(filter(self._is_wanted, items), key=place_of)
         yield

@@ -30,12 +30,6 @@ def runs_tests(config: pytest.Config) -> bool:
     return not any(getattr(config.option, name, None) for name in _RUNS_NO_TEST)
 
 
-def is_sweep(options: Options) -> bool:
-    return (
-        bool(options.sweep or options.plan or options.resume or options.budget) or options.command is not None
-    )
-
-
 def folder_of(config: pytest.Config, options: Options) -> Path:
     # A replay leaves the report of the sweep that saved its plan.
     default = "spurconform-report/replay" if options.plan else "spurconform-report"
@@ -44,7 +38,7 @@ def folder_of(config: pytest.Config, options: Options) -> Path:
 
 def remove(config: pytest.Config, options: Options) -> None:
     # Imported here, since a dormant plugin loads this module too.
-    if is_sweep(options):
+    if options.is_sweep:
         from pytest_spurconform.sweep.summary import clear
     else:
         from pytest_spurconform.report.files import clear

@@ -9,7 +9,8 @@ import pytest
 
 from pytest_spurconform._base.errors import HarnessError, Nonconformance
 from pytest_spurconform._base.paths import PACKAGE, SUITES
-from pytest_spurconform.report.model import Result
+from pytest_spurconform.report import text
+from pytest_spurconform.report.model import Attempt, Result
 from pytest_spurconform.testing.requirement import NotApplicable
 
 _PYTEST = Path(inspect.getfile(pytest.Config)).resolve().parents[1]
@@ -39,7 +40,7 @@ def is_judgement(error: BaseException, item: pytest.Item, when: str) -> bool:
 
 
 def judged(blank: Result, error: BaseException | None, item: pytest.Item, when: str) -> Result:
-    result = blank.model_copy()
+    result = blank.model_copy(update={"reason": None})
     if error is None:
         result.outcome = "passed"
     elif isinstance(error, pytest.skip.Exception | pytest.xfail.Exception):
@@ -60,6 +61,19 @@ def judged(blank: Result, error: BaseException | None, item: pytest.Item, when: 
         result.expected = own[-1].line
         result.observed = str(error)
     return result
+
+
+def only_tried(blank: Result, ending: Result) -> Result:
+    """The entry of an unclaimed requirement, with what it would have got if it were claimed."""
+    attempt = Attempt(outcome=ending.outcome, detail=text.headline(ending) or None)
+    return blank.model_copy(update={"tried": attempt, "seconds": ending.seconds})
+
+
+def set_aside(report: pytest.TestReport, result: Result) -> None:
+    """Has pytest count a test that was only tried as it would if it had not run."""
+    is_teardown = report.when == "teardown"
+    report.outcome = "passed" if is_teardown else "skipped"
+    report.longrepr = None if is_teardown else (report.location[0], 0, f"Skipped: {result.reason}")
 
 
 def _is_test_code(file: Path, item: pytest.Item) -> bool:

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from pytest_spurconform._base.errors import HarnessError
-from pytest_spurconform.plugin import earlier_report
+from pytest_spurconform.plugin import earlier_report, outcomes
 from pytest_spurconform.plugin.state import Payload
 from pytest_spurconform.profiles import registry
 from pytest_spurconform.report import files, model, prerequisites, text
@@ -48,8 +48,7 @@ class Recorder:
             self._begun[report.nodeid] = payload.blank
             self._cases[payload.blank.id] = payload.cases
         elif report.failed and report.nodeid in self._begun:  # from xdist, for a worker that died
-            died = {"outcome": "error", "reason": str(report.longrepr)}
-            self._add(self._begun[report.nodeid].model_copy(update=died), report)
+            self._add(_after_death(self._begun[report.nodeid], report), report)
         result = payload.result
         if result:
             self._excuse_if_known(result, report)
@@ -109,9 +108,7 @@ class Recorder:
     def _entries(self) -> dict[str, Result]:
         """Of every requirement of the chosen profiles, whether or not it has run."""
         run = self._run
-        blanks = {
-            id: run.blank_result(one) for id, one in run.catalogue.items() if one.profile in run.profiles
-        }
+        blanks = {id: run.blank_result(one) for id, one in run.catalogue.items() if run.covers(one)}
         return blanks | self._own | self._results
 
     def _build(self) -> Report:
@@ -124,6 +121,7 @@ class Recorder:
             kind="ConformanceReport",
             date=datetime.now(UTC).isoformat(timespec="seconds"),
             suite_version=version("pytest-spurconform"),
+            edition=run.edition,
             implementation=variables.fill(
                 run.target.implementation.model_dump(exclude_none=True),
                 {"clientVersion": self._client_version},
@@ -139,9 +137,11 @@ class Recorder:
     def _unless_unfinished(self, result: Result) -> Result:
         finished = len(self._finished[result.id])
         cases = self._cases.get(result.id, 0)
-        if result.outcome != "passed" or finished >= cases:
+        if (result.tried or result).outcome != "passed" or finished >= cases:
             return result
         reason = f"only {finished} of its {cases} cases ran"
+        if result.tried:
+            return result.model_copy(update={"tried": model.Attempt(outcome="skipped", detail=reason)})
         return result.model_copy(update={"outcome": "skipped", "reason": reason})
 
     def _profile(self, name: str, results: list[Result]) -> model.ProfileReport:
@@ -153,3 +153,12 @@ class Recorder:
             components=self._origins.get(name) or provenance.origins(self._run.target, name),
             timing_overrides=self._run.timing_overrides(name),
         )
+
+
+def _after_death(blank: Result, report: pytest.TestReport) -> Result:
+    died = blank.model_copy(update={"outcome": "error", "reason": str(report.longrepr)})
+    if not blank.unclaimed_feature:
+        return died
+    result = outcomes.only_tried(blank, died)
+    outcomes.set_aside(report, result)
+    return result

@@ -51,6 +51,8 @@ class ReportRedaction:
         data = result.model_dump()
         for key in ("reason", "faults", "expected", "observed", "rerun"):
             data[key] = hide(data[key])
+        if result.tried:
+            data["tried"]["detail"] = hide(result.tried.detail)
         evidence = data["evidence"]
         evidence["objects"] = hide(evidence["objects"])
         evidence["logs"] = {component: hide(log) for component, log in evidence["logs"].items()}

@@ -38,7 +38,9 @@ class Results:
     @pytest.hookimpl(specname="pytest_runtest_setup", tryfirst=True)
     def pytest_runtest_setup_only_if_applicable(self, item: pytest.Item) -> None:
         requirement = requirement_of(item)
-        if requirement and (why := self._run.why_not_applicable(requirement)):
+        if requirement is None or self._run.is_only_tried(requirement):
+            return
+        if why := self._run.why_not_applicable(requirement):
             pytest.skip(why)
 
     @pytest.hookimpl(wrapper=True)
@@ -87,6 +89,9 @@ class Results:
         result = payload.result
         if result is None or result.is_known_failure:
             return report
+        if result.tried:
+            outcomes.set_aside(report, result)
+            return report
         if result.outcome in ("passed", "failed", "error") and item.get_closest_marker("xfail"):
             vars(report).pop("wasxfail", None)
             if not result.went_wrong:
@@ -120,12 +125,15 @@ class Results:
             raise
 
     def _result(self, requirement: Requirement, item: pytest.Item, call: pytest.CallInfo[None]) -> Result:
-        result = self._run.blank_result(requirement)
-        if result.outcome != "not-applicable":
-            result = outcomes.judged(result, call.excinfo.value if call.excinfo else None, item, call.when)
+        result = blank = self._run.blank_result(requirement)
+        is_only_tried = self._run.is_only_tried(requirement)
+        if is_only_tried or blank.outcome != "not-applicable":
+            result = outcomes.judged(blank, call.excinfo.value if call.excinfo else None, item, call.when)
         result.seconds = round(call.duration, 2)
         if result.blocked_by == result.id:
             result.blocked_by = None
+        if is_only_tried:
+            return outcomes.only_tried(blank, result)
         if result.blocked_by in self._run.target.known_failures and not result.known_failure:
             result.known_failure = prerequisites.inherited_reason(result)
         if trial := item.stash.get(TRIAL, None):
@@ -155,6 +163,8 @@ def _show(result: Result, payload: Payload, report: pytest.TestReport) -> None:
     if result.went_wrong:
         report.longrepr = text.explain(result)
         payload.is_error = result.outcome == "error"
+    if result.tried:
+        outcomes.set_aside(report, result)
     if result.is_known_failure:
         report.outcome = "skipped"
         report.wasxfail = result.known_failure or ""

@@ -11,6 +11,7 @@ from importlib.metadata import EntryPoint, entry_points
 from pathlib import Path
 from types import ModuleType
 
+from pytest_spurconform._base import editions
 from pytest_spurconform._base.errors import HarnessError, unknown
 from pytest_spurconform.target.loading import TargetLoader
 from pytest_spurconform.target.profile import CUSTOM, Mutant, Profile
@@ -64,12 +65,16 @@ def catalogue() -> dict[str, Requirement]:
 
 
 def check(requirement: Requirement, others: dict[str, Requirement]) -> None:
-    """Refuses an id that another test has, and a `feature` or `judges` that its profile does not know."""
+    """Refuses an id that another test has, and an `edition`, `feature` or `judges` that does not exist."""
     other = others.get(requirement.id, requirement)
     if other.test != requirement.test:
         raise HarnessError(
             f"{other.test} and {requirement.test} both have the id {requirement.id}; give one of them another, "
             "or make them the parameters of one test"
+        )
+    if requirement.edition not in editions.ALL:
+        raise HarnessError(
+            f"{requirement.id}: `edition` is a number from 1 to {editions.NEWEST}, not {requirement.edition!r}"
         )
     if requirement.profile == CUSTOM:
         return

@@ -72,6 +72,7 @@ class Control:
         if content is None:
             file.unlink(missing_ok=True)
         else:
+            file.parent.mkdir(parents=True, exist_ok=True)
             draft = file.with_name(f".{file.name}.new")
             draft.write_text(content)
             draft.replace(file)

@@ -66,6 +66,7 @@ def _entry(report: Report, result: Result) -> Any:
         (LabelType.STORY, result.id),
         (LabelType.SEVERITY, "critical" if result.level == "core" else "normal"),
         (LabelType.TAG, result.level),
+        (LabelType.TAG, f"edition {report.edition}"),
         (LabelType.TAG, text.status(result)),
         (LabelType.FRAMEWORK, "pytest-spurconform"),
     ]

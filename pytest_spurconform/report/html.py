@@ -6,7 +6,7 @@ from typing import Any
 import jinja2
 from markupsafe import Markup
 
-from pytest_spurconform.report import prerequisites, text, timeline
+from pytest_spurconform.report import prerequisites, text, timeline, unclaimed
 from pytest_spurconform.report.model import Report
 from pytest_spurconform.report.table import Table
 
@@ -24,7 +24,12 @@ def render(template: str, **values: Any) -> str:
 
 
 def report_page(report: Report) -> str:
-    return render("report.html", report=report, meaning=_MEANINGS[report.verdict])
+    return render(
+        "report.html",
+        report=report,
+        meaning=_MEANINGS[report.verdict],
+        unclaimed=unclaimed.notes(report.results),
+    )
 
 
 def table_page(table: Table) -> str:

@@ -2,7 +2,7 @@
 
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
-from pytest_spurconform.report import prerequisites, text
+from pytest_spurconform.report import prerequisites, text, unclaimed
 from pytest_spurconform.report.model import Report, Result
 
 
@@ -18,6 +18,8 @@ def render(report: Report) -> str:
             build=report.build,
             kubernetes=str(report.kubernetes),
             suiteVersion=report.suite_version,
+            edition=str(report.edition),
+            unclaimed=" ".join(unclaimed.notes(results)),
             timings=report.timing_note_of(profile.name),
             **digests,
         )

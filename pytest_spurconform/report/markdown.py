@@ -38,9 +38,10 @@ def render(table: Table) -> str:
         ]
         lines.append(_row([_requirement(row.requirement), *cells, *(row.change for _ in extra)]))
     versions = ", ".join(dict.fromkeys(escape(report.suite_version) for report in reports))
-    lines += ["", f"Judged by pytest-spurconform {versions}."]
+    lines += ["", f"Judged by pytest-spurconform {versions}, with {table.editions} of the requirements."]
     for name in table.provisional_profiles:
         lines.append(f"The verdict on {escape(name)} is {text.PROVISIONAL}.")
+    lines += map(escape, table.unclaimed_notes)
     return "\n".join([*lines, *_findings(table), ""])
 
 
@@ -51,7 +52,9 @@ def _findings(table: Table) -> Iterator[str]:
         cells = zip(table.columns, row.cells, strict=True)
         # A failure of its own, in any run, tells more than being blocked.
         for column, cell in sorted(cells, key=lambda pair: not (pair[1] and pair[1].is_blocked)):
-            if cell and (cell.went_wrong or cell.now_passes):
+            if cell and (
+                cell.went_wrong or cell.now_passes or (cell.tried and cell.tried.outcome == "failed")
+            ):
                 latest[cell.id] = (column, cell)
     for cause in prerequisites.root_causes([cell for _, cell in latest.values()]):
         if cause.id in latest:

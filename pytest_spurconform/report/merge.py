@@ -14,6 +14,7 @@ Facts = Iterator[tuple[str, object]]
 
 def runs(reports: Mapping[str, Report]) -> list[Report]:
     """One report for each cluster and version. The keys name the reports in a refusal."""
+    _require_same(reports, _edition, "are of different editions", "run both with the same --spur-edition")
     _require_same(reports, _build, "are of different builds", "see them side by side with --compare")
     shards: defaultdict[tuple[str, str], dict[str, Report]] = defaultdict(dict)
     for name, report in reports.items():
@@ -55,6 +56,10 @@ def _version(report: Report, others: Iterable[Report]) -> str:
         ):
             fitting.add(version)
     return where.version or (fitting.pop() if len(fitting) == 1 else where.requested or "")
+
+
+def _edition(report: Report) -> Facts:
+    yield "the edition", report.edition
 
 
 def _build(report: Report) -> Facts:

@@ -40,6 +40,13 @@ class Evidence(Model):
     objects: list[dict[str, Any]] = []
 
 
+class Attempt(Model):
+    """What came of a requirement whose feature is not claimed. It counts towards no verdict."""
+
+    outcome: Outcome
+    detail: str | None = None
+
+
 class Result(Model):
     id: str
     profile: str
@@ -55,6 +62,8 @@ class Result(Model):
     blocked_by: str | None = None  # the requirement whose failure kept this one from being judged
     rerun: str | None = None
     known_failure: str | None = None
+    unclaimed_feature: str | None = None
+    tried: Attempt | None = None
     evidence: Evidence = Field(default_factory=Evidence)
 
     @property
@@ -120,6 +129,7 @@ class Report(Model):
     kind: Literal["ConformanceReport"]
     date: str
     suite_version: str
+    edition: int = Field(default=1, ge=1)  # release 0.1.0 wrote none
     implementation: dict[str, str]
     mutant: str | None = None
     kubernetes: Kubernetes
@@ -203,8 +213,13 @@ def combine(first: Result, second: Result) -> Result:
     """One entry for two runs of a requirement, such as two of its parameters: the worse one."""
     if first.was_not_run or second.was_not_run:
         return second if first.was_not_run else first
-    worse = min(first, second, key=lambda result: (WORST_FIRST.index(result.outcome), result.is_blocked))
+    worse = min(first, second, key=_worst_first)
     return worse.model_copy(update={"seconds": round(first.seconds + second.seconds, 2)})
+
+
+def _worst_first(result: Result) -> tuple[int, bool, int]:
+    tried = WORST_FIRST.index(result.tried.outcome) if result.tried else len(WORST_FIRST)
+    return WORST_FIRST.index(result.outcome), result.is_blocked, tried
 
 
 def identified(*lists: Sequence[ComponentOrigin]) -> list[ComponentOrigin]:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from pytest_spurconform.report import merge
+from pytest_spurconform.report import merge, unclaimed
 from pytest_spurconform.report.model import Report, Result
 
 REGRESSED = "regressed"
@@ -38,6 +38,21 @@ class Table:
         return list(dict.fromkeys(names))
 
     @property
+    def editions(self) -> str:
+        return " and ".join(dict.fromkeys(f"edition {column.report.edition}" for column in self.columns))
+
+    @property
+    def unclaimed_notes(self) -> list[str]:
+        """A note that does not hold for every run names its own."""
+        by_run = {column.heading: unclaimed.notes(column.report.results) for column in self.columns}
+        found = []
+        for heading, notes in by_run.items():
+            for note in notes:
+                is_shared = all(note in others for others in by_run.values())
+                found.append(note if is_shared else f"{heading}: {note}")
+        return list(dict.fromkeys(found))
+
+    @property
     def changes(self) -> str:
         kinds = [row.change for row in self.rows if row.change]
         return (
@@ -54,10 +69,10 @@ def matrix(runs: Sequence[Report]) -> Table:
 
 
 def comparison(before: Report, after: Report) -> Table:
-    columns = [
-        Column(f"{side}: {run.build} on {run.kubernetes}", run, f"runs/{side}")
-        for side, run in (("before", before), ("after", after))
-    ]
+    columns = []
+    for side, run in (("before", before), ("after", after)):
+        edition = "" if before.edition == after.edition else f", edition {run.edition}"
+        columns.append(Column(f"{side}: {run.build} on {run.kubernetes}{edition}", run, f"runs/{side}"))
     rows = [Row(requirement, cells, _change(*cells)) for requirement, cells in _aligned([before, after])]
     return Table(f"{before.build} against {after.build}", columns, rows, is_comparison=True)
 

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 import yaml
 
-from pytest_spurconform.report import prerequisites
+from pytest_spurconform.report import prerequisites, unclaimed
 from pytest_spurconform.report.model import Moment, Report, Result
 
 PROVISIONAL = "provisional: no real build has met this profile"
@@ -56,6 +56,8 @@ def status(result: Result) -> str:
         return "failed (known)"
     if result.now_passes:
         return "passed (listed as failing)"
+    if result.tried:
+        return f"not-applicable (tried: {result.tried.outcome})"
     return "not run" if result.was_not_run else result.outcome
 
 
@@ -64,6 +66,10 @@ def remark(result: Result) -> str:
         return "listed as a known failure, but it now passes: remove it from knownFailures"
     if result.is_known_failure:
         return f"known failure: {result.known_failure}"
+    if result.tried:
+        return ": ".join(
+            filter(None, [f"{result.reason}; when tried", result.tried.outcome, result.tried.detail])
+        )
     return "" if result.went_wrong else result.reason or ""
 
 
@@ -99,8 +105,13 @@ def summary(report: Report) -> Iterator[tuple[str, str]]:
         provisional = f" ({PROVISIONAL})" if profile.provisional else ""
         yield f"{profile.name}: {profile.verdict}{provisional}; {tally(results)}\n", profile.verdict
     yield f"{report.build} on Kubernetes {report.kubernetes}: {report.verdict}", report.verdict
+    yield f"by edition {report.edition} of the requirements", report.verdict
     if report.timing_note:
         yield f"with {report.timing_note}", "note"
+    for note in unclaimed.notes(report.results):
+        yield note, "note"
+    if unclaimed.are_untried(report.results):
+        yield unclaimed.HINT, "note"
 
 
 def _description(result: Result) -> str:

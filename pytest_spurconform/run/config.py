@@ -4,9 +4,10 @@ import argparse
 import difflib
 import math
 import shlex
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import replace
 
+from pytest_spurconform._base import editions
 from pytest_spurconform._base.errors import HarnessError, unknown
 from pytest_spurconform._base.options import Options, kubernetes_version
 from pytest_spurconform._base.timings import Timings
@@ -26,7 +27,11 @@ class RunConfig:
         self.options = replace(options, k8s=options.k8s or self._kubernetes_of_target())
         self.catalogue = registry.catalogue()
         self.only = {self._requirement_id(id) for text in options.only for id in text.split(",")}
-        self.profiles = self._chosen_profiles()
+        self.edition = options.edition or self.target.edition or editions.NEWEST
+        self._require_in_edition(self.catalogue.values())
+        chosen = self._chosen_profiles()
+        self._too_new = self._profiles_after_edition(chosen)
+        self.profiles = [name for name in chosen if name not in self._too_new]
         self.scale = self.target.timing_scale if options.timing_scale is None else options.timing_scale
         if not 0 < self.scale < math.inf:
             raise HarnessError(f"--spur-timing-scale must be above zero, not {self.scale}")
@@ -42,8 +47,17 @@ class RunConfig:
             found += self.target.profiles[profile].components.values()
         return found
 
+    def covers(self, requirement: Requirement) -> bool:
+        """It has an entry in the report, and counts towards the verdict even if it is not selected."""
+        return requirement.profile in self.profiles and requirement.edition <= self.edition
+
     def is_selected(self, requirement: Requirement) -> bool:
-        return requirement.profile in self.profiles and (not self.only or requirement.id.upper() in self.only)
+        return self.covers(requirement) and (not self.only or requirement.id.upper() in self.only)
+
+    def is_only_tried(self, requirement: Requirement) -> bool:
+        """It runs although its feature is not claimed, and stays not-applicable whatever comes of it."""
+        is_asked_for = self.options.try_unclaimed and self._unclaimed_feature(requirement)
+        return bool(is_asked_for) and not self._why_only_borrowed(requirement)
 
     def blank_result(self, requirement: Requirement) -> Result:
         """A requirement's entry for as long as it has not run."""
@@ -57,16 +71,13 @@ class RunConfig:
             link=requirement.link,
             known_failure=self.target.known_failures.get(requirement.id),
             reason=why,
+            unclaimed_feature=self._unclaimed_feature(requirement),
         )
 
     def why_not_applicable(self, requirement: Requirement) -> str | None:
-        spec = self.target.profiles[requirement.profile]
-        if requirement.feature and requirement.feature not in spec.features:
-            return f"the target does not claim the feature {requirement.feature}"
-        judged = requirement.judges or spec.components
-        if not self.target.is_reference and all(spec.components[name].is_borrowed for name in judged):
-            return f"it would judge only the reference's {' and '.join(judged)}"
-        return None
+        if feature := self._unclaimed_feature(requirement):
+            return f"the target does not claim the feature {feature}"
+        return self._why_only_borrowed(requirement)
 
     def check_own(self, requirements: Collection[Requirement]) -> None:
         """Checks the requirements that were collected from a user's files, which no profile lists."""
@@ -76,6 +87,7 @@ class RunConfig:
             known[requirement.id] = requirement
         if unknown_ids := self.only - {id.upper() for id in known}:
             raise unknown("requirement", min(unknown_ids), known)
+        self._require_in_edition(requirements)
         if CUSTOM in self.target.profiles:
             self._check_custom([one for one in requirements if one.profile == CUSTOM])
 
@@ -86,6 +98,8 @@ class RunConfig:
         return self._timings[profile].overrides()
 
     def notices(self) -> Iterator[str]:
+        for profile in self._too_new:
+            yield f"{profile}: left out, since edition {self.edition} has none of its requirements"
         for profile in self.profiles:
             yield from (f"{profile}: the timing {notice}" for notice in self._timings[profile].notices())
 
@@ -98,6 +112,39 @@ class RunConfig:
         can_be_named = requirement.id in self.catalogue or requirement.profile == CUSTOM
         selection = f"--spur-only={requirement.id}" if can_be_named else "--lf"
         return shlex.join(["pytest", "-m", "conformance", *self.shown_arguments(), selection])
+
+    def _unclaimed_feature(self, requirement: Requirement) -> str | None:
+        claimed = self.target.profiles[requirement.profile].features
+        return None if requirement.feature in claimed else requirement.feature
+
+    def _why_only_borrowed(self, requirement: Requirement) -> str | None:
+        spec = self.target.profiles[requirement.profile]
+        judged = requirement.judges or spec.components
+        if not self.target.is_reference and all(spec.components[name].is_borrowed for name in judged):
+            return f"it would judge only the reference's {' and '.join(judged)}"
+        return None
+
+    def _require_in_edition(self, requirements: Iterable[Requirement]) -> None:
+        for one in requirements:
+            if one.id.upper() in self.only and one.edition > self.edition:
+                raise self._not_in_edition(one.id, one.edition)
+
+    def _profiles_after_edition(self, chosen: list[str]) -> list[str]:
+        """Those that came with a later edition. They are left out, unless that would undo what was asked for."""
+        first: dict[str, int] = {}
+        for one in self.catalogue.values():
+            first[one.profile] = min(one.edition, first.get(one.profile, one.edition))
+        too_new = [name for name in chosen if first.get(name, 1) > self.edition and not self.options.is_sweep]
+        if too_new and (self.options.profile or too_new == chosen):
+            raise self._not_in_edition(f"the profile {too_new[0]}", first[too_new[0]])
+        return too_new
+
+    def _not_in_edition(self, what: str, needed: int) -> HarnessError:
+        pin = "--spur-edition" if self.options.edition else "the target's `edition`"
+        return HarnessError(
+            f"{what} came with edition {needed}, but {pin} pins edition {self.edition}; "
+            f"give --spur-edition {needed}"
+        )
 
     def _kubernetes_of_target(self) -> str | None:
         try:

@@ -15,6 +15,7 @@ from pydantic import (
 )
 from pydantic.alias_generators import to_camel
 
+from pytest_spurconform._base import editions
 from pytest_spurconform.target.profile import Route
 
 _UNITS = {"ms": 0.001, "s": 1, "m": 60, "h": 3600}
@@ -31,6 +32,7 @@ def parse_seconds(value: Any) -> float:
 
 
 Seconds = Annotated[float, BeforeValidator(parse_seconds), WithJsonSchema({"type": ["string", "number"]})]
+Edition = Annotated[int, BeforeValidator(editions.parse), WithJsonSchema({"type": ["string", "integer"]})]
 
 
 class Section(BaseModel):
@@ -90,6 +92,8 @@ class ComponentSpec(Section):
     """Added after the container's arguments."""
     env: dict[str, str] = {}
     """Added to the container's environment."""
+    host_volumes: list[str] = []
+    """The container's hostPath volumes in which tests may write files. The proxy mounts them, writable."""
     ports: dict[str, Annotated[int, Field(ge=1, le=65535)]] = {}
     """Port numbers by name, beyond the container's named ports."""
     replicas: Annotated[int, Field(ge=1)] | None = None
@@ -145,6 +149,8 @@ class Target(Section):
     """Defaults for `${name}`, which --spur-var overrides. One with no value must be given."""
     kubernetes: str | None = None
     """The Kubernetes version to use when --spur-k8s is not given."""
+    edition: Edition | None = None
+    """Pins the set of requirements when --spur-edition is not given. By default the newest."""
     profiles: dict[str, ProfileSpec] = Field(min_length=1)
     """The contracts that the build claims. `custom` holds an operator that has no profile."""
     timing_scale: float = Field(default=1, gt=0, allow_inf_nan=False)

@@ -45,6 +45,7 @@ def requirement(
     """Makes a test a requirement. Its docstring's first line is the title.
 
     `judges` names the components whose behaviour decides it (default: all). A `feature` makes it extended.
+    `edition` is the first that holds it.
     """
 
     def mark(test: Test) -> Test:

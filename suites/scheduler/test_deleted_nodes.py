@@ -95,3 +95,14 @@ def test_one_not_found_does_not_evict_a_node(scheduler: Scheduler) -> None:
     with scheduler.no_help_from_the_watch(node), scheduler.one_false_not_found(node):
         scheduler.expect_bound(scheduler.create_pod(fits_only=node), to=node)
         scheduler.expect_bound(scheduler.create_pod(fits_only=node), to=node)
+
+
+@requirement("SCH-8", source=STALE_NODE, feature="evicts-after-not-found", edition=2)
+def test_repeated_not_found_evicts_a_node(scheduler: Scheduler, two_nodes: tuple[str, str]) -> None:
+    """A Node whose deletion the scheduler missed is evicted when "node not found" keeps coming back."""
+    ghost, survivor = two_nodes
+
+    with scheduler.no_help_from_the_watch(ghost):
+        scheduler.delete_node_unseen(ghost, then_change=survivor)
+        scheduler.expect_unschedulable(scheduler.create_pod_always_refused(ghost), witness=survivor)
+        scheduler.expect_bound(scheduler.create_pod(prefers=ghost), to=survivor)

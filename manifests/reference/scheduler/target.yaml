@@ -1,6 +1,6 @@
 profiles:
   scheduler:
-    features: [recovers-without-relist]
+    features: [recovers-without-relist, evicts-after-not-found]
     components:
       scheduler:
         reference: controller

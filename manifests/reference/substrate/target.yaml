@@ -1,6 +1,6 @@
 profiles:
   substrate:
-    features: [keeps-runtimes, logs-bad-files, refuses-unknown-fields]
+    features: [keeps-runtimes, logs-bad-files, refuses-unknown-fields, shares-a-host-path]
     components:
       controller:
         reference: controller

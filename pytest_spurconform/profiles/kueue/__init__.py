@@ -8,9 +8,7 @@ PROFILE = with_shipped_files(
         rank=5,
         components=("operator",),
         timings={
-            "follow": Timing(
-                3, "a replica that does not lead has dealt with an event that it was sent", "window", floor=1
-            )
+            "follow": Timing(3, "a replica has dealt with an event that it was sent", "window", floor=1)
         },
         features={"ungates-after-failover": "a new leader ungates pods that were created while nobody led"},
     ),

@@ -9,7 +9,8 @@ PROFILE = with_shipped_files(
         components=("scheduler",),
         timings={"placement": Timing(30, "a pod is bound or called Unschedulable, a retry included")},
         features={
-            "recovers-without-relist": "it stops using a deleted Node although its watch never said so"
+            "recovers-without-relist": "it stops using a deleted Node although its watch never said so",
+            "evicts-after-not-found": "it stops using a Node that the API server keeps saying it cannot find",
         },
         settings={"schedulerName": "spurconform"},
     ),

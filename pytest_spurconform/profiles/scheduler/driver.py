@@ -125,15 +125,14 @@ class Scheduler:
         """A pod that fits only `node`. Its first binding is answered with a NotFound that names the Node."""
         pod = names.fresh("pod")
         self._withhold_updates(node)
-        self._api.fail(
-            404,
-            f'{kind} "{node}" not found',
-            details={"kind": kind, "name": node},
-            subresource="binding",
-            name=pod,  # a scheduler whose cache lags may bind an earlier pod again, and so use up the fault
-            times=1,
-        )
+        self._refuse_bindings(pod, node, kind, times=1)
         return self._create_pod(pod, {_HOSTNAME: node})
+
+    def create_pod_always_refused(self, ghost: str) -> str:
+        """A pod that fits only a deleted Node. A GET of that Node gets NotFound, and so does every binding."""
+        pod = names.fresh("pod")
+        self._refuse_bindings(pod, ghost, "nodes", must_fire=False)  # one that asks first sends none
+        return self._create_pod(pod, {_HOSTNAME: ghost})
 
     @contextlib.contextmanager
     def one_false_not_found(self, node: str) -> Iterator[None]:
@@ -157,12 +156,28 @@ class Scheduler:
         ):
             yield
         relists = self._api.calls(resource="nodes", relist=True, since=began)
-        refusals = [call for call in self._api.calls(resource="nodes", since=began) if call.code == 404]
+        asked = self._api.calls(resource="nodes", since=began) + self._api.calls(
+            subresource="binding", since=began
+        )
+        refusals = [call.time for call in asked if call.code == 404]
         # A relist in answer to a NotFound is a way to recover. One before it is luck.
-        if relists and not (refusals and refusals[0].time < relists[0].time):
+        if relists and not (refusals and min(refusals) < relists[0].time):
             raise HarnessError(
                 "the scheduler happened to list Nodes again, which hides whether it can recover"
             )
+
+    def _refuse_bindings(
+        self, pod: str, node: str, kind: str, *, times: int | None = None, must_fire: bool = True
+    ) -> None:
+        self._api.fail(
+            404,
+            f'{kind} "{node}" not found',
+            details={"kind": kind, "name": node},
+            subresource="binding",
+            name=pod,  # a scheduler whose cache lags may bind an earlier pod again, and so use up the fault
+            times=times,
+            must_fire=must_fire,
+        )
 
     def _withhold_updates(self, node: str) -> Rule:
         """The cluster's controllers update new Nodes, and any update would put an evicted one back."""

@@ -1,8 +1,10 @@
 """All that the Substrate suite needs to know of a build."""
 
 import re
+import uuid
 from collections.abc import Mapping
 from dataclasses import dataclass
+from pathlib import PurePosixPath
 from typing import NoReturn, Protocol
 
 import pytest
@@ -11,6 +13,7 @@ import urllib3
 from pytest_spurconform._base.errors import HarnessError
 from pytest_spurconform.deploy.deployment import Deployment
 from pytest_spurconform.deploy.replica import Replica
+from pytest_spurconform.kube.client import Json
 
 FILE = "sandbox-runtimes.json"
 
@@ -59,6 +62,10 @@ class SubstrateAdapter:
         """Answers UNAVAILABLE to the worker's SetWorkerSandboxRuntimes calls, and to no other call."""
         self._lacks("fail_reports")
 
+    def fail_registrations(self) -> Outage:
+        """Answers UNAVAILABLE to the RegisterWorker calls of every worker, also of one that starts later."""
+        self._lacks("fail_registrations")
+
     def report(self, worker: Replica, epoch: int, version: Mapping[str, str]) -> str:
         """Sends a valid SetWorkerSandboxRuntimes in the worker's name, and returns the gRPC code's name."""
         self._lacks("report")
@@ -73,12 +80,13 @@ class SubstrateAdapter:
 
     def write_runtimes(self, worker: Replica, content: str | None) -> None:
         """Plays the node agent: replaces the file in one step, or removes it. Nothing else may write it."""
-        volume = self.deployment.settings["runtimesVolume"]
-        if not any(one["name"] == volume and "emptyDir" in one for one in worker.pod["spec"]["volumes"]):
-            raise HarnessError(
-                f"{worker} has no emptyDir volume {volume!r} to hold {FILE}; name it in the setting runtimesVolume"
-            )
-        worker.write_file(volume, FILE, content)
+        volume = self._volume(worker)
+        name = self._file_of(worker.pod["metadata"]["uid"]) if "hostPath" in volume else FILE
+        worker.write_file(volume["name"], name, content)
+
+    def write_foreign_runtimes(self, worker: Replica, content: str) -> None:
+        """Puts a file where the node agent would for another worker on the same Node."""
+        worker.write_file(self._volume(worker)["name"], self._file_of(str(uuid.uuid4())), content)
 
     def readyz(self, worker: Replica) -> int | None:
         """The HTTP status of /readyz on the port named `health`, or None if nothing answers."""
@@ -96,6 +104,24 @@ class SubstrateAdapter:
 
     def close(self) -> None:
         """Called when the test ends."""
+
+    def _volume(self, worker: Replica) -> Json:
+        name = self.deployment.settings["runtimesVolume"]
+        found: Json | None = next((one for one in worker.pod["spec"]["volumes"] if one["name"] == name), None)
+        if found is None:
+            raise HarnessError(
+                f"{worker} has no volume {name!r} to hold {FILE}; name it in the setting runtimesVolume"
+            )
+        return found
+
+    def _file_of(self, pod_uid: str) -> str:
+        """A hostPath outlives its pods, so a folder that they shared would carry one test's file into the next."""
+        folder = PurePosixPath(self.deployment.settings["runtimesFolder"])
+        if "{podUID}" not in str(folder) or folder.is_absolute() or ".." in folder.parts:
+            raise HarnessError(
+                f"the setting runtimesFolder is {str(folder)!r}; give a path inside the volume with {{podUID}} in it"
+            )
+        return str(folder / FILE).replace("{podUID}", pod_uid)
 
     def _lacks(self, method: str) -> NoReturn:
         pytest.skip(f"the adapter {type(self).__name__} does not implement {method}()")

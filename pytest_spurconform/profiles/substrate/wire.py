@@ -35,6 +35,9 @@ class GrpcSubstrateAdapter(SubstrateAdapter):
         # The driver records the fault, as it does for any adapter.
         return worker.grpc.fail("SetWorkerSandboxRuntimes", code="UNAVAILABLE", must_fire=False)
 
+    def fail_registrations(self) -> Outage:
+        return self.deployment["worker"].grpc.fail("RegisterWorker", code="UNAVAILABLE", must_fire=False)
+
     def report(self, worker: Replica, epoch: int, version: Mapping[str, str]) -> str:
         entry = {"sandbox_class": self._class, "default_runtime": {"version": version}}
         return self._ask_about(worker, "SetWorkerSandboxRuntimes", epoch=epoch, sandbox_classes=[entry]).code

@@ -88,6 +88,20 @@ class Substrate:
         self.note_withheld_file(self.wait_until_registered(worker))
         return worker
 
+    def worker_that_cannot_register(self) -> tuple[Replica, Outage]:
+        """A new worker with a good file, so that only its capacity can hold it back."""
+        self.pool.remove()  # or the calls of an earlier worker could pass for its own
+        outage = self.adapter.fail_registrations()
+        self._trial.at_end(outage.lift)
+        [worker] = self.start_workers(1)
+        self.give_runtimes(worker)
+        with self.judge.prerequisite("SUB-4"):
+            self.judge.wait_for(f"{worker} to try to register", lambda: outage.fired, self._next_call)
+        self.judge.fault(
+            f"the registrations of {worker} fail with UNAVAILABLE", lambda: f"{outage.fired} failed"
+        )
+        return worker, outage
+
     def usable_workers(self, count: int) -> list[Replica]:
         workers = self.start_workers(count)
         for worker in workers:
@@ -123,13 +137,17 @@ class Substrate:
         self.adapter.write_runtimes(worker, files.good(self._class, files.version(bundle)))
         self.judge.note("test", "step", f"{worker} gets a good {FILE}")
 
+    def leave_foreign_file(self, worker: Replica) -> None:
+        self.adapter.write_foreign_runtimes(worker, files.good(self._class, files.version("foreign")))
+        self.judge.fault(f"another worker's {FILE} lies on the volume of {worker}", "the write was confirmed")
+
     def remove_file(self, worker: Replica) -> None:
         self.adapter.write_runtimes(worker, None)
         self.judge.fault(f"the {FILE} of {worker} is removed", "the removal was confirmed")
 
     def give_bad_file(self, worker: Replica, flaw: str) -> int:
         """Returns how many of the worker's complaints were about earlier files."""
-        content = self.bad_files[flaw]
+        content = files.bad(self._class)[flaw]
         earlier = len(self.adapter.complaints(worker))
         self._complaints_before_file.setdefault(worker, []).append(earlier)
         self.adapter.write_runtimes(worker, content)
@@ -164,10 +182,10 @@ class Substrate:
         self.judge.fault(f"the reports of {worker} fail with UNAVAILABLE", lambda: f"{outage.fired} failed")
         return outage
 
-    def expect_retry(self, worker: Replica, outage: Outage) -> None:
+    def expect_retry(self, worker: Replica, outage: Outage, call: str = "report") -> None:
         self._expect_while_unready(
             worker,
-            "tries its report again",
+            f"tries its {call} again",
             lambda: outage.fired > 1,
             self._next_call,
             lambda: f"{outage.fired} attempt",

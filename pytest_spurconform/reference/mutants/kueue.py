@@ -1,16 +1,21 @@
 import asyncio
+import copy
 import math
+from collections.abc import Container
 
 from pytest_spurconform.reference.common.election import Election
 from pytest_spurconform.reference.common.informer import Key
 from pytest_spurconform.reference.common.kube import Json, key_of
 from pytest_spurconform.reference.mutants import Mutant
 from pytest_spurconform.reference.operator.kueue.manager import Manager
-from pytest_spurconform.reference.operator.kueue.placement import Ledger
+from pytest_spurconform.reference.operator.kueue.placement import Ledger, is_finished
 
 _admit = Ledger.admit
 _decide = Manager.decide
 _lead = Manager.lead
+_cache_flavor = Manager.cache_flavor
+_is_waiting = Manager.is_waiting
+_workload_changed = Manager.workload_changed
 
 does_nothing = Mutant(
     "kueue-does-nothing",
@@ -139,3 +144,105 @@ async def _lead_regardless(self: Manager, election: Election) -> None:
     async with asyncio.TaskGroup() as tasks:
         tasks.create_task(self.lead())
         await election.run(lambda: asyncio.sleep(math.inf))
+
+
+def _without_the_places_of(keys: Container[Key], workloads: list[Json]) -> list[Json]:
+    workloads = copy.deepcopy(workloads)
+    for workload in workloads:
+        admission = workload.get("status", {}).get("admission") if key_of(workload) in keys else None
+        for assignment in admission["podSetAssignments"] if admission else []:
+            assignment.pop("topologyAssignment", None)
+    return workloads
+
+
+forgets_room_in_use = Mutant(
+    "forgets-room-in-use",
+    "Counts the quota of Workloads that an earlier leader admitted, but not their room, as Kueue did.",
+    {"KQ-7": "was admitted to rack-"},
+)
+forgets_room_in_use.replaces(Manager, "lead")(_take_them_as_done)
+
+
+@forgets_room_in_use.replaces(Manager, "decide")
+def _count_only_its_own(self: Manager, workload: Json, workloads: list[Json]) -> Json:
+    return _decide(self, workload, _without_the_places_of(_seen_while_following, workloads))
+
+
+new_flavor_starts_empty = Mutant(
+    "new-flavor-starts-empty",
+    "Takes a flavor that is made again to have all its room free, as Kueue did.",
+    {"KQ-8": "was admitted to rack-"},
+)
+_flavor_uids: set[str] = set()
+_older_than_a_flavor: set[Key] = set()
+
+
+@new_flavor_starts_empty.replaces(Manager, "cache_flavor")
+async def _start_the_count_afresh(self: Manager, key: Key) -> None:
+    flavor = self.flavors.objects.get(key)
+    if flavor and flavor["metadata"]["uid"] not in _flavor_uids:
+        _flavor_uids.add(flavor["metadata"]["uid"])
+        _older_than_a_flavor.update(self.workloads.objects)
+    await _cache_flavor(self, key)
+
+
+@new_flavor_starts_empty.replaces(Manager, "decide")
+def _count_only_later_ones(self: Manager, workload: Json, workloads: list[Json]) -> Json:
+    return _decide(self, workload, _without_the_places_of(_older_than_a_flavor, workloads))
+
+
+requeues_deactivated = Mutant(
+    "requeues-deactivated",
+    "Queues a deactivated Workload that it finds as it starts, as Kueue did.",
+    {"KQ-9": "was admitted"},
+)
+requeues_deactivated.replaces(Manager, "lead")(_take_them_as_done)
+
+
+@requeues_deactivated.replaces(Manager, "is_waiting")
+def _active_if_found_at_start(self: Manager, workload: Json) -> bool:
+    if key_of(workload) in _seen_while_following:
+        workload = workload | {"spec": workload["spec"] | {"active": True}}
+    return _is_waiting(self, workload)
+
+
+requeues_finished = Mutant(
+    "requeues-finished",
+    "Queues a Workload that finished with no quota if it finds one as it starts, as Kueue did.",
+    {"KQ-10": "was admitted"},
+)
+requeues_finished.replaces(Manager, "lead")(_take_them_as_done)
+
+
+@requeues_finished.replaces(Manager, "is_waiting")
+def _unfinished_if_found_at_start(self: Manager, workload: Json) -> bool:
+    if key_of(workload) in _seen_while_following and is_finished(workload):
+        workload = workload | {"status": workload["status"] | {"conditions": []}}
+    return _is_waiting(self, workload)
+
+
+follower_keeps_deleted = Mutant(
+    "follower-keeps-deleted",
+    "Still counts the quota of a Workload that was deleted while it followed, as Kueue did.",
+    {"KQ-11": "too little quota left"},
+)
+_deleted: list[Json] = []
+_kept: list[Json] = []
+
+
+@follower_keeps_deleted.replaces(Manager, "workload_changed")
+def _note_deletions(self: Manager, workload: Json) -> None:
+    if key_of(workload) not in self.workloads.objects:
+        _deleted.append(workload)
+    _workload_changed(self, workload)
+
+
+@follower_keeps_deleted.replaces(Manager, "lead")
+async def _keep_those_so_far(self: Manager) -> None:
+    _kept.extend(_deleted)
+    await _lead(self)
+
+
+@follower_keeps_deleted.replaces(Manager, "decide")
+def _count_the_deleted_too(self: Manager, workload: Json, workloads: list[Json]) -> Json:
+    return _decide(self, workload, [*workloads, *_kept])

@@ -2,7 +2,7 @@ import asyncio
 import os
 from typing import Any
 
-from pytest_spurconform.reference.common.informer import Informer
+from pytest_spurconform.reference.common.informer import Informer, Key
 from pytest_spurconform.reference.common.kube import NODES, ApiError, Json, key_of
 from pytest_spurconform.reference.common.work_queue import WorkQueue
 from pytest_spurconform.reference.controller.scheduler import fitting
@@ -33,7 +33,7 @@ def _drop_work(self: WorkQueue[Any], key: object) -> None:
 trusts_its_cache = Mutant(
     "trusts-its-cache",
     "Binds without asking whether the Node exists, as kube-scheduler does.",
-    {"SCH-6": _ON_GHOST},
+    {"SCH-6": _ON_GHOST, "SCH-8": "unbound .* bindings sent: 404, 404"},
 )
 
 
@@ -203,10 +203,30 @@ def _without_the_shunned(self: Scheduler, pod: Json) -> list[Json]:
     return [node for node in _candidates(self, pod) if _last_pod_of.get(key_of(node), uid) == uid]
 
 
+each_pod_learns_alone = Mutant(
+    "each-pod-learns-alone",
+    "Keeps a pod from the Node that refused it, but leaves that Node in its cache for the next.",
+    {"SCH-8": _ON_GHOST},
+)
+each_pod_learns_alone.replaces(Scheduler, "still_exists")(_take_it_on_trust)
+_refused: set[tuple[Key, Key]] = set()
+
+
+@each_pod_learns_alone.replaces(Scheduler, "after_refused_binding")
+def _remember_the_pair(self: Scheduler, pod: Json, node: Json, error: ApiError) -> None:
+    _refused.add((key_of(pod), key_of(node)))
+    raise error
+
+
+@each_pod_learns_alone.replaces(Scheduler, "candidates")
+def _without_those_that_refused(self: Scheduler, pod: Json) -> list[Json]:
+    return [node for node in _candidates(self, pod) if (key_of(pod), key_of(node)) not in _refused]
+
+
 exits_on_missing_node = Mutant(
     "exits-on-missing-node",
     "Exits when a Node is not found, and leaves the rest to its restart.",
-    dict.fromkeys(["SCH-6", "SCH-7"], "the scheduler exited"),
+    dict.fromkeys(["SCH-6", "SCH-7", "SCH-8"], "the scheduler exited"),
 )
 
 

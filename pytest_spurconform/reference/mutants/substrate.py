@@ -1,5 +1,8 @@
 import asyncio
 import functools
+import itertools
+from collections.abc import Awaitable, Callable
+from pathlib import Path
 from typing import Any
 
 from pytest_spurconform.reference.controller.substrate import registry
@@ -16,6 +19,7 @@ _report = Worker.report
 _READY_WITH_NOTHING = "/readyz answers 200.* no classes"
 _read = RuntimesFile.read
 _complain = RuntimesFile.complain
+_before_retry = Worker.before_retry
 
 does_nothing = Mutant(
     "substrate-does-nothing", "Starts and answers, but never registers.", {}, does_nothing=True
@@ -103,7 +107,7 @@ reads_file_once.replaces(RuntimesFile, "read")(functools.cache(_read))
 new_epoch_for_each_report = Mutant(
     "new-epoch-for-each-report",
     "Registers afresh before it reports.",
-    dict.fromkeys(["SUB-4", "SUB-5", "SUB-7"], "/readyz answers 200.* class gvisor"),
+    dict.fromkeys(["SUB-4", "SUB-5", "SUB-7", "SUB-11"], "/readyz answers 200.* class gvisor"),
 )
 
 
@@ -136,7 +140,7 @@ def _open_once_registered(self: Workloads) -> bool:
 ignores_unknown_fields = Mutant(
     "ignores-unknown-fields",
     "Reports from a file that it only partly understands.",
-    {"SUB-5": "class gvisor"},
+    dict.fromkeys(["SUB-5", "SUB-12"], "class gvisor"),
 )
 
 
@@ -146,7 +150,9 @@ def _any_field_will_do(value: Any, what: str, *known: str) -> Json:
 
 
 silent_about_file = Mutant(
-    "silent-about-file", "Logs the same line whatever is wrong with the file.", {"SUB-5": "no new line"}
+    "silent-about-file",
+    "Logs the same line whatever is wrong with the file.",
+    dict.fromkeys(["SUB-5", "SUB-13"], "no new line"),
 )
 
 
@@ -229,3 +235,81 @@ unready_after_failed_report = Mutant(
 async def _forget_the_last_success(self: Worker, entry: Json) -> bool:
     self.has_reported = False
     return await _report(self, entry)
+
+
+ready_on_file_alone = Mutant(
+    "ready-on-file-alone",
+    "Is ready whenever it has a good file, with no capacity on record.",
+    {"SUB-10": "/readyz answers 200.* no capacity"},
+)
+
+
+@ready_on_file_alone.replaces(Worker, "is_ready")
+def _has_a_file(self: Worker) -> bool:
+    return self.file.read() is not None
+
+
+workloads_on_file_alone = Mutant(
+    "workloads-on-file-alone",
+    "Holds back /readyz, but accepts workloads once it has a good file.",
+    {"SUB-10": "answered OK.* no capacity"},
+)
+
+
+@workloads_on_file_alone.replaces(Workloads, "is_open")
+def _open_with_a_file(self: Workloads) -> bool:
+    return _has_a_file(self.worker)
+
+
+def _gives_up_after(attempts: int) -> Callable[[Worker, str], Awaitable[None]]:
+    failures = itertools.count(1)
+
+    async def before_retry(self: Worker, method: str) -> None:
+        if method == "RegisterWorker" and next(failures) == attempts:
+            await asyncio.Future()
+        await _before_retry(self, method)
+
+    return before_retry
+
+
+registers_once = Mutant(
+    "registers-once", "Never repeats a registration that failed.", {"SUB-10": "1 attempt"}
+)
+registers_once.replaces(Worker, "before_retry")(_gives_up_after(1))
+
+registers_twice = Mutant(
+    "registers-twice",
+    "Gives up once its registration has failed twice.",
+    {"SUB-10": "503.* epoch 0 .* no capacity"},
+)
+registers_twice.replaces(Worker, "before_retry")(_gives_up_after(2))
+
+spends_file_while_unregistered = Mutant(
+    "spends-file-while-unregistered",
+    "Takes a file that it saw before its registration got through as reported.",
+    {"SUB-10": "503.* epoch 1 with no classes$"},
+)
+_spent: list[Json | None] = []
+
+
+@spends_file_while_unregistered.replaces(Worker, "before_retry")
+async def _look_at_the_file_meanwhile(self: Worker, method: str) -> None:
+    await _before_retry(self, method)
+    _spent.append(self.file.read())
+
+
+@spends_file_while_unregistered.replaces(Worker, "report")
+async def _only_a_change(self: Worker, entry: Json) -> bool:
+    return entry in _spent or await _report(self, entry)
+
+
+takes_any_workers_file = Mutant(
+    "takes-any-workers-file",
+    "Falls back on another worker's file when it has none.",
+    {"SUB-11": "class gvisor .*foreign"},
+)
+
+
+@takes_any_workers_file.replaces(RuntimesFile, "content")
+def _own_or_any(self: RuntimesFile, own: Path) -> bytes:
+    return (own if own.exists() else next(own.parent.rglob(own.name), own)).read_bytes()

@@ -8,7 +8,13 @@ from pytest_spurconform.reference.common.election import Election
 from pytest_spurconform.reference.common.informer import Informer, Key
 from pytest_spurconform.reference.common.kube import NODES, PODS, Json, Kube, Resource, key_of
 from pytest_spurconform.reference.common.work_queue import WorkQueue
-from pytest_spurconform.reference.operator.kueue.placement import Flavor, Ledger, Pending, admission_of
+from pytest_spurconform.reference.operator.kueue.placement import (
+    Flavor,
+    Ledger,
+    Pending,
+    admission_of,
+    is_finished,
+)
 
 GROUP = "kueue.x-k8s.io"
 WORKLOADS = Resource(f"{GROUP}/v1beta1", "workloads")
@@ -31,7 +37,7 @@ class Manager:
         self.topologies = watch("topologies", lambda topology: self._request_flavors(), "v1alpha1")
         self.cluster_queues = watch("clusterqueues", self._request_admission)
         self.local_queues = watch("localqueues", self._request_admission)
-        self.workloads = watch("workloads", self._workload_changed)
+        self.workloads = watch("workloads", self.workload_changed)
         self.nodes = Informer(kube, NODES, self._request_admission)
         self.pods = Informer(
             kube, PODS, lambda pod: self.request(self.ungate, _owner(pod)), labels=f"{GROUP}/tas=true"
@@ -74,18 +80,22 @@ class Manager:
                 self._cached_flavors[key[1]] = Flavor(spec.get("nodeLabels", {}), levels)
         self._request_admission()
 
+    def is_waiting(self, workload: Json) -> bool:
+        """One that was deactivated, or finished before its turn, holds no quota and wants none."""
+        is_wanted = workload["spec"].get("active", True) and not is_finished(workload)
+        return is_wanted and not workload.get("status", {}).get("admission")
+
     async def admit(self, _: Key) -> None:
-        if all(workload.get("status", {}).get("admission") for workload in self.workloads.objects.values()):
+        if not any(map(self.is_waiting, self.workloads.objects.values())):
             return
         # From the server: the cache may lack an admission of ours, or of the last leader.
         workloads = await self._kube.list(WORKLOADS)
         workloads.sort(key=lambda workload: workload["metadata"]["creationTimestamp"])
         for place, workload in enumerate(workloads):
-            before = workload.get("status", {})
-            if before.get("admission"):
+            if not self.is_waiting(workload):
                 continue
             status = self.decide(workload, workloads)
-            if status != before:
+            if status != workload.get("status", {}):
                 workloads[place] = await self._kube.patch(
                     WORKLOADS, workload, {"status": status}, "status", if_unchanged=True
                 )
@@ -139,7 +149,7 @@ class Manager:
         for key in self.flavors.objects:
             self.request(self.cache_flavor, key)
 
-    def _workload_changed(self, workload: Json) -> None:
+    def workload_changed(self, workload: Json) -> None:
         self._request_admission()
         self.request(self.ungate, key_of(workload))
 

@@ -32,13 +32,14 @@ def _requests(pod_set: Json) -> Counter[str]:
     return sum((_milli(each.get("resources", {}).get("requests", {})) for each in containers), Counter())
 
 
+def is_finished(workload: Json) -> bool:
+    conditions = workload.get("status", {}).get("conditions", [])
+    return any((one["type"], one["status"]) == ("Finished", "True") for one in conditions)
+
+
 def admission_of(workload: Json) -> Json | None:
     """What a Workload holds. A finished one holds nothing."""
-    status = workload.get("status", {})
-    is_finished = any(
-        (one["type"], one["status"]) == ("Finished", "True") for one in status.get("conditions", [])
-    )
-    return None if is_finished else status.get("admission")
+    return None if is_finished(workload) else workload.get("status", {}).get("admission")
 
 
 class Ledger:

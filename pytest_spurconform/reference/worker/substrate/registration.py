@@ -81,10 +81,13 @@ class Worker:
                 reply = await getattr(self.registry, method)(worker=self.uid, **fields)
             except grpc.aio.AioRpcError as error:
                 _note_failure(method, error, fatal=("FAILED_PRECONDITION", "INVALID_ARGUMENT"))
-                await asyncio.sleep(self._backoff.next())
+                await self.before_retry(method)
             else:
                 self._backoff.reset()
                 return reply
+
+    async def before_retry(self, method: str) -> None:
+        await asyncio.sleep(self._backoff.next())
 
 
 def _note_failure(method: str, error: grpc.aio.AioRpcError, fatal: tuple[str, ...]) -> None:

@@ -69,7 +69,7 @@ class RuntimesFile:
     def read(self) -> Json | None:
         """None while the file is of no use. Each new problem is logged once."""
         try:
-            entry = parse(self._path.read_bytes(), self._sandbox_class)
+            entry = parse(self.content(self._path), self._sandbox_class)
         except (OSError, ValueError) as error:
             problem = "it does not exist" if isinstance(error, FileNotFoundError) else str(error)
             if problem != self._problem:
@@ -78,6 +78,10 @@ class RuntimesFile:
             return None
         self._problem = ""
         return entry
+
+    def content(self, own: Path) -> bytes:
+        """On a hostPath, the files of the Node's other workers lie nearby, and outlive them."""
+        return own.read_bytes()
 
     def complain(self, problem: str) -> None:
         log.warning("cannot use %s: %s; waiting for the node agent to write it", self._path, problem)
