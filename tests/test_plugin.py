@@ -35,7 +35,7 @@ def test_unrelated_run_is_left_alone(pytester):
         ("--spur-target=sprur", "unknown preset 'sprur'; did you mean 'spur'?"),
         ("--spur-target=gone.yaml", "gone.yaml does not exist"),
         ("--spur-profile=spurs", "unknown profile 'spurs'; did you mean 'spur'?"),
-        ("--spur-only=SPUR-122", "unknown requirement 'SPUR-122'; did you mean 'SPUR-12'?"),
+        ("--spur-only=SPURR-12", "unknown requirement 'SPURR-12'; did you mean 'SPUR-12'?"),
         ("--spur-mutant=leave-pods", "unknown mutant 'leave-pods'; did you mean 'leaves-pods'?"),
         ("--spur-timing=hartbeat=1", "did you mean 'heartbeat'?"),
         ("--spur-timing-scale=0", "must be above zero"),

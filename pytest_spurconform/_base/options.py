@@ -73,7 +73,17 @@ _DECLARED: dict[str, dict[str, Any]] = {
     "strict": {"help": "sweep: fail if a plan was left out or had no verdict", "action": "store_true"},
     "command": _option("COMMAND", "sweep: the scenario is this end-to-end test, with KUBECONFIG set"),
 }
-_DO_NOT_CHANGE_A_VERDICT = ("profile", "only", "report", "sweep", "budget", "resume", "plan", "strict")
+_DO_NOT_CHANGE_A_VERDICT = (
+    "profile",
+    "only",
+    "try-unclaimed",
+    "report",
+    "sweep",
+    "budget",
+    "resume",
+    "plan",
+    "strict",
+)
 
 
 def declare(add: Callable[..., object], *only: str) -> None:
