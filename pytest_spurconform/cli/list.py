@@ -78,7 +78,7 @@ def _section(profile: Profile) -> list[str]:
         "",
         f"## {profile.name}",
         "",
-        f"Components: {', '.join(f'`{part}`' for part in profile.components)}.",
+        f"Components: {', '.join(f'`{part}`' for part in profile.components) or 'any'}.",
         *_table(_REQUIREMENT_COLUMNS, requirements),
         *_table(("Feature", "Meaning"), [(f"`{name}`", text) for name, text in profile.features.items()]),
         *_table(

@@ -5,7 +5,8 @@ from collections.abc import Generator
 
 import pytest
 
-from pytest_spurconform._base.errors import HarnessError, NotStarted
+from pytest_spurconform._base.errors import BadSample, HarnessError, NotStarted
+from pytest_spurconform.oracles import user_agents
 from pytest_spurconform.plugin import outcomes
 from pytest_spurconform.plugin.collection import Collection
 from pytest_spurconform.plugin.state import TRIAL, Payload, requirement_of
@@ -65,6 +66,10 @@ class Results:
             profile = trial.deployment.profile.name
             if isinstance(error, NotStarted) and profile not in self._has_started:
                 self._session.profile_failures[profile] = error
+            elif isinstance(error, BadSample):
+                self._session.profile_failures[profile] = HarnessError(
+                    "a sample is unusable; see the first error"
+                )
         if call.when == "setup":
             payload.own_requirements = self._collection.own_requirements()
             payload.left_out = dict(trial.deployment.left_out) if trial else {}
@@ -144,7 +149,7 @@ class Results:
 
     def _identify(self, trial: Trial, requirement: Requirement, payload: Payload) -> None:
         payload.kubernetes_version = trial.deployment.version
-        payload.client_version = provenance.client_version(trial.deployment)
+        payload.client_version = user_agents.client_version(trial.deployment.context.history)
         payload.origins = provenance.origins(self._run.target, requirement.profile, trial.deployment)
 
 

@@ -25,6 +25,7 @@ def findings(result: Result) -> list[tuple[str, str]]:
     for fault in result.faults:
         rows += [("fault", fault.description), ("proof", fault.proof or "it never fired")]
     rows += [("expected", result.expected), ("observed", result.observed), ("error", result.reason)]
+    rows += [("remark", remark) for remark in result.remarks or []]
     rows += [("upstream", None if result.is_blocked else result.link), ("rerun", result.rerun)]
     return [(label, value) for label, value in rows if value]
 
@@ -70,7 +71,7 @@ def remark(result: Result) -> str:
         return ": ".join(
             filter(None, [f"{result.reason}; when tried", result.tried.outcome, result.tried.detail])
         )
-    return "" if result.went_wrong else result.reason or ""
+    return "" if result.went_wrong else result.reason or "; ".join(result.remarks or [])
 
 
 def tally(results: list[Result]) -> str:

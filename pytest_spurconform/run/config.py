@@ -12,6 +12,7 @@ from pytest_spurconform._base.errors import HarnessError, unknown
 from pytest_spurconform._base.options import Options, kubernetes_version
 from pytest_spurconform._base.timings import Timings
 from pytest_spurconform.profiles import registry
+from pytest_spurconform.profiles.operator import samples
 from pytest_spurconform.report.model import Result
 from pytest_spurconform.report.redaction import HIDDEN, is_secret_name
 from pytest_spurconform.run.timings import TimingSettings
@@ -32,6 +33,8 @@ class RunConfig:
         chosen = self._chosen_profiles()
         self._too_new = self._profiles_after_edition(chosen)
         self.profiles = [name for name in chosen if name not in self._too_new]
+        if "operator" in self.profiles:
+            samples.check(self.target.profiles["operator"])
         self.scale = self.target.timing_scale if options.timing_scale is None else options.timing_scale
         if not 0 < self.scale < math.inf:
             raise HarnessError(f"--spur-timing-scale must be above zero, not {self.scale}")
