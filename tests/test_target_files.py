@@ -89,7 +89,7 @@ def test_file_reads_the_same_however_it_was_saved(load, tmp_path, content):
         ("LEVEL: off", 'LEVEL: "${imgae}"', r":11: unknown variable 'imgae'; did you mean 'image'"),
         ("/v1", "/v2", r":2: apiVersion: Input should be 'spurconform/v1'"),
         ("  spur:", "\tspur:", r":8: not valid YAML: .*spaces, not tabs"),
-        ("kubernetes: 1.30", "knownFailures: {SPUR-22: x}", r":6: unknown requirement 'SPUR-22'"),
+        ("kubernetes: 1.30", "knownFailures: {SPUR-222: x}", r":6: unknown requirement 'SPUR-222'"),
     ],
 )
 def test_mistake_is_refused_with_file_line_and_cause(load, old, new, message):

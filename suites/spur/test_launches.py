@@ -10,10 +10,8 @@ UNREACHABLE = "agent unreachable"
 
 
 @pytest.fixture
-def node(spur: Spur, nodes: Nodes) -> str:
-    name = nodes.create()
-    spur.wait_until_idle(name)
-    return name
+def node(spur: Spur) -> str:
+    return spur.add_node()
 
 
 @requirement("SPUR-7", source=WRONG_REASON, judges=["operator"])

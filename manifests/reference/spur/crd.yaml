@@ -28,9 +28,13 @@ spec:
                 tasksPerNode: {type: integer, minimum: 1}
                 cpusPerTask: {type: integer, minimum: 1}
                 memoryPerNode: {type: string}
+                partition: {type: string}
+                hostNetwork: {type: boolean}
+                hostIpc: {type: boolean}
             status:
               type: object
               properties:
                 state: {type: string}
+                message: {type: string}
                 spurJobId: {type: integer}
                 assignedNodes: {type: array, items: {type: string}}

@@ -1,5 +1,6 @@
 profiles:
   spur:
+    features: [retries-failed-calls, survives-broken-watches, submits-once, notices-lost-jobs, names-peers, tells-nodes-apart]
     components:
       controller:
         reference: controller
@@ -8,4 +9,13 @@ profiles:
         reference: operator
         manifests: [rbac.yaml, operator.yaml]
         crds: [crd.yaml]
-        timings: {heartbeat: 200ms, lookup: 1s, late-label: 200ms, pending: 3s, job: 20s, recovery: 3s}
+        timings:
+          heartbeat: 200ms
+          lookup: 1s
+          poll: 100ms
+          retry: 2s
+          late-label: 200ms
+          pending: 3s
+          quiet: 500ms
+          job: 20s
+          recovery: 3s

@@ -1,16 +1,22 @@
-"""Spur's vocabulary: nodes as the controller knows them, with `beats`, `jobs` and `launches` for the rest."""
+"""Spur's vocabulary: nodes as the controller knows them, with a part for each other subject."""
 
 import contextlib
 from collections.abc import Callable, Iterator
 
 from pytest_spurconform._base import names
 from pytest_spurconform._base.errors import HarnessError
+from pytest_spurconform._base.timings import Deadline
+from pytest_spurconform.faults.rules import Rule
 from pytest_spurconform.history.records import ApiCall, RpcCall
 from pytest_spurconform.profiles.forwarding import Forwarding, moved_to
 from pytest_spurconform.profiles.restarts import expect_no_restart
+from pytest_spurconform.profiles.spur.agent import AgentCalls
 from pytest_spurconform.profiles.spur.heartbeats import Heartbeats
 from pytest_spurconform.profiles.spur.jobs import SpurJobs
 from pytest_spurconform.profiles.spur.launches import Launches
+from pytest_spurconform.profiles.spur.mishaps import Mishaps
+from pytest_spurconform.profiles.spur.pods import JobPods
+from pytest_spurconform.profiles.spur.registry import NodeRegistry
 from pytest_spurconform.profiles.spur.wire import NodeRecord, SpurClient
 from pytest_spurconform.testing.trial import Trial
 
@@ -48,7 +54,12 @@ class Spur(Forwarding):
         self.beats = Heartbeats(trial)
         self.jobs = SpurJobs(trial, self.client)
         self.launches = Launches(trial, self.client, self.jobs)
+        self.pods = JobPods(trial, self.jobs)
+        self.agent = AgentCalls(trial, self.client, self.jobs)
+        self.registry = NodeRegistry(trial, self.client)
+        self.mishaps = Mishaps(trial)
         self._trial = trial
+        self._rerouting: Rule | None = None
         self._connected_at = 0.0
         self._forgotten_at: float | None = None
         trial.at_end(self.close)
@@ -57,12 +68,10 @@ class Spur(Forwarding):
         key, _, value = self.deployment.settings["nodeLabel"].partition("=")
         self.nodes.labels = {key: value}
         self.deployment.start()
+        if self._rerouting:
+            self._rerouting.lift()
         # The controller calls whatever address was registered, so this puts LaunchJob through the proxy.
-        through_proxy = {
-            "address": self.operator.replica.ip,
-            "port": self.deployment.connector.route_ports["agent"],
-        }
-        self.operator.grpc.rewrite("RegisterAgent", to=through_proxy)
+        self._rerouting = self.operator.grpc.rewrite("RegisterAgent", to=self.registry.agent_address())
         self.client.wait_for_leader()
         self.operator.wait(
             "the operator to watch Nodes and SpurJobs",
@@ -76,6 +85,7 @@ class Spur(Forwarding):
             if not self.deployment.needs_new_pods:
                 self.launches.cancel_direct_jobs()
                 self.objects.clear()
+                self.client.cancel_all_jobs()  # a submission may have crossed its SpurJob's deletion
                 self.remove_all_nodes()
 
     def registered(self) -> dict[str, NodeRecord]:
@@ -83,6 +93,24 @@ class Spur(Forwarding):
 
     def registrations(self, node: str, since: float | None = None) -> list[RpcCall]:
         return self.operator.grpc.calls("RegisterAgent", hostname=node, since=since)
+
+    def add_node(self) -> str:
+        """Creates a Node, and returns once it is registered and idle."""
+        node = self.nodes.create()
+        self.wait_until_idle(node)
+        return node
+
+    def add_nodes(self, count: int) -> list[str]:
+        nodes = [self.nodes.create() for _ in range(count)]
+        self.wait_until_idle(*nodes)
+        return nodes
+
+    @contextlib.contextmanager
+    def operator_stopped(self) -> Iterator[None]:
+        """A new operator starts when the block ends. Run no job on the nodes that it registers at once."""
+        self.operator.stop()
+        yield
+        self.connect()
 
     def wait_until_idle(self, *nodes: str) -> None:
         grpc = self.operator.grpc
@@ -99,18 +127,23 @@ class Spur(Forwarding):
 
         what = f"{' and '.join(nodes)} to be registered and idle"
         with self.judge.prerequisite("SPUR-1"):
-            self.judge.wait_for(what, are_settled, self.beats.time_for(1), lambda: self._describe(*nodes))
+            self.judge.wait_for(
+                what, are_settled, self.beats.time_for(1), lambda: self.client.describe(*nodes)
+            )
 
     def wait_for_node(self, node: str, what: str, holds: Callable[[NodeRecord], bool]) -> None:
         def has_happened() -> bool:
             record = self.registered().get(node)
             return record is not None and holds(record)
 
-        self.judge.wait_for(f"{node} to be {what}", has_happened, observed=lambda: self._describe(node))
+        self.judge.wait_for(f"{node} to be {what}", has_happened, observed=lambda: self.client.describe(node))
 
-    def expect_idle(self, node: str) -> NodeRecord:
+    def expect_idle(self, node: str, *, within: Deadline | None = None) -> NodeRecord:
         return self.judge.expect(
-            f"{node} is registered and idle", lambda: self._idle(node), observed=lambda: self._describe(node)
+            f"{node} is registered and idle",
+            lambda: self._idle(node),
+            within,
+            lambda: self.client.describe(node),
         )
 
     def expect_cpus(self, node: str, cpus: int) -> None:
@@ -121,7 +154,7 @@ class Spur(Forwarding):
             return record is not None and record.cpus == cpus
 
         what = f"{node} is idle with {cpus} CPUs"
-        self.judge.expect(what, has_them, self.beats.time_for(1), lambda: self._describe(node))
+        self.judge.expect(what, has_them, self.beats.time_for(1), lambda: self.client.describe(node))
 
     def expect_out_of_service(self, node: str) -> None:
         """It allows for the controller's own timeout: three missed heartbeats, and the check that follows."""
@@ -129,7 +162,7 @@ class Spur(Forwarding):
             f"{node} is out of service",
             lambda: not self._idle(node),
             self.beats.time_for(4),
-            lambda: self._describe(node),
+            lambda: self.client.describe(node),
         )
 
     def remove_node(self, node: str) -> None:
@@ -152,6 +185,14 @@ class Spur(Forwarding):
             f"{self.controller.replica} replaced {before}, with a new volume",
         )
 
+    def restore_controller(self, backup: dict[str, NodeRecord]) -> None:
+        """Replaces the controller with one that knows just the nodes that `registered()` once gave."""
+        # No heartbeat may meet the empty controller, which a real restore never exposes.
+        with self.operator.grpc.fail("Heartbeat", code="UNAVAILABLE", must_fire=False):
+            self.wipe_controller()
+            for record in backup.values():
+                self.registry.register(record)
+
     def expect_registered_again(self, node: str) -> NodeRecord:
         """The node is back within two heartbeats of being forgotten."""
 
@@ -164,7 +205,7 @@ class Spur(Forwarding):
         def explain() -> str:
             return (
                 f"the controller answered NOT_FOUND to {refusals()} heartbeats of {node}, and the operator "
-                f"sent {attempts() or 'no'} RegisterAgent for it; {self._describe(node)}"
+                f"sent {attempts() or 'no'} RegisterAgent for it; {self.client.describe(node)}"
             )
 
         return self.judge.expect(
@@ -254,7 +295,3 @@ class Spur(Forwarding):
     def _idle(self, node: str) -> NodeRecord | None:
         record = self.registered().get(node)
         return record if record and record.state == "IDLE" else None
-
-    def _describe(self, *nodes: str) -> str:
-        known = self.registered()
-        return "; ".join(str(known.get(node) or f"the controller does not know {node}") for node in nodes)

@@ -132,6 +132,19 @@ class Launches:
         self._require_label_in_time(spurjob, launch, began)
         return spurjob, launch
 
+    def apply_job_for_unknown_partition(self) -> tuple[Json, str]:
+        """The SpurJob, and the message with which the controller rejects its job."""
+        spurjob = self._jobs.apply(partition=names.fresh("partition"))
+        with self._judge.prerequisite("SPUR-12"):
+            submission = self._judge.wait_for(
+                "an answer to SubmitJob",
+                lambda: next((call for call in self._operator.grpc.calls("SubmitJob") if call.ended), None),
+            )
+        if submission.code != "INVALID_ARGUMENT":
+            raise HarnessError(f"the controller did not reject a job for an unknown partition: {submission}")
+        self._judge.fault("the controller rejects the SpurJob's job", str(submission))
+        return spurjob, submission.message
+
     def expect_launched(self, launch: RpcCall) -> None:
         self._judge.expect(
             "the launch that was waiting for the label succeeds",

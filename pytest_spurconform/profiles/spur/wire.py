@@ -8,6 +8,7 @@ from pytest_spurconform.deploy.deployment import Deployment
 from pytest_spurconform.testing.rpc import Answer, Client
 
 SLURM = protocol.load("slurm")
+_UNDER_WAY = ("PENDING", "RUNNING", "COMPLETING")
 
 
 @dataclass(frozen=True)
@@ -26,6 +27,11 @@ class NodeRecord:
 class JobRecord:
     state: str
     reason: str
+    id: int = 0
+
+    @property
+    def is_under_way(self) -> bool:
+        return self.state in _UNDER_WAY
 
     def __str__(self) -> str:
         return f"the job is {self.state} with reason {self.reason!r}"
@@ -56,6 +62,10 @@ class SpurClient:
     def nodes(self) -> dict[str, NodeRecord]:
         return {node.name: _node_record(node) for node in self.ask("GetNodes").required().nodes}
 
+    def describe(self, *nodes: str) -> str:
+        known = self.nodes()
+        return "; ".join(str(known.get(node) or f"the controller does not know {node}") for node in nodes)
+
     def job(self, job_id: int) -> JobRecord:
         answer = self.ask("GetJob", job_id=job_id)
         if answer.code == "NOT_FOUND":
@@ -64,6 +74,11 @@ class SpurClient:
 
     def jobs_named(self, name: str) -> list[JobRecord]:
         return [_job_record(job) for job in self.ask("GetJobs", name=name).required().jobs]
+
+    def cancel_all_jobs(self) -> None:
+        for job in map(_job_record, self.ask("GetJobs").required().jobs):
+            if job.is_under_way:
+                self.ask("CancelJob", job_id=job.id)
 
     def close(self) -> None:
         self._controller_client.close()
@@ -77,4 +92,5 @@ def _node_record(info: Any) -> NodeRecord:
 
 
 def _job_record(info: Any) -> JobRecord:
-    return JobRecord(SLURM.enum_name("JobState", info.state).removeprefix("JOB_"), info.state_reason)
+    state = SLURM.enum_name("JobState", info.state).removeprefix("JOB_")
+    return JobRecord(state, info.state_reason, info.job_id)

@@ -63,7 +63,7 @@ class Dispatcher:
             job.reason = job.reason or "Resources"
             return self._retry_seconds
         job.nodes = [node.name for node in nodes]
-        outcomes = [await self._launch(job, node, nodes) for node in nodes]
+        outcomes = [await self.launch(job, node, nodes) for node in nodes]
         failures = Counter(filter(None, outcomes))
         confirmed = len(nodes) - failures.total()
         if confirmed and (failures or job.has_ended):
@@ -91,7 +91,7 @@ class Dispatcher:
         ]
         return fitting[:count] if len(fitting) >= count else []
 
-    async def _launch(self, job: Job, node: Node, peers: list[Node]) -> str | None:
+    async def launch(self, job: Job, node: Node, peers: list[Node]) -> str | None:
         """The category of the failure, if there was one."""
         try:
             async with rpc.channel_to(node.agent) as channel:

@@ -12,6 +12,17 @@ from pytest_spurconform.reference.controller.spur.dispatch import Dispatcher
 from pytest_spurconform.reference.controller.spur.state import ACTIVE, Job, Node, State
 
 Fields = dict[str, Any]
+_PARTITIONS = ("", "default")
+_OUT_OF_MEMORY = 0x1000  # a flag in a report's signal
+
+
+def state_after_report(job: Job) -> str:
+    """A job ends only when every node has reported, and its first node's exit code decides how."""
+    if len(job.exit_codes) < len(job.nodes):
+        return "JOB_COMPLETING"
+    if job.ran_out_of_memory:
+        return "JOB_OUT_OF_MEMORY"
+    return "JOB_FAILED" if job.exit_codes[job.nodes[0]] else "JOB_COMPLETED"
 
 
 class Controller:
@@ -22,8 +33,12 @@ class Controller:
     async def ping(self, request: Any) -> Fields:
         return {"hostname": socket.gethostname(), "version": "reference"}
 
+    def record_for(self, name: str) -> Node:
+        """A node that registers again keeps its state and its jobs."""
+        return self._state.nodes.get(name) or Node(name)
+
     async def register_agent(self, request: Any) -> Fields:
-        node = self._state.nodes.get(request.hostname) or Node(request.hostname)
+        node = self.record_for(request.hostname)
         node.agent = f"{request.address}:{request.port}"
         node.cpus = request.resources.cpus
         node.memory_mb = request.resources.memory_mb
@@ -60,6 +75,8 @@ class Controller:
     async def submit_job(self, request: Any) -> Fields:
         if not request.HasField("spec"):
             raise Refusal("INVALID_ARGUMENT", "a job needs a spec")
+        if request.spec.partition not in _PARTITIONS:
+            raise Refusal("INVALID_ARGUMENT", f"there is no partition {request.spec.partition}")
         spec = MessageToDict(request.spec, preserving_proto_field_name=True)
         spec["memory_per_node_mb"] = request.spec.memory_per_node_mb  # JSON makes text of a uint64
         job = Job(max(self._state.jobs, default=0) + 1, spec)
@@ -93,8 +110,8 @@ class Controller:
         if job.state not in ACTIVE or request.reporting_node not in job.nodes:
             raise Refusal("INVALID_ARGUMENT", f"job {job.id} is not running on {request.reporting_node}")
         job.exit_codes[request.reporting_node] = request.exit_code
-        ending = "JOB_FAILED" if job.exit_codes.get(job.nodes[0]) else "JOB_COMPLETED"
-        job.state = ending if len(job.exit_codes) == len(job.nodes) else "JOB_COMPLETING"
+        job.ran_out_of_memory |= bool(request.signal & _OUT_OF_MEMORY)
+        job.state = state_after_report(job)
         self._state.save(job)
 
     def _node(self, name: str, code: str = "NOT_FOUND") -> Node:

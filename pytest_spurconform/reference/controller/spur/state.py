@@ -28,6 +28,7 @@ class Job:
     reason: str = ""
     nodes: list[str] = field(default_factory=list)  # held from the moment a launch begins
     exit_codes: dict[str, int] = field(default_factory=dict)
+    ran_out_of_memory: bool = False
 
     @property
     def has_ended(self) -> bool:

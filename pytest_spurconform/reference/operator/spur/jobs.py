@@ -18,8 +18,22 @@ from pytest_spurconform.reference.operator.spur.names import (
     SPURJOBS,
     service_name,
 )
+from pytest_spurconform.reference.operator.spur.pods import ending_of
 
 _UNDER_WAY = ("Pending", "Running", "Completing", "Suspended", "Requeued", "Preempted")
+
+
+def is_rejection(code: str) -> bool:
+    """The controller would refuse the same spec again. Any other error may pass."""
+    return code == "INVALID_ARGUMENT"
+
+
+def rejected_status(why: str) -> Json:
+    return {"state": "Failed", "message": f"rejected by spurctld: {why}"}
+
+
+def finalizers_after_clean_up(finalizers: list[str]) -> list[str]:
+    return [name for name in finalizers if name != FINALIZER]
 
 
 class Jobs:
@@ -63,7 +77,7 @@ class Jobs:
         if "deletionTimestamp" in spurjob["metadata"]:
             if FINALIZER in finalizers:
                 await self._clean_up(spurjob)
-                await self._set_finalizers(spurjob, [name for name in finalizers if name != FINALIZER])
+                await self._set_finalizers(spurjob, finalizers_after_clean_up(finalizers))
             return None
         if FINALIZER not in finalizers:
             await self._set_finalizers(spurjob, [*finalizers, FINALIZER])
@@ -72,7 +86,7 @@ class Jobs:
         if status.get("state", "Pending") not in _UNDER_WAY:
             return None
         if "spurJobId" not in status:
-            await self.record_id(spurjob, (await self.submit_once(spurjob)).job_id)
+            await self._submit(spurjob)
         else:
             await self._follow(spurjob, status["spurJobId"])
         return self._poll_seconds
@@ -85,13 +99,39 @@ class Jobs:
         jobs = (await self._controller.GetJobs(name=spurjob["spec"]["name"])).jobs
         return next((job for job in jobs if job.comment == spurjob["metadata"]["uid"]), None)
 
+    async def _submit(self, spurjob: Json) -> None:
+        try:
+            job = await self.submit_once(spurjob)
+        except grpc.aio.AioRpcError as error:
+            if not is_rejection(rpc.code_of(error)):
+                raise
+            await self.write_status(spurjob, rejected_status(error.details() or ""))
+        else:
+            await self.record_id(spurjob, job.job_id)
+
     async def submit_once(self, spurjob: Json) -> Any:
         return await self._submitted(spurjob) or await self._controller.SubmitJob(spec=job_spec(spurjob))
 
     async def record_id(self, spurjob: Json, job_id: int) -> None:
         """The status goes last: it is what says that there is no more to do."""
         await self._kube.patch(SPURJOBS, spurjob, {"metadata": {"labels": {JOB_ID: str(job_id)}}})
-        await self._kube.patch(SPURJOBS, spurjob, {"status": {"spurJobId": job_id}}, "status")
+        await self.write_status(spurjob, {"spurJobId": job_id})
+
+    async def write_status(self, spurjob: Json, status: Json | None) -> None:
+        await self._kube.patch(SPURJOBS, spurjob, {"status": status}, "status")
+
+    async def start_over(self, spurjob: Json, job_id: int) -> None:
+        """The controller has lost the job. With no status, the SpurJob is submitted again."""
+        await self._delete_objects(spurjob, job_id)
+        await self._kube.patch(SPURJOBS, spurjob, {"metadata": {"labels": {JOB_ID: None}}})
+        await self.write_status(spurjob, None)
+
+    async def report(self, job_id: int, node: str, ending: Json) -> None:
+        await self._controller.ReportJobStatus(job_id=job_id, reporting_node=node, **ending)
+
+    async def cancel(self, job_id: int) -> None:
+        """An error keeps the finalizer, without which nothing would be left to name the job."""
+        await self._controller.CancelJob(job_id=job_id)
 
     async def _job(self, spurjob: Json, job_id: int) -> Any:
         try:
@@ -106,26 +146,20 @@ class Jobs:
     async def _follow(self, spurjob: Json, job_id: int) -> None:
         job = await self._job(spurjob, job_id)
         if job is None:
-            await self._delete_objects(spurjob, job_id)
-            await self._kube.patch(SPURJOBS, spurjob, {"metadata": {"labels": {JOB_ID: None}}})
-            await self._kube.patch(SPURJOBS, spurjob, {"status": None}, "status")  # so it is submitted again
+            await self.start_over(spurjob, job_id)
             return
         if _state_of(job) in ("Running", "Completing"):
             for pod in [pod for pod in self.pods.objects.values() if _belongs(pod, spurjob)]:
-                code = exit_code_of(pod)
-                if code is not None:
-                    state = "JOB_FAILED" if code else "JOB_COMPLETED"
-                    await self._controller.ReportJobStatus(
-                        job_id=job_id, state=state, exit_code=code, reporting_node=pod["spec"]["nodeName"]
-                    )
+                if ending := ending_of(pod):
+                    await self.report(job_id, pod["spec"]["nodeName"], ending)
         status = {"state": _state_of(job), "assignedNodes": list(filter(None, job.nodelist.split(",")))}
         if not status.items() <= spurjob["status"].items():
-            await self._kube.patch(SPURJOBS, spurjob, {"status": status}, "status")
+            await self.write_status(spurjob, status)
 
     async def _clean_up(self, spurjob: Json) -> None:
         job = await self._submitted(spurjob)
         if job and _state_of(job) in _UNDER_WAY:
-            await self._controller.CancelJob(job_id=job.job_id)
+            await self.cancel(job.job_id)
         if job_id := spurjob["metadata"].get("labels", {}).get(JOB_ID):
             await self._delete_objects(spurjob, job_id)
 
@@ -141,28 +175,20 @@ def _state_of(job: Any) -> str:
     )
 
 
-def exit_code_of(pod: Json) -> int | None:
-    states = [status["state"] for status in pod["status"].get("containerStatuses", [])]
-    if pod["status"]["phase"] == "Failed":
-        return next((state["terminated"]["exitCode"] for state in states if "terminated" in state), 1) or 1
-    if any(
-        state.get("waiting", {}).get("reason") in ("ErrImagePull", "ImagePullBackOff") for state in states
-    ):
-        return 1
-    return 0 if pod["status"]["phase"] == "Succeeded" else None
-
-
 def job_spec(spurjob: Json) -> Json:
     spec = spurjob["spec"]
     nodes = spec.get("numNodes", 1)
     tasks = spec.get("tasksPerNode", 1)
     return {
         "name": spec["name"],
+        "partition": spec.get("partition", ""),
         "user": spurjob["metadata"].get("annotations", {}).get("spur.amd.com/user", "k8s"),
         "comment": spurjob["metadata"]["uid"],
         "container_image": spec["image"],
         "argv": [*spec.get("command", []), *spec.get("args", [])],
         "environment": spec.get("env", {}),
+        "host_network": spec.get("hostNetwork", False),
+        "host_ipc": spec.get("hostIpc", False),
         "num_nodes": nodes,
         "num_tasks": nodes * tasks,
         "tasks_per_node": tasks,

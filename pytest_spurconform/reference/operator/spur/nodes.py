@@ -30,6 +30,15 @@ def resources_of(node: Json) -> Json:
     return {"cpus": int(quantity(allocatable.get("cpu", 0))), "memory_mb": int(memory / 2**20)}
 
 
+def is_not_ready(node: Json) -> bool:
+    taints = node["spec"].get("taints", [])
+    return any((taint["key"], taint["effect"]) == (_NOT_READY, "NoSchedule") for taint in taints)
+
+
+def log_registration(name: str, resources: Json) -> None:
+    log.info("registered %s with %s", name, resources)
+
+
 def means_forgotten(code: str) -> bool:
     """Only NOT_FOUND says that the node is unknown. Other errors say nothing about it."""
     return code == "NOT_FOUND"
@@ -41,15 +50,17 @@ class Registrar:
     ) -> None:
         self.tracked: dict[str, Acknowledged] = {}
         self.queue: WorkQueue[str] = WorkQueue(self._reconcile)
-        self.nodes = Informer(
-            kube, NODES, lambda node: self.queue.add(node["metadata"]["name"]), labels=selector
-        )
+        self.nodes = Informer(kube, NODES, self.node_changed, labels=selector)
         self._controller = controller
         self._agent = agent
         self._period = period
 
     async def run(self) -> None:
         await asyncio.gather(self.nodes.run(), self.queue.run(), self._send_heartbeats())
+
+    def node_changed(self, node: Json) -> None:
+        """It is called for each Node of a list too, since no event tells of those."""
+        self.queue.add(node["metadata"]["name"])
 
     async def after_failed_heartbeat(self, name: str, code: str) -> None:
         if means_forgotten(code) and name in self.tracked:
@@ -69,7 +80,11 @@ class Registrar:
         await self._controller.RegisterAgent(
             hostname=name, resources=resources, version="spur-k8s-operator", address=host, port=port
         )
-        log.info("registered %s with %s", name, resources)
+        log_registration(name, resources)
+
+    async def report_readiness(self, name: str, is_down: bool) -> None:
+        change = {"state": "NODE_DOWN", "reason": "K8s node NotReady"} if is_down else {"state": "NODE_IDLE"}
+        await self._controller.UpdateNode(name=name, **change)
 
     async def _reconcile(self, name: str) -> None:
         node = self.nodes.objects.get(("", name))
@@ -82,12 +97,9 @@ class Registrar:
         if acknowledged.resources != resources:
             await self.register(name, resources)
             acknowledged.resources = resources
-        is_down = any(taint["key"] == _NOT_READY for taint in node["spec"].get("taints", []))
+        is_down = is_not_ready(node)
         if acknowledged.is_down != is_down:
-            change = (
-                {"state": "NODE_DOWN", "reason": "K8s node NotReady"} if is_down else {"state": "NODE_IDLE"}
-            )
-            await self._controller.UpdateNode(name=name, **change)
+            await self.report_readiness(name, is_down)
             acknowledged.is_down = is_down
 
     async def retire(self, name: str) -> None:
