@@ -35,13 +35,13 @@ class AgentCalls:
     def expect_answer(self, spurjob: Json, answer: Answer, code: str) -> None:
         """That code, with success if it is OK, and the job still has just the Pod that it had."""
         self._jobs.catch_up()
-        pods = {pod["metadata"]["uid"] for pod in self._jobs.pods_ever(self._jobs.job_id_of(spurjob))}
+        count = len(self._jobs.pods_ever(self._jobs.job_id_of(spurjob)))
         has_failed = answer.code == "OK" and not answer.reply.success
         seen = f"{answer} with the error {answer.reply.error!r}" if has_failed else str(answer)
         self._judge.expect_that(
             f"the agent answers {'success' if code == 'OK' else code}, and creates no second Pod",
-            answer.code == code and not has_failed and len(pods) == 1,
-            f"{seen}; the job has had {len(pods)} Pods",
+            answer.code == code and not has_failed and count == 1,
+            f"{seen}; the job has had {count} Pod{'s' * (count != 1)}",
         )
 
     @contextlib.contextmanager

@@ -66,7 +66,7 @@ async def _carry_on(self: Registrar, name: str) -> None:
 exits_when_forgotten = Mutant(
     "exits-when-forgotten",
     "Exits on a heartbeat's NOT_FOUND, and leaves the rest to its restart.",
-    dict.fromkeys(["SPUR-2", "SPUR-3"], "the operator exited"),
+    dict.fromkeys(["SPUR-2", "SPUR-3", "SPUR-16"], "the operator exited"),
 )
 
 

@@ -14,7 +14,7 @@ _CANNOT_PULL = ("ErrImagePull", "ImagePullBackOff")
 def host_name(node: str) -> str:
     """A DNS label for the node. `a.b` and `a-b` must not share one, or they would share a Pod."""
     label = re.sub("[^a-z0-9]", "-", node)
-    return label if label == node else f"{label}-{hashlib.sha256(node.encode()).hexdigest()[:6]}"
+    return label if label == node else f"{label[:56]}-{hashlib.sha256(node.encode()).hexdigest()[:6]}"
 
 
 def rank_of(request: Any) -> int:
