@@ -8,6 +8,8 @@ from pytest_spurconform._base.timings import Deadline
 from pytest_spurconform.faults.rules import Rule
 from pytest_spurconform.testing.trial import Trial
 
+_NOT_RETRIED = 500  # a client library may itself repeat a request after 503, which would hide the fault
+
 
 class Mishaps:
     """Each is armed when its block begins, and has happened when the block ends."""
@@ -34,16 +36,18 @@ class Mishaps:
         return self._until_fired(self._grpc.drop(method, reply=True, times=1, must_fire=False))
 
     def failed_status_write(self) -> contextlib.AbstractContextManager[None]:
-        rule = self._api.fail(503, resource="spurjobs", subresource="status", times=1, must_fire=False)
+        rule = self._api.fail(
+            _NOT_RETRIED, resource="spurjobs", subresource="status", times=1, must_fire=False
+        )
         return self._until_fired(rule)
 
     @contextlib.contextmanager
     def failed_pod_clean_up(self) -> Iterator[None]:
         """One list of Pods fails, and one deletion. A build may need only one of the two."""
         rules = [
-            self._api.fail(503, verb="list", resource="pods", times=1, must_fire=False),
+            self._api.fail(_NOT_RETRIED, verb="list", resource="pods", times=1, must_fire=False),
             self._api.fail(
-                503, verb=["delete", "deletecollection"], resource="pods", times=1, must_fire=False
+                _NOT_RETRIED, verb=["delete", "deletecollection"], resource="pods", times=1, must_fire=False
             ),
         ]
         yield
