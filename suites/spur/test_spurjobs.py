@@ -36,11 +36,11 @@ def test_stale_cache_causes_no_second_job(spur: Spur) -> None:
 
 @requirement("SPUR-36", source="ROCm/spur#808", judges=["operator"], edition=2)
 def test_failed_cancel_is_tried_again(spur: Spur) -> None:
-    """A deleted SpurJob's job is cancelled, although the first try finds the controller unavailable."""
+    """A deleted SpurJob stays while the controller is unavailable, and its job is then cancelled."""
     job = spur.jobs.start()
 
-    with spur.mishaps.failed_call("CancelJob"):
-        spur.jobs.delete(job)
+    with spur.mishaps.failing_cancels(job) as failures:
+        spur.jobs.expect_kept_for_another_try(job, failures, within=spur.mishaps.time_to_recover())
 
     spur.jobs.expect_no_job_under_way(job, within=spur.mishaps.time_to_recover())
 

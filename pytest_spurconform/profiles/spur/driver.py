@@ -57,7 +57,7 @@ class Spur(Forwarding):
         self.pods = JobPods(trial, self.jobs)
         self.agent = AgentCalls(trial, self.client, self.jobs)
         self.registry = NodeRegistry(trial, self.client)
-        self.mishaps = Mishaps(trial)
+        self.mishaps = Mishaps(trial, self.jobs)
         self._trial = trial
         self._rerouting: Rule | None = None
         self._connected_at = 0.0

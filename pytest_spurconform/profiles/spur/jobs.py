@@ -141,6 +141,16 @@ class SpurJobs:
         )
         return self._status(spurjob)
 
+    def expect_kept_for_another_try(self, spurjob: Json, failures: Rule, *, within: Deadline) -> None:
+        """A try after the SpurJob has gone is luck: it comes from a stale cache."""
+        self._judge.expect(
+            "the SpurJob stays while its cancel is tried again",
+            lambda: failures.fired > 1 and self._kube.refresh(spurjob),
+            within,
+            lambda: "there was no second try" if self._kube.refresh(spurjob) else "the SpurJob is gone",
+            give_up=lambda: not self._kube.refresh(spurjob),
+        )
+
     def expect_ended_or_submitted_again(self, spurjob: Json, *, within: Deadline) -> None:
         self._judge.expect(
             "the SpurJob ends, or is submitted again",

@@ -6,15 +6,18 @@ from typing import Literal
 
 from pytest_spurconform._base.timings import Deadline
 from pytest_spurconform.faults.rules import Rule
+from pytest_spurconform.kube.client import Json
+from pytest_spurconform.profiles.spur.jobs import SpurJobs
 from pytest_spurconform.testing.trial import Trial
 
 _NOT_RETRIED = 500  # a client library may itself repeat a request after 503, which would hide the fault
 
 
 class Mishaps:
-    """Each is armed when its block begins, and has happened when the block ends."""
+    """Each has happened by the end of its block."""
 
-    def __init__(self, trial: Trial) -> None:
+    def __init__(self, trial: Trial, jobs: SpurJobs) -> None:
+        self._jobs = jobs
         self._judge = trial.judge
         self._operator = trial.deployment["operator"]
         self._api = self._operator.api
@@ -31,6 +34,14 @@ class Mishaps:
         """The controller is unavailable for the next such call, which the requirement `asked_by` demands."""
         rule = self._grpc.fail(method, route="controller", code="UNAVAILABLE", times=1, must_fire=False)
         return self._until_fired(rule, asked_by)
+
+    @contextlib.contextmanager
+    def failing_cancels(self, spurjob: Json) -> Iterator[Rule]:
+        """Deletes the SpurJob, and fails each cancel from before the block until its end."""
+        with self._grpc.fail("CancelJob", route="controller", code="UNAVAILABLE", must_fire=False) as rule:
+            self._jobs.delete(spurjob)
+            self._wait_until_fired(rule)
+            yield rule
 
     def lost_reply(self, method: str) -> contextlib.AbstractContextManager[None]:
         return self._until_fired(self._grpc.drop(method, reply=True, times=1, must_fire=False))

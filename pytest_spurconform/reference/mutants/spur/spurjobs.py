@@ -86,7 +86,7 @@ async def _without_looking(self: Jobs, spurjob: Json) -> Any:
 ignores_failed_cancel = Mutant(
     "ignores-failed-cancel",
     "Lets a SpurJob go although its cancel failed, as Spur did.",
-    {"SPUR-36": "RUNNING"},
+    {"SPUR-36": "SpurJob is gone"},
 )
 
 
@@ -94,6 +94,22 @@ ignores_failed_cancel = Mutant(
 async def _cancel_at_best(self: Jobs, job_id: int) -> None:
     with contextlib.suppress(grpc.aio.AioRpcError):
         await _cancel(self, job_id)
+
+
+gives_up_cancelling = Mutant(
+    "gives-up-cancelling",
+    "Tries a cancel twice, and then keeps the SpurJob for ever.",
+    {"SPUR-36": "RUNNING"},
+)
+_cancels: list[int] = []
+
+
+@gives_up_cancelling.replaces(Jobs, "cancel")
+async def _two_tries(self: Jobs, job_id: int) -> None:
+    _cancels.append(job_id)
+    if _cancels.count(job_id) > 2:
+        raise RuntimeError(f"job {job_id} cannot be cancelled")
+    await _cancel(self, job_id)
 
 
 ignores_failed_deletion = Mutant(
