@@ -7,12 +7,14 @@ which the host's entries are mounted one by one.
 import contextlib
 import ctypes
 import os
+import socket
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from pytest_spurconform._base import libc
 
 _CLONE_NEWNS = 0x20000
+_CLONE_NEWUTS = 0x4000000
 _CLONE_NEWUSER = 0x10000000
 _MS_BIND = 0x1000
 _MS_MOVE = 0x2000
@@ -21,9 +23,11 @@ _MS_UNBINDABLE = 0x20000
 _MS_SLAVE = 0x80000
 
 
-def enter(root: str, volumes: Mapping[str, str], needed: Sequence[str]) -> None:
+def enter(root: str, volumes: Mapping[str, str], needed: Sequence[str], hostname: str) -> None:
     """Makes the folder `root` this process's `/`. No volume hides a `needed` path of the host."""
     _unshare()
+    libc.call("unshare", _CLONE_NEWUTS)  # replicas tell each other apart by it, as in an election
+    socket.sethostname(hostname)
     _mount("none", "/", _MS_REC | _MS_SLAVE)
     Path(root).mkdir(parents=True, exist_ok=True)
     _mount(root, root, _MS_BIND)

@@ -65,6 +65,12 @@ class Experiment:
 
         The first replay gives the build all the time that it may take.
         """
+        is_disturbed = entry.plan.fault != "none"
+        if is_disturbed and not _is_a_step(entry.outcome):  # before the long wait, since most noise ends here
+            lacking = _CLEAN_RUNS_BEHIND_A_DIFFERENCE - len(self.journal.pictures())
+            entry.doubt = self._doubt_from_controls(entry.outcome.model_copy(), lacking)
+            if entry.doubt:
+                return
         patient = self._run(entry.plan, is_patient=True).outcome
         if patient.verdict == "passed" and patient.late_seconds:
             entry.outcome = patient
@@ -74,8 +80,8 @@ class Experiment:
         if not patient.symptoms:
             _doubt(entry, 1, patient)
             return
-        if entry.plan.fault != "none":
-            entry.doubt = self._doubt_from_controls(patient, entry.outcome.pace)
+        if is_disturbed:
+            entry.doubt = self._last_doubt(patient, entry.outcome.pace)
             if entry.doubt:
                 return
         for number in range(2, _REPLAYS + 1):
@@ -109,11 +115,19 @@ class Experiment:
         self._can_reuse_pods = attempt.outcome.verdict in ("passed", "not fired")
         return attempt
 
-    def _doubt_from_controls(self, outcome: Outcome, pace: Sequence[float]) -> str | None:
+    def _last_doubt(self, outcome: Outcome, pace: Sequence[float]) -> str | None:
+        if _is_a_step(outcome):
+            return self._doubt_from_controls(outcome, 1)
+        lacking = _CLEAN_RUNS_BEHIND_A_DIFFERENCE - len(self.journal.pictures())
+        if doubt := self._doubt_from_controls(outcome, lacking):
+            return doubt
+        # A fault takes time, and time alone may change the end. A scenario that cannot wait shows nothing.
+        self._drop_what_it_shows_too(self._run(None, pace=pace), outcome)
+        return None if outcome.symptoms else "a control that was as slow, with no fault, showed the same"
+
+    def _doubt_from_controls(self, outcome: Outcome, count: int) -> str | None:
         """Takes from the outcome each symptom that a run with no fault has too."""
-        is_a_step = all(symptom.kind == "step" for symptom in outcome.symptoms)
-        lacking = 1 if is_a_step else _CLEAN_RUNS_BEHIND_A_DIFFERENCE - len(self.journal.pictures())
-        for _ in range(lacking):
+        for _ in range(count):
             control = self._run(None)
             if control.outcome.verdict != "passed":
                 return f"the control, with no fault, went wrong too ({control.outcome})"
@@ -122,16 +136,17 @@ class Experiment:
             self.journal.add_picture(control.picture)
             if not outcome.symptoms:
                 return "a control, with no fault, showed the same"
-        if not is_a_step:
-            # A fault takes time, and time alone may change the end. A scenario that cannot wait shows nothing.
-            self._drop_what_it_shows_too(self._run(None, pace=pace), outcome)
-        return None if outcome.symptoms else "a control that was as slow, with no fault, showed the same"
+        return None
 
     def _drop_what_it_shows_too(self, control: Attempt, outcome: Outcome) -> None:
         if control.picture:
             departures = control.picture.departures_from(self.journal.pictures(), self._ignored)
             noise = {symptom.key for symptom in departures}
             outcome.symptoms = [symptom for symptom in outcome.symptoms if symptom.key not in noise]
+
+
+def _is_a_step(outcome: Outcome) -> bool:
+    return all(symptom.kind == "step" for symptom in outcome.symptoms)
 
 
 def _doubt(entry: Entry, number: int, replay: Outcome) -> None:

@@ -23,7 +23,7 @@ _TRIAL_BIND = (
 )
 
 
-def mounts(root: Path, volumes: Mapping[str, Path], command: Sequence[str]) -> Json:
+def mounts(root: Path, volumes: Mapping[str, Path], command: Sequence[str], hostname: str) -> Json:
     """What has the supervisor mount `volumes`, and yet leave in sight all that `command` needs to run."""
     needed = [str(root), sys.prefix, sys.base_prefix, str(PACKAGE), str(Path.cwd())]
     for word in command:
@@ -33,7 +33,7 @@ def mounts(root: Path, volumes: Mapping[str, Path], command: Sequence[str]) -> J
     needed = [path for path in needed if path.startswith("/") and os.access(path, os.F_OK)]
     sources = {path: str(source) for path, source in volumes.items()}
     needed += [os.path.realpath(path) for path in needed]
-    return {"mounts": {"root": str(root), "volumes": sources, "needed": needed}}
+    return {"mounts": {"root": str(root), "volumes": sources, "needed": needed, "hostname": hostname}}
 
 
 def address(ip: str, folder: Path) -> Json:
@@ -49,18 +49,19 @@ def address(ip: str, folder: Path) -> Json:
     }
 
 
-def hosts_file(folder: Path) -> dict[str, Path]:
-    """A volume that adds the names of the API server's Service to the host's own."""
+def hosts_file(folder: Path, ip: str, hostname: str) -> dict[str, Path]:
+    """A volume that adds the pod's name and those of the API server's Service to the host's own."""
     own = _HOSTS.read_bytes() if _HOSTS.exists() else b""
     file = folder / "hosts"
-    file.write_bytes(f"{proxy.SERVICE_HOST} {' '.join(proxy.SERVICE_NAMES)}\n".encode() + own)
+    added = f"{proxy.SERVICE_HOST} {' '.join(proxy.SERVICE_NAMES)}\n{ip} {hostname}\n"
+    file.write_bytes(added.encode() + own)
     return {str(_HOSTS): file}
 
 
 @functools.cache
 def why_no_mounts() -> str | None:
     with processes.scratch_folder() as folder:
-        wanted = mounts(folder / "root", {"/var/run/spurconform": folder}, [sys.executable])
+        wanted = mounts(folder / "root", {"/var/run/spurconform": folder}, [sys.executable], "trial")
         return _obstacle(wanted, "import os; os.listdir('/var/run/spurconform/root')", folder)
 
 
@@ -76,7 +77,7 @@ def losses() -> list[str]:
     if why_no_mounts():
         found.append(
             f"volumes and the ServiceAccount's files are not at their real paths ({why_no_mounts()}), so a program "
-            "finds them only through its arguments and environment. Allow user namespaces: on Ubuntu, "
+            "finds them only through its arguments and environment, and replicas share a hostname. Allow user namespaces: on Ubuntu, "
             "`sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0`; elsewhere, "
             "`sudo sysctl user.max_user_namespaces=15000`; in Docker, "
             "`--security-opt seccomp=unconfined --security-opt apparmor=unconfined`"

@@ -132,8 +132,9 @@ class PodRunner:
                 source.mkdir(parents=True)
         wanted: Json = {}
         if spec["name"] in self._mounted:
-            mounts = isolation.hosts_file(self._files.folder) | mounts
-            wanted |= isolation.mounts(self._files.folder / "roots" / spec["name"], mounts, command)
+            hostname = self._pod["spec"].get("hostname") or self._pod["metadata"]["name"][:63].rstrip("-.")
+            mounts = isolation.hosts_file(self._files.folder, self.ip, hostname) | mounts
+            wanted |= isolation.mounts(self._files.folder / "roots" / spec["name"], mounts, command, hostname)
         if spec["name"] in self._supervised and not isolation.why_no_address():
             wanted |= isolation.address(self.ip, self._files.folder / "ports")
         return wanted

@@ -53,6 +53,7 @@ def test_each_replica_has_the_same_port_to_itself(components):
 
     assert [replica.crashes for replica in replicas] == [0, 0]
     assert [answer["pod"] for answer in answers] == [replica.name for replica in replicas]
+    assert [answer["hostname"] for answer in answers] == [replica.name for replica in replicas]
     assert [answer["listen"] for answer in answers] == [replica.ip for replica in replicas]
     assert answers[0]["memory"] == "1024"
 

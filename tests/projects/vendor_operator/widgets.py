@@ -73,6 +73,7 @@ class Handler(BaseHTTPRequestHandler):
             (DATA / os.environ["HOSTNAME"]).touch()
         self.answer(
             {
+                "hostname": os.uname().nodename,
                 "pod": os.environ["HOSTNAME"],
                 "listen": sys.argv[1],
                 "memory": os.environ["MEMORY"],
