@@ -55,6 +55,8 @@ class Bundle:
         """The container under test, within that workload."""
         self.left_out: dict[str, str] = {}
         """Why, by Kind/name."""
+        self.crd_copies: list[Json] = []
+        """Each CRD as often as the target gives it. Of each name, the last is installed."""
         self.problems: list[str] = []
         self.is_whole = True
         """Every manifest could be read, so what is not here is really missing."""
@@ -133,7 +135,9 @@ class Bundle:
     def _add(self, objects: list[Json], namespace: str) -> list[_Identity]:
         """Of an object that is given twice the last counts, as with `kubectl apply`."""
         for obj in objects:
-            if obj["kind"] not in (CRD, "Namespace"):
+            if obj["kind"] == CRD:
+                self.crd_copies.append(obj)
+            elif obj["kind"] != "Namespace":
                 obj["metadata"].setdefault("namespace", namespace)
             self._objects[_identity(obj)] = obj
         return list(dict.fromkeys(map(_identity, objects)))

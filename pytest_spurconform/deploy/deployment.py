@@ -1,13 +1,14 @@
 """One profile of a target, running in a cluster. It is the unit of isolation."""
 
 import time
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 from pytest_spurconform._base.errors import unknown
 from pytest_spurconform.deploy.component import Component
 from pytest_spurconform.deploy.context import Context
 from pytest_spurconform.deploy.health import HealthMonitor
 from pytest_spurconform.deploy.proxy_connector import ProxyConnector
+from pytest_spurconform.kube.client import Json
 from pytest_spurconform.kube.watch import Watch
 from pytest_spurconform.target.profile import Profile
 
@@ -30,6 +31,7 @@ class Deployment:
         namespace: str,
         version: str,
         left_out: Mapping[str, str],
+        crd_copies: Sequence[Json],
         features: frozenset[str],
         settings: Mapping[str, str],
     ) -> None:
@@ -47,6 +49,8 @@ class Deployment:
         """The API server's."""
         self.left_out = left_out
         """The objects of the manifests that were not installed, as Kind/name, each with the reason."""
+        self.crd_copies = crd_copies
+        """Each CRD as often as the target gives it. Of each name, the last is installed."""
         self.features = features
         self.settings = settings
         self.needs_new_pods = False

@@ -154,6 +154,7 @@ class _Installer:
             namespace=self._namespace,
             version=self._apis.version,
             left_out=bundle.left_out,
+            crd_copies=bundle.crd_copies,
             features=frozenset(self._spec.features),
             settings=variables.fill({**self._profile.settings, **self._spec.settings}, values),
         )
