@@ -1,0 +1,7 @@
+"""NodeWright's mutants, one module a subject."""
+
+# ruff: noqa: F403
+from pytest_spurconform.reference.mutants.nodewright.of_barrier import *
+from pytest_spurconform.reference.mutants.nodewright.of_condition import *
+from pytest_spurconform.reference.mutants.nodewright.of_release import *
+from pytest_spurconform.reference.mutants.nodewright.of_warnings import *
