@@ -1,4 +1,4 @@
-# NVIDIA NodeWright, v0.19.0 and later; for v0.18.x, extend it with `features: []`.
+# NVIDIA NodeWright, v0.19.0 and later; for v0.18.x, extend it with `features: [chart-crd]`.
 # On `local` it finds nodewright-operator on PATH.
 apiVersion: spurconform/v1
 kind: Target
@@ -11,12 +11,13 @@ variables:
   version: unspecified
   image: ""  # for kind and existing
   crds:      # the build's operator/config/crd/bases
+  chartCrds: ""  # what `helm template` makes of its chart, to compare with those
 profiles:
   nodewright:
-    features: [drain-config]
+    features: [drain-config, chart-crd]
     components:
       operator:
         command: [nodewright-operator]
         image: ${image}
         manifests: [../nodewright/operator.yaml]
-        crds: ["${crds}"]
+        crds: ["${chartCrds}", "${crds}"]

@@ -6,5 +6,5 @@ implementation:
   project: skyhook
 profiles:
   nodewright:
-    features: []
+    features: [chart-crd]
     settings: {group: skyhook.nvidia.com, kind: Skyhook}

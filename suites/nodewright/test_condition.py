@@ -102,3 +102,17 @@ def test_crd_describes_the_barrier(nodewright: NodeWright, judge: Judge) -> None
     nodewright.crd.expect_barrier_described(blocked.reason if blocked else "NonInterruptPodsRunning")
     with judge.prerequisite("NW-5"):
         judge.expect_that("the hold is reported", blocked, nodewright.condition.describe())
+
+
+@requirement("NW-37", source=SILENT_BARRIER, feature="chart-crd", edition=2)
+def test_chart_has_the_crd_of_its_build(nodewright: NodeWright) -> None:
+    """The chart's CRD has the schema of its source, and describes the barrier as that does."""
+    nodewright.crd.require_a_copy()
+    node, _ = nodewright.add_held_node()
+    nodewright.apply()
+    nodewright.progress.wait_until_cordoned(node)
+    nodewright.activity.let_settle()
+
+    # A stale copy is a fault of its own, also in a build that reports nothing.
+    blocked = nodewright.condition.ever_blocked()
+    nodewright.crd.expect_copies_current(blocked.reason if blocked else None)

@@ -81,3 +81,33 @@ def test_deselected_node_does_not_strand_the_condition(nodewright: NodeWright, n
 
     nodewright.condition.expect_cleared()
     nodewright.progress.expect_rollout_complete(other)
+
+
+@requirement("NW-32", source=SILENT_BARRIER, edition=2)
+def test_disabling_does_not_strand_the_condition(nodewright: NodeWright) -> None:
+    """A hold that ends while the resource is disabled starts nothing, and leaves no condition behind after it."""
+    node, pod = nodewright.add_held_node()
+    nodewright.apply()
+    nodewright.progress.wait_until_cordoned(node)
+
+    nodewright.disable()
+    nodewright.workloads.finish(pod)
+    nodewright.touch()
+    nodewright.progress.expect_undisturbed(node)
+    nodewright.enable()
+
+    nodewright.progress.expect_rollout_complete(node)
+    nodewright.condition.expect_cleared()
+
+
+@requirement("NW-33", source=SILENT_BARRIER, feature="clears-legacy-condition", edition=2)
+def test_legacy_condition_is_not_left_behind(nodewright: NodeWright) -> None:
+    """A Blocked condition under its old, prefixed type does not outlast the hold."""
+    _, pod = nodewright.add_held_node()
+    nodewright.apply()
+    nodewright.condition.wait_until_blocked()
+    nodewright.condition.plant_legacy_copy()
+
+    nodewright.workloads.finish(pod)
+
+    nodewright.condition.expect_legacy_copy_cleared()

@@ -4,6 +4,9 @@ from pytest_spurconform import Judge, Nodes, NodeWright, Objects, requirement
 
 from . import SILENT_BARRIER
 
+# More of them than the Warnings that "once" allows.
+INTERRUPTING = {name: NodeWright.package(interrupt=True) for name in ("bios", "driver", "kernel", "tuning")}
+
 
 @requirement("NW-7", source=SILENT_BARRIER)
 def test_pods_of_one_name_are_told_apart(nodewright: NodeWright, nodes: Nodes, objects: Objects) -> None:
@@ -101,3 +104,47 @@ def test_long_pod_list_is_cut(nodewright: NodeWright, nodes: Nodes, objects: Obj
         named = nodewright.events.expect_pods_named(node, pods, every=False)
     judge.expect_that("it names at most 10 pods", len(named) <= 10, f"it names {len(named)} pods")
     judge.expect_that("they are sorted", named == sorted(named), f"their order is {named}")
+
+
+@requirement("NW-34", source=SILENT_BARRIER, edition=2)
+def test_resource_is_not_warned_for_each_package(nodewright: NodeWright) -> None:
+    """Several interrupting packages make one hold, with one Warning on the resource."""
+    nodewright.add_held_node()
+
+    nodewright.apply(packages=INTERRUPTING)
+
+    nodewright.events.wait_for_warning()
+    nodewright.events.expect_no_repeats()
+
+
+@requirement("NW-35", source=SILENT_BARRIER, feature="node-warning-once", edition=2)
+def test_node_is_not_warned_for_each_package(nodewright: NodeWright) -> None:
+    """A held Node's Warning is not repeated for each interrupting package."""
+    node, _ = nodewright.add_held_node()
+
+    nodewright.apply(packages=INTERRUPTING)
+
+    nodewright.events.wait_for_warning(node)
+    nodewright.events.expect_no_repeats(node)
+
+
+@requirement("NW-36", source=SILENT_BARRIER, edition=2)
+def test_pods_are_sorted_before_the_list_is_cut(
+    nodewright: NodeWright, nodes: Nodes, objects: Objects, judge: Judge
+) -> None:
+    """A cut list has the first pods by namespace and name, not the first that the operator came upon."""
+    node = nodes.create()
+    # The first namespace's pods come last, both by age and by their bare names.
+    teams = {"team-c": "abcd", "team-b": "efgh", "team-a": "ijkl"}
+    pods = {}
+    for team, letters in teams.items():
+        namespace = objects.new_namespace(team)
+        for name in (f"worker-{letter}" for letter in letters):
+            pods[f"{namespace}/{name}"] = nodewright.workloads.add(node, name, namespace=namespace)
+
+    nodewright.apply()
+
+    with judge.prerequisite("NW-14"):
+        named = nodewright.events.expect_pods_named(node, pods.values(), every=False)
+    skipped = [name for name in sorted(pods)[: len(named)] if name not in named]
+    judge.expect_that("it names the first in sorted order", not skipped, f"it skips {', '.join(skipped)}")

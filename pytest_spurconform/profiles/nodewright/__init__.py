@@ -20,6 +20,9 @@ PROFILE = with_shipped_files(
         features={
             "node-warning-once": "a held Node gets its Warning once, not on every pass",
             "clears-while-paused": "a paused resource's Blocked condition is kept current",
+            "quiet-log": "the log does not repeat itself during a steady hold",
+            "clears-legacy-condition": "a Blocked condition under its old, prefixed type is removed too",
+            "chart-crd": "the CRD ships in a chart too, and the target gives both copies",
             "drain-config": "the resource has `spec.drainConfig`",
         },
         settings={"group": "nodewright.nvidia.com", "kind": "NodeWright"},

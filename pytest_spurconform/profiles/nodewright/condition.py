@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from pytest_spurconform import Trial
-from pytest_spurconform.kube.client import Json, condition
+from pytest_spurconform.kube.client import Json, condition, is_true
 from pytest_spurconform.profiles.nodewright.activity import Activity
 from pytest_spurconform.profiles.nodewright.custom_resource import CustomResource
 from pytest_spurconform.profiles.nodewright.text import mentioned
@@ -40,6 +40,7 @@ class BlockedCondition:
         self._judge = trial.judge
         self._resource = resource
         self._activity = activity
+        self._legacy_type = f"{resource.group}/Blocked"
 
     def wait_until_blocked(self) -> Blocked:
         with self._judge.prerequisite("NW-5"):
@@ -113,6 +114,23 @@ class BlockedCondition:
             "Blocked is no longer True",
             lambda: self._resource.latest and not _blocked(self._resource.latest),
             observed=lambda: f"it is still {self.describe()}",
+        )
+
+    def plant_legacy_copy(self) -> None:
+        """Copies the condition to its old, prefixed type, as a build from before an upgrade would have left it."""
+        self._activity.let_settle()
+        conditions = self._resource.latest["status"]["conditions"]
+        copies = [one | {"type": self._legacy_type} for one in conditions if one["type"] == "Blocked"]
+        others = [one for one in conditions if one["type"] != self._legacy_type]
+        patch = {"status": {"conditions": others + copies}}
+        planted = self._resource.patch(patch, f"adds the condition {self._legacy_type}", "status")
+        self._judge.wait_for("the watch to show it", lambda: planted in self._resource.versions)
+
+    def expect_legacy_copy_cleared(self) -> None:
+        self._judge.expect(
+            f"{self._legacy_type} is no longer True",
+            lambda: not is_true(self._resource.latest, self._legacy_type),
+            observed=lambda: f"{self._legacy_type} is left behind",
         )
 
     def ever_blocked(self, reason: str | None = None) -> Blocked | None:

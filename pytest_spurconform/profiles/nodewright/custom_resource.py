@@ -31,15 +31,24 @@ class CustomResource:
         """Oldest first."""
         return self._watch.versions(self.name)
 
+    def key(self, name: str) -> str:
+        """The key of one of the resource's annotations on a Node."""
+        return f"{self.group}/{name}_{self.name}"
+
+    def status_of(self, node: str, version: Json | None = None) -> str | None:
+        status = (version or self.latest).get("status", {})
+        statuses: dict[str, str] = status.get("nodeStatus") or {}
+        return statuses.get(node)
+
     def create(self, spec: Json) -> Json:
         identity = {"apiVersion": self.type.api_version, "kind": self.type.kind}
         self._created = self._trial.objects.create(identity | {"metadata": {"name": self.name}, "spec": spec})
         return self._created
 
-    def patch(self, patch: Json, doing: str) -> Json:
+    def patch(self, patch: Json, doing: str, subresource: str = "") -> Json:
         if not self._created:
             raise HarnessError("there is no resource yet; call apply() first")
-        patched = self._kube.patch(self._created, patch)
+        patched = self._kube.patch(self._created, patch, subresource)
         self._trial.judge.note("test", "change", f"{doing}: {self.name}")
         return patched
 

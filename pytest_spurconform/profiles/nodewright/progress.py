@@ -4,25 +4,32 @@ from collections.abc import Callable, Iterator
 
 from pytest_spurconform import Deadline, Trial
 from pytest_spurconform.kube.client import Json, condition, is_true, name_of
+from pytest_spurconform.kube.watch import Watch
 from pytest_spurconform.profiles.nodewright.activity import Activity
 from pytest_spurconform.profiles.nodewright.custom_resource import CustomResource
+from pytest_spurconform.profiles.nodewright.stages import Stages
 from pytest_spurconform.profiles.nodewright.workloads import Workloads, namespaced_name
+
+_BY_NODE = ("nodeStatus", "nodeState", "nodePriority", "nodeBootIds")
 
 
 class Progress:
     def __init__(
-        self, trial: Trial, resource: CustomResource, workloads: Workloads, activity: Activity
+        self,
+        trial: Trial,
+        resource: CustomResource,
+        nodes: Watch,
+        workloads: Workloads,
+        stages: Stages,
+        activity: Activity,
     ) -> None:
         self._judge = trial.judge
         self._operator = trial.deployment["operator"]
         self._resource = resource
         self._workloads = workloads
         self._activity = activity
-        selected = ",".join(f"{key}={value}" for key, value in trial.nodes.labels.items())
-        self._nodes = trial.objects.watch("v1", "Node", labels=selected)
-        owned = f"{resource.group}/name={resource.name}"
-        self._jobs = trial.objects.watch("batch/v1", "Job", self._operator.namespace, labels=owned)
-        self._stage_pods = trial.objects.watch("v1", "Pod", self._operator.namespace, labels=owned)
+        self._nodes = nodes
+        self._stages = stages
 
     def wait_until_cordoned(self, *nodes: str) -> None:
         with self._judge.prerequisite("NW-2"):
@@ -33,12 +40,29 @@ class Progress:
         with self._judge.prerequisite("NW-4"):
             self.expect_started(node)
 
+    def wait_until_complete(self, *nodes: str, unless_failing: str = "NW-4") -> None:
+        """For nodes that nothing holds."""
+        with self._judge.prerequisite(unless_failing):
+            for node in nodes:
+                self.expect_complete(node)
+
+    def wait_until_stages_done(self, node: str, resource: CustomResource | None = None) -> None:
+        """The node reads complete, for this resource or another. It may still be cordoned."""
+        owner = resource or self._resource
+        with self._judge.prerequisite("NW-4"):
+            self._judge.wait_for(
+                f"{owner.name} to complete on {node}",
+                lambda: owner.status_of(node) == "complete",
+                self._judge.timings["rollout"],
+                lambda: f"{node} reads {owner.status_of(node) or 'nothing'}",
+            )
+
     def expect_cordoned(self, *nodes: str) -> None:
         def missing() -> list[str]:
             return [node for node in nodes if not any(self._cordon_states(node))]
 
         self._judge.expect(
-            f"{' and '.join(nodes)} cordoned, with {self._key('cordon')}",
+            f"{' and '.join(nodes)} cordoned, with {self._resource.key('cordon')}",
             lambda: not missing(),
             observed=lambda: f"never cordoned: {self._describe(*missing())}",
         )
@@ -60,7 +84,7 @@ class Progress:
 
     def expect_started(self, *nodes: str) -> None:
         def idle() -> list[str]:
-            return [node for node in nodes if not self._stage_on(node)]
+            return [node for node in nodes if not self._stages.on(node)]
 
         self._judge.expect(
             f"a stage starts on {' and '.join(nodes)}",
@@ -81,7 +105,7 @@ class Progress:
 
         self._judge.expect(
             f"{node} completes",
-            lambda: self._status_of(node) == "complete" and self._stage_on(node),
+            lambda: self._resource.status_of(node) == "complete" and self._stages.on(node),
             self._judge.timings["rollout"],
             describe,
             give_up=give_up,
@@ -105,12 +129,26 @@ class Progress:
             observed=lambda: f"Ready is {condition(self._resource.latest, 'Ready') or 'absent'}",
         )
 
+    def expect_forgotten(self, node: str) -> None:
+        def traces() -> list[str]:
+            status = self._resource.latest.get("status", {})
+            return [field for field in _BY_NODE if node in (status.get(field) or {})]
+
+        self._judge.expect(
+            f"the status no longer has {node}",
+            lambda: not traces(),
+            observed=lambda: f"it is still in {', '.join(traces())}",
+        )
+
     def expect_paused(self) -> None:
+        self.expect_status("paused")
+
+    def expect_status(self, wanted: str) -> None:
         def status() -> object:
             return self._resource.latest.get("status", {}).get("status")
 
         self._judge.expect(
-            "the status reads paused", lambda: status() == "paused", observed=lambda: f"it reads {status()}"
+            f"the status reads {wanted}", lambda: status() == wanted, observed=lambda: f"it reads {status()}"
         )
 
     def expect_no_drain_clock(self, node: str, within: Deadline, alarm: Callable[[], object]) -> None:
@@ -118,8 +156,10 @@ class Progress:
 
         def ticking() -> object:
             if self._has_drain_begun(node):
-                return f"{node} got {self._key('drainStart')} while held"
-            if any(self._status_of(node, version) == "erroring" for version in self._resource.versions):
+                return f"{node} got {self._resource.key('drainStart')} while held"
+            if any(
+                self._resource.status_of(node, version) == "erroring" for version in self._resource.versions
+            ):
                 return f"{node} read erroring while held"
             return alarm()
 
@@ -134,7 +174,7 @@ class Progress:
 
         self._judge.expect(
             f"the drain of {node} starts its clock and then times out",
-            lambda: self._has_drain_begun(node) and self._status_of(node) == "erroring",
+            lambda: self._has_drain_begun(node) and self._resource.status_of(node) == "erroring",
             timeout + self._judge.timings["reaction"],
             describe,
         )
@@ -143,8 +183,7 @@ class Progress:
         for node in nodes:
             for pod in self._workloads.on(node):
                 yield from self._removals(pod)
-            stage = self._stage_on(node)
-            if stage:
+            for stage in self._stages.on(node):
                 yield f"{stage['kind']} {name_of(stage)} ran a stage on {node}"
 
     def _removals(self, pod: Json) -> Iterator[str]:
@@ -160,31 +199,16 @@ class Progress:
         if not latest or "deletionTimestamp" in latest["metadata"]:
             yield f"{namespaced_name(pod)} was deleted"
 
-    def _stage_on(self, node: str) -> Json | None:
-        for change in self._jobs.history + self._stage_pods.history:
-            pod = change.object["spec"].get("template", change.object)
-            if pod["spec"].get("nodeName") == node:
-                return change.object
-        return None
-
-    def _key(self, name: str) -> str:
-        return f"{self._resource.group}/{name}_{self._resource.name}"
-
     def _cordon_states(self, node: str) -> list[bool]:
         return [self._is_cordoned(version) for version in self._nodes.versions(node)]
 
     def _is_cordoned(self, node: Json) -> bool:
-        is_owned = node["metadata"].get("annotations", {}).get(self._key("cordon")) == "true"
+        is_owned = node["metadata"].get("annotations", {}).get(self._resource.key("cordon")) == "true"
         return bool(is_owned and node["spec"].get("unschedulable"))
 
     def _has_drain_begun(self, node: str) -> bool:
-        key = self._key("drainStart")
+        key = self._resource.key("drainStart")
         return any(key in seen["metadata"].get("annotations", {}) for seen in self._nodes.versions(node))
 
-    def _status_of(self, node: str, version: Json | None = None) -> str | None:
-        status = (version or self._resource.latest).get("status", {})
-        statuses: dict[str, str] = status.get("nodeStatus") or {}
-        return statuses.get(node)
-
     def _describe(self, *nodes: str) -> str:
-        return ", ".join(f"{node} reads {self._status_of(node) or 'nothing'}" for node in nodes)
+        return ", ".join(f"{node} reads {self._resource.status_of(node) or 'nothing'}" for node in nodes)

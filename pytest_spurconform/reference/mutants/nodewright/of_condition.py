@@ -52,7 +52,9 @@ no_truncation.replaces(barrier, "node_list")(lambda names: ", ".join(sorted(name
 no_truncation.replaces(barrier, "pod_list")(lambda pods: ", ".join(sorted(map(barrier.pod_name, pods))))
 
 undocumented_reason = Mutant(
-    "undocumented-reason", "Reports another reason than its CRD gives.", {"NW-28": "lacks PodsRunning"}
+    "undocumented-reason",
+    "Reports another reason than its CRD gives.",
+    dict.fromkeys(["NW-28", "NW-37"], "lacks PodsRunning"),
 )
 
 

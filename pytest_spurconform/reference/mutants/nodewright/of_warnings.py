@@ -2,12 +2,13 @@
 
 import time
 
+from pytest_spurconform.reference.common.kube import Json
 from pytest_spurconform.reference.mutants import Mutant
 from pytest_spurconform.reference.mutants.nodewright import shared
 from pytest_spurconform.reference.operator.nodewright import barrier, status
 from pytest_spurconform.reference.operator.nodewright.model import Host, Rollout
 from pytest_spurconform.reference.operator.nodewright.reconciler import NODEWRIGHT, Reconciler
-from pytest_spurconform.reference.operator.nodewright.steps import Steps
+from pytest_spurconform.reference.operator.nodewright.steps import NODE, Steps
 
 bare_pod_names = Mutant(
     "bare-pod-names",
@@ -80,3 +81,28 @@ warns_while_deferred = Mutant(
 warns_while_deferred.replaces(status, "begins_hold")(
     lambda rollout, hosts, cause: shared.begins_hold(rollout, hosts, shared.barrier_cause(rollout, hosts))
 )
+
+warns_for_each_package = Mutant(
+    "warns-for-each-package",
+    "Warns the resource and the Node once for each package that waits.",
+    {"NW-34": "4 Warnings on rollout-", "NW-35": "[34] Warnings on node-"},
+)
+
+
+@warns_for_each_package.replaces(Reconciler, "announce")
+async def _the_resource_for_each(self: Reconciler, rollout: Rollout, hosts: list[Host], hold: int) -> None:
+    for name in rollout.packages:
+        await self.events.warn(NODEWRIGHT, rollout.resource, barrier.REASON, f"{name} waits.", (hold, name))
+
+
+@warns_for_each_package.replaces(Steps, "hold")
+async def _the_node_for_each(self: Steps, host: Host, pods: list[Json]) -> None:
+    for name in host.rollout.packages:
+        note = f"{name} waits for {barrier.pod_list(pods)}"
+        await self.events.warn(NODE, host.node, barrier.REASON, note, (self.occasion(host, pods), name))
+
+
+cuts_before_sorting = Mutant(
+    "cuts-before-sorting", "Sorts only the first 10 pods that it comes upon.", {"NW-36": "it skips team-a"}
+)
+cuts_before_sorting.replaces(barrier, "pod_list")(lambda pods: shared.pod_list(pods[: barrier.LIST_LIMIT]))

@@ -29,9 +29,23 @@ def has_timed_out(host: Host) -> bool:
     return (datetime.now(UTC) - datetime.fromisoformat(began)).total_seconds() > timeout
 
 
-async def evict(kube: Kube, pods: list[Json]) -> None:
+def only_waits(host: Host) -> bool:
+    """Pods are left, and each is already on its way out."""
+    left = evictable(host)
+    return bool(left) and all(map(_is_leaving, left))
+
+
+def refused(host: Host) -> list[Json]:
+    """The pods whose last eviction a disruption budget refused, as long as they stay."""
+    uids = (host.annotation("drainBlocked") or "").split()
+    return [pod for pod in evictable(host) if pod["metadata"]["uid"] in uids and not _is_leaving(pod)]
+
+
+async def evict(kube: Kube, pods: list[Json]) -> list[Json]:
+    """Returns those that a disruption budget keeps for now."""
+    kept = []
     for pod in pods:
-        if "deletionTimestamp" in pod["metadata"]:
+        if _is_leaving(pod):
             continue
         namespace, name = key_of(pod)
         eviction = {
@@ -43,5 +57,12 @@ async def evict(kube: Kube, pods: list[Json]) -> None:
         try:
             await kube.request("POST", PODS.path(namespace, name, "eviction"), eviction)
         except ApiError as error:
-            if error.code not in (404, 409, 429):  # gone, replaced, or its disruption budget says "not yet"
+            if error.code not in (404, 409, 429):  # gone, replaced, or "not yet"
                 raise
+            if "DisruptionBudget" in str(error):  # the Status's cause; a busy API server answers 429 too
+                kept.append(pod)
+    return kept
+
+
+def _is_leaving(pod: Json) -> bool:
+    return "deletionTimestamp" in pod["metadata"]

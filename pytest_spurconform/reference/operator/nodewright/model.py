@@ -71,7 +71,17 @@ class Rollout:
         }
 
     def is_paused(self) -> bool:
-        return bool(self.resource["metadata"].get("annotations", {}).get(f"{GROUP}/pause") == "true")
+        return self._is_marked("pause")
+
+    def is_disabled(self) -> bool:
+        return self._is_marked("disable")
+
+    @property
+    def halt(self) -> str | None:
+        """The status of a rollout that has been told to start nothing."""
+        if self.is_disabled():
+            return "disabled"
+        return "paused" if self.is_paused() else None
 
     def selects_node(self, node: Json) -> bool:
         return selects(self.spec.get("nodeSelectors", {}), node)
@@ -82,6 +92,9 @@ class Rollout:
     def key(self, name: str) -> str:
         """The key of one of this resource's annotations on a Node."""
         return f"{GROUP}/{name}_{self.name}"
+
+    def _is_marked(self, name: str) -> bool:
+        return bool(self.resource["metadata"].get("annotations", {}).get(f"{GROUP}/{name}") == "true")
 
 
 class Host:
@@ -97,6 +110,9 @@ class Host:
     def annotation(self, name: str) -> str | None:
         annotations: dict[str, str] = self.node["metadata"].get("annotations", {})
         return annotations.get(self.rollout.key(name))
+
+    def is_ignored(self) -> bool:
+        return bool(self.node["metadata"].get("labels", {}).get(f"{GROUP}/ignore") == "true")
 
     def is_done_with(self, package: Package) -> bool:
         if package.is_unwanted:
@@ -116,7 +132,7 @@ class Host:
         """The package to work on: one that has begun, else the first whose dependencies are installed."""
         left = [package for package in self.rollout.packages.values() if not self.is_done_with(package)]
         begun = (package for package in left if self._stage_of(package))
-        return next(begun, None) or next(filter(self._may_begin, left), None)
+        return next(begun, None) or next(filter(self.may_begin, left), None)
 
     @property
     def stage(self) -> str | None:
@@ -126,12 +142,12 @@ class Host:
     def needs_drain(self) -> bool:
         return self.package is not None and "interrupt" in self.package.spec and not self.stage
 
-    def _stage_of(self, package: Package) -> str | None:
-        stage: str | None = self.state.get(package.key, {}).get("stage")
-        return stage if stage in package.stages else None
-
-    def _may_begin(self, package: Package) -> bool:
+    def may_begin(self, package: Package) -> bool:
         needed = [self.rollout.packages.get(name) for name in package.spec.get("dependsOn", {})]
         return package.is_unwanted or all(
             one and not one.is_unwanted and self.is_done_with(one) for one in needed
         )
+
+    def _stage_of(self, package: Package) -> str | None:
+        stage: str | None = self.state.get(package.key, {}).get("stage")
+        return stage if stage in package.stages else None

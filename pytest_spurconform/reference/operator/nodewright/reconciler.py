@@ -7,6 +7,7 @@ from pytest_spurconform.reference.common.informer import Informer
 from pytest_spurconform.reference.common.kube import NODES, PODS, Json, Kube
 from pytest_spurconform.reference.common.work_queue import WorkQueue
 from pytest_spurconform.reference.operator.nodewright import barrier, status
+from pytest_spurconform.reference.operator.nodewright.diagnostics import Diagnostics
 from pytest_spurconform.reference.operator.nodewright.events import Events
 from pytest_spurconform.reference.operator.nodewright.model import GROUP, NODEWRIGHTS, Host, Rollout
 from pytest_spurconform.reference.operator.nodewright.stages import Stages
@@ -22,6 +23,7 @@ class Reconciler:
         self._recheck_seconds = recheck_seconds
         self._queue: WorkQueue[str] = WorkQueue(self.reconcile)
         self.events = Events(kube)
+        self._diagnostics = Diagnostics()
         self._stages = Stages(kube, self._notice)
         self._steps = Steps(kube, self.events, self._stages)
         self._rollouts = Informer(kube, NODEWRIGHTS, self._notice)
@@ -40,6 +42,7 @@ class Reconciler:
     async def reconcile(self, name: str) -> float | None:
         resource = self._rollouts.objects.get(("", name))
         if not resource:
+            self._diagnostics.forget(name)
             return None
         rollout = Rollout(resource)
         finalizers = resource["metadata"].get("finalizers", [])
@@ -58,7 +61,7 @@ class Reconciler:
         current = await self._report(rollout, hosts)
         if not self.may_work(rollout):
             return None
-        steps = [self._steps.advance(host) for host in hosts if host.name in current["nodePriority"]]
+        steps = [self._steps.advance(host) for host in self.due(hosts, current)]
         steps += [self._steps.release(host) for host in others]
         for outcome in await asyncio.gather(*steps, return_exceptions=True):  # one Node stops no other
             if outcome:
@@ -66,7 +69,10 @@ class Reconciler:
         return None if current["status"] == "complete" else self._recheck_seconds
 
     def may_work(self, rollout: Rollout) -> bool:
-        return not rollout.is_paused()
+        return not rollout.halt
+
+    def due(self, hosts: list[Host], current: Json) -> list[Host]:
+        return [host for host in hosts if host.name in current["nodePriority"]]
 
     def _hosts(self, rollout: Rollout) -> tuple[list[Host], list[Host]]:
         """The selected Nodes, and the rest."""
@@ -81,6 +87,7 @@ class Reconciler:
         return selected, others
 
     async def _report(self, rollout: Rollout, hosts: list[Host]) -> Json:
+        self._diagnostics.update(rollout, hosts)
         current = status.compute(rollout, hosts)
         if current["holds"] > rollout.status.get("holds", 0):
             # First, so that a crash cannot lose it. The hold's number keeps a second attempt from doubling it.

@@ -24,18 +24,25 @@ class Stages:
 
     async def run(self, host: Host, package: Package, stage: str) -> str:
         """Sees that the stage's Job exists, and returns `in_progress`, `erroring` or `complete`."""
-        # The run tells a package's second installation from its first, whose Jobs are kept.
-        run = host.state[package.key].get("run")
-        name = f"{stage}-{digest(host.rollout.uid, host.node['metadata']['uid'], package.key, run)}"
+        name = self.job_name(host, package, stage)
         job = self.jobs.objects.get((self._kube.namespace, name))
         if not job:
-            await self._kube.create(JOBS, self._job(name, host, package, stage))
+            await self.start(self._job(name, host, package, stage))
             return "in_progress"
         outcomes = {one["type"] for one in job["status"].get("conditions", []) if one["status"] == "True"}
         # The Job controller takes a second to notice that a pod has succeeded.
         if "Complete" in outcomes or any(_has_succeeded(pod, job) for pod in host.pods):
             return "complete"
         return "erroring" if "Failed" in outcomes else "in_progress"
+
+    def job_name(self, host: Host, package: Package, stage: str) -> str:
+        """Short whatever the Node's name, and the same on each pass, so that a lagging cache doubles no Job."""
+        # The run tells a package's second installation from its first, whose Jobs are kept.
+        run = host.state[package.key].get("run")
+        return f"{stage}-{digest(host.rollout.uid, host.node['metadata']['uid'], package.key, run)}"
+
+    async def start(self, job: Json) -> None:
+        await self._kube.create(JOBS, job)
 
     async def delete_all(self, rollout: Rollout) -> None:
         path = JOBS.path(self._kube.namespace)
@@ -45,7 +52,11 @@ class Stages:
     def _job(self, name: str, host: Host, package: Package, stage: str) -> Json:
         rollout = host.rollout
         version = package.spec["version"]
-        labels = {_OWNER: rollout.name, f"{GROUP}/stage": stage}
+        labels = {
+            _OWNER: rollout.name,
+            f"{GROUP}/package": f"{package.name}-{version}",
+            f"{GROUP}/stage": stage,
+        }
         owner = {"apiVersion": NODEWRIGHTS.api_version, "kind": "NodeWright", "name": rollout.name}
         cordon = {"key": "node.kubernetes.io/unschedulable", "operator": "Exists"}
         pod = {

@@ -20,6 +20,8 @@ _READY_REASONS = {
 def of_node(host: Host) -> str:
     if host.is_complete:
         return "complete"
+    if host.is_ignored():
+        return "blocked"
     if drain.has_timed_out(host) or any(entry["state"] == "erroring" for entry in host.state.values()):
         return "erroring"
     if host.stage or host.annotation("drainStart") or host.has_every_package:
@@ -27,14 +29,22 @@ def of_node(host: Host) -> str:
     return "waiting" if host.package else "blocked"
 
 
+def node_statuses(rollout: Rollout, hosts: list[Host]) -> dict[str, str]:
+    return {host.name: of_node(host) for host in hosts}
+
+
+def wants_slot(host: Host) -> bool:
+    return not (host.is_complete or host.is_ignored())
+
+
 def slots(rollout: Rollout, hosts: list[Host]) -> dict[str, str]:
     """The Nodes that the interruption budget admits, and since when. A Node keeps its slot until complete."""
     budget = rollout.spec.get("interruptionBudget", {})
     before = rollout.status.get("nodePriority", {})
     size = budget.get("count") or max(len(hosts) * budget.get("percent", 100) // 100, 1)
-    unfinished = sorted(host.name for host in hosts if not host.is_complete)
+    unfinished = sorted(host.name for host in hosts if wants_slot(host))
     kept = {name: before[name] for name in unfinished if name in before}
-    room = 0 if rollout.is_paused() else max(size - len(kept), 0)
+    room = 0 if rollout.halt else max(size - len(kept), 0)
     return kept | dict.fromkeys([name for name in unfinished if name not in kept][:room], _now())
 
 
@@ -59,6 +69,13 @@ def blocked_cause(rollout: Rollout, hosts: list[Host]) -> Cause | None:
     return dependency_cause(rollout, hosts) or barrier_cause(rollout, hosts)
 
 
+def drain_cause(rollout: Rollout, hosts: list[Host]) -> Cause | None:
+    kept = [pod for host in hosts if host.needs_drain() for pod in drain.refused(host)]
+    if not kept:
+        return None
+    return "PodDisruptionBudget", f"A disruption budget forbids the eviction of {barrier.pod_list(kept)}."
+
+
 def begins_hold(rollout: Rollout, hosts: list[Host], cause: Cause | None) -> bool:
     was_reported = (rollout.condition("Blocked") or {}).get("reason") == barrier.REASON
     return cause is not None and cause[0] == barrier.REASON and not was_reported
@@ -73,17 +90,17 @@ def needs_writing(rollout: Rollout, current: Json) -> bool:
 
 
 def compute(rollout: Rollout, hosts: list[Host]) -> Json:
-    nodes = {host.name: of_node(host) for host in hosts}
+    nodes = node_statuses(rollout, hosts)
     overall = next((one for one in _READY_REASONS if one in nodes.values()), "complete")
     progress = f"{sum(host.is_complete for host in hosts)}/{len(hosts)}"
-    reason = "Paused" if rollout.is_paused() else _READY_REASONS[overall]
+    reason = rollout.halt.title() if rollout.halt else _READY_REASONS[overall]
     conditions = [_condition(rollout, "Ready", is_ready(hosts), (reason, f"{progress} nodes complete"))]
     cause = blocked_cause(rollout, hosts)
-    if cause:
-        conditions.append(_condition(rollout, "Blocked", True, cause))
+    causes = {"Blocked": cause, "DrainBlocked": drain_cause(rollout, hosts)}
+    conditions += [_condition(rollout, type, True, found) for type, found in causes.items() if found]
     return {
         "observedGeneration": rollout.resource["metadata"]["generation"],
-        "status": "paused" if rollout.is_paused() else overall,
+        "status": rollout.halt or overall,
         "completeNodes": progress,
         "nodeStatus": nodes,
         "nodePriority": slots(rollout, hosts),

@@ -4,12 +4,13 @@ import json
 from datetime import UTC, datetime
 
 from pytest_spurconform.reference.common.kube import NODES, PODS, Json, Kube
-from pytest_spurconform.reference.operator.nodewright import barrier, drain
+from pytest_spurconform.reference.operator.nodewright import barrier, cordon, drain
 from pytest_spurconform.reference.operator.nodewright.events import Events
-from pytest_spurconform.reference.operator.nodewright.model import GROUP, Host, Package
+from pytest_spurconform.reference.operator.nodewright.model import Host, Package
 from pytest_spurconform.reference.operator.nodewright.stages import Stages
 
 NODE = {"apiVersion": "v1", "kind": "Node"}
+_NO_DRAIN = dict.fromkeys(["drainStart", "drainBlocked"])
 
 
 class Steps:
@@ -27,7 +28,7 @@ class Steps:
                 await self.release(host)
         elif host.stage:
             await self._follow(host, package, host.stage)
-        elif not host.needs_drain() or await self._is_drained(host):
+        elif not host.needs_drain() or await self.is_drained(host):
             await self._record(host, package, package.stages[0], "in_progress")
 
     async def hold(self, host: Host, pods: list[Json]) -> None:
@@ -45,22 +46,21 @@ class Steps:
     async def release(self, host: Host) -> None:
         """Lifts this rollout's cordon. The Node stays unschedulable while another rollout has one."""
         if host.annotation("cordon"):
-            cordons = [
-                key for key in host.node["metadata"]["annotations"] if key.startswith(f"{GROUP}/cordon_")
-            ]
-            spec = {"unschedulable": None} if len(cordons) == 1 else {}
-            await self.write(host, {"cordon": None, "drainStart": None}, spec)
+            spec = {} if cordon.is_shared(host) else {"unschedulable": None}
+            await self.write(host, {"cordon": None, **_NO_DRAIN}, spec)
+        elif host.annotation("drainStart"):  # under a foreign cordon
+            await self.write(host, _NO_DRAIN)
 
     async def write(self, host: Host, annotations: Json, spec: Json | None = None) -> None:
         metadata = {"annotations": {host.rollout.key(name): value for name, value in annotations.items()}}
         await self.kube.patch(NODES, host.node, {"metadata": metadata, "spec": spec or {}}, if_unchanged=True)
 
-    async def _is_drained(self, host: Host) -> bool:
+    async def is_drained(self, host: Host) -> bool:
         # The cordon comes first, so that no new protected pod can prolong the wait.
-        if not (host.annotation("cordon") and host.node["spec"].get("unschedulable")):
-            await self.write(host, {"cordon": "true"}, {"unschedulable": True})
+        if not cordon.is_in_place(host):
+            await self.place_cordon(host)
             return False
-        if not barrier.holders(host):
+        if not (barrier.holders(host) or drain.only_waits(host)):
             # An eviction cannot be taken back, so a cache is not trusted with it.
             pods = await self.kube.list(PODS, fieldSelector=f"spec.nodeName={host.name}")
             host = Host(host.rollout, host.node, pods)
@@ -78,11 +78,20 @@ class Steps:
             note = f"The drain for {host.rollout.name} has timed out; still there: {barrier.pod_list(left)}"
             await self.events.warn(NODE, host.node, "DrainTimeout", note, began)
         else:
-            await drain.evict(self.kube, left)
+            await self._evict(host, left)
         return False
+
+    async def place_cordon(self, host: Host) -> None:
+        await self.write(host, {"cordon": "true"}, {"unschedulable": True})
 
     async def start_drain_clock(self, host: Host) -> None:
         await self.write(host, {"drainStart": datetime.now(UTC).isoformat()})
+
+    async def _evict(self, host: Host, pods: list[Json]) -> None:
+        kept = await drain.evict(self.kube, pods)
+        uids = " ".join(sorted(pod["metadata"]["uid"] for pod in kept)) or None
+        if uids != host.annotation("drainBlocked"):
+            await self.write(host, {"drainBlocked": uids})
 
     async def _follow(self, host: Host, package: Package, stage: str) -> None:
         state = await self._stages.run(host, package, stage)
@@ -102,4 +111,4 @@ class Steps:
                 "image": package.spec["image"],
             }
             entries[package.key] = identity | {"stage": stage, "state": state, "run": run}
-        await self.write(host, {"nodeState": json.dumps(entries), "drainStart": None})
+        await self.write(host, {"nodeState": json.dumps(entries), **_NO_DRAIN})
