@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 from pytest_spurconform import NodeWright
 from pytest_spurconform.profiles.nodewright.crd import mistakes_in
 from pytest_spurconform.profiles.nodewright.events import occurrences
+from pytest_spurconform.profiles.nodewright.schema import differences
 from pytest_spurconform.profiles.nodewright.text import mentioned
 from pytest_spurconform.reference.operator.nodewright import model, status
 
@@ -85,6 +86,47 @@ def test_a_crd_with_no_timeout_need_not_speak_of_one():
 def test_a_description_needs_both_phases_and_the_reason(word):
     description = PHASES_AND_REASON.replace(word, "some", 1)
     assert mistakes_in(description, REASON, has_timeout=False) == [f"it lacks {word}"]
+
+
+def with_spec(**fields):
+    return {"properties": {"spec": {"properties": fields}}}
+
+
+@pytest.mark.parametrize(
+    ("copy", "source", "told"),
+    [
+        ({}, {"serial": {}}, "it lacks .spec.serial"),
+        ({"serial": {}}, {}, "it adds .spec.serial"),
+        ({"a": {"default": False}}, {"a": {"default": True}}, ".spec.a has the default False, not True"),
+        (
+            {"a": {"items": {"enum": ["x"]}}},
+            {"a": {"items": {"enum": ["x", "y"]}}},
+            ".spec.a[] has the enum ['x'], not ['x', 'y']",
+        ),
+        (
+            {"a": {"additionalProperties": {}}},
+            {"a": {"additionalProperties": {"properties": {"description": {}}}}},
+            "it lacks .spec.a.*.description",
+        ),
+        (
+            {"podNonInterruptLabels": {"description": "Old."}},
+            {"podNonInterruptLabels": {"description": "New."}},
+            ".spec.podNonInterruptLabels has the description 'Old.', not 'New.'",
+        ),
+    ],
+)
+def test_a_stale_copy_of_the_crd_is_told_by_its_path(copy, source, told):
+    assert list(differences(with_spec(**copy), with_spec(**source))) == [told]
+
+
+def test_a_copy_of_the_crd_may_differ_in_order_wrapping_and_other_descriptions():
+    copy = with_spec(
+        a={"enum": [1, 2], "description": "Old."}, podNonInterruptLabels={"description": "A\nb."}
+    )
+    source = with_spec(
+        podNonInterruptLabels={"description": "A b."}, a={"enum": [2, 1], "description": "New."}
+    )
+    assert list(differences(copy, source)) == []
 
 
 def test_the_fixture_keeps_its_released_names():

@@ -33,7 +33,7 @@ class Crd:
     def expect_copies_current(self, reported: str | None) -> None:
         """They match the installed one, and give the reason that the build reports a hold with, if it does."""
         *copies, source = map(_schema_of, self._given())
-        mistakes = []
+        mistakes: list[str] = []
         for copy in copies:
             mistakes += differences(copy, source)
             description = _spec_fields(copy).get("podNonInterruptLabels", {}).get("description", "")

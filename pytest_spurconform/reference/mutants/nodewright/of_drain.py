@@ -69,7 +69,7 @@ def _drains_first(self: Reconciler, hosts: list[Host], current: Json) -> list[Ho
 
 silent_refusal = Mutant(
     "silent-refusal",
-    "Does not say that a disruption budget holds a drain, as Skyhook did not.",
+    "Waits for a disruption budget and sets no condition, as Skyhook did.",
     {"NW-46": "no DrainBlocked"},
 )
 silent_refusal.replaces(status, "drain_cause")(lambda rollout, hosts: None)
