@@ -8,10 +8,12 @@ from . import UPSTREAM
 @requirement("NW-38", source=f"{UPSTREAM}/commit/b0345407", edition=2)
 def test_held_node_keeps_its_slot(nodewright: NodeWright) -> None:
     """A held node counts against the budget, so that no further node is cordoned."""
-    for _ in range(4):
-        nodewright.add_held_node()
-
+    first, _ = nodewright.add_held_node()
     nodewright.apply(budget=1)
+    nodewright.wait_until_slot_taken(first)
+
+    for _ in range(3):
+        nodewright.add_held_node()
 
     nodewright.cordons.expect_only_one()
 
@@ -36,7 +38,7 @@ def test_ignored_node_gives_up_its_slot(nodewright: NodeWright, nodes: Nodes) ->
     """A node that is labelled to be ignored gives up its slot, and the rollout goes on."""
     held, _ = nodewright.add_held_node()
     nodewright.apply(budget=1)
-    nodewright.progress.wait_until_cordoned(held)
+    nodewright.wait_until_slot_taken(held)
     waiting = nodes.create()
 
     nodewright.ignore(held)

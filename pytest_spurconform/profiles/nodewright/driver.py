@@ -123,6 +123,11 @@ class NodeWright(Forwarding):
             return str(error)
         return ""
 
+    def wait_until_slot_taken(self, held: str) -> None:
+        """A build may record the slot only after the cordon, and need a second pass for it after a conflict."""
+        self.progress.wait_until_cordoned(held)
+        self.activity.let_settle()
+
     def add_package(self, name: str) -> None:
         self.custom_resource.patch({"spec": {"packages": {name: package()}}}, f"adds the package {name}")
 
