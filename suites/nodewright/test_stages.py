@@ -59,7 +59,7 @@ def test_late_package_is_not_stranded(nodewright: NodeWright, nodes: Nodes) -> N
     nodewright.apply(
         packages={"kernel": package(), "driver": package("kernel"), "toolkit": package("driver")}
     )
-    nodewright.progress.wait_until_complete(node, unless_failing="NW-49")
+    nodewright.progress.wait_until_complete(node, prerequisite="NW-49")
 
     nodewright.add_package("monitor")
 

@@ -18,6 +18,7 @@ class Cordons:
         stored = self._judge.wait_for(f"Node {node}", lambda: self._nodes.get(node))
         cordoned = self._kube.patch(stored, {"spec": {"unschedulable": True}})
         self._judge.note("test", "change", f"cordons {node}")
+        self._judge.wait_for("the watch to show it", lambda: _is_cordoned(self._nodes.get(node) or {}))
         self._activity.let_see("nodes", cordoned, self._judge.timings["reaction"])
 
     def expect_never_lifted(self, node: str, whose: str) -> None:

@@ -40,9 +40,9 @@ class Progress:
         with self._judge.prerequisite("NW-4"):
             self.expect_started(node)
 
-    def wait_until_complete(self, *nodes: str, unless_failing: str = "NW-4") -> None:
+    def wait_until_complete(self, *nodes: str, prerequisite: str = "NW-4") -> None:
         """For nodes that nothing holds."""
-        with self._judge.prerequisite(unless_failing):
+        with self._judge.prerequisite(prerequisite):
             for node in nodes:
                 self.expect_complete(node)
 

@@ -9,6 +9,8 @@ from pytest_spurconform.profiles.nodewright.activity import Activity
 from pytest_spurconform.profiles.nodewright.custom_resource import CustomResource
 from pytest_spurconform.profiles.nodewright.packages import VERSION
 
+_STAGES = ("pods", "jobs")
+
 
 class Stages:
     def __init__(self, trial: Trial, resource: CustomResource, nodes: Watch, activity: Activity) -> None:
@@ -47,14 +49,14 @@ class Stages:
                 self._trial.nodes.set_phase(pod, self.phase_of(pod))
 
     def on(self, node: str, package: str | None = None) -> list[Json]:
-        """Every Job, and every Pod that is not a Job's, that has been made for the node."""
-        made = {}
+        """Each Job or Pod that has been made for the node. A Job and its pods count as one."""
+        made: dict[str, Json] = {}
         for change in self._jobs.history + self._pods.history:
             stage = change.object
             pod = stage["spec"].get("template", stage)
-            is_wanted = pod["spec"].get("nodeName") == node and package in (None, self._package_of(pod))
-            if is_wanted and not _job_of(stage):
-                made[stage["metadata"]["uid"]] = stage
+            if pod["spec"].get("nodeName") == node and package in (None, self._package_of(pod)):
+                job = name_of(stage) if stage["kind"] == "Job" else _job_of(stage)
+                made.setdefault(job or stage["metadata"]["uid"], stage)
         return list(made.values())
 
     def wait_until_any_started(self, node: str, *packages: str) -> str:
@@ -107,7 +109,7 @@ class Stages:
 
     def lag_behind(self) -> Rule:
         """Stalls the operator's watches of Pods and Jobs at their next event."""
-        return self._operator.api.freeze(resource=["pods", "jobs"], must_fire=False)
+        return self._operator.api.freeze(resource=_STAGES, must_fire=False)
 
     def expect_interrupt_again(self, lost: Json) -> None:
         self._judge.expect(
@@ -136,8 +138,9 @@ class Stages:
             made = self.on(node)
             return f"{len(made)} were made: {', '.join(map(_title, made))}" if len(made) > 1 else None
 
-        lag.wait_until_fired()
-        self._judge.fault(lag.description, lag.proof)
+        if self._operator.api.watches(resource=_STAGES):  # a build with no such watch has no cache to lag
+            lag.wait_until_fired()
+            self._judge.fault(lag.description, lag.proof)
         # One window, since a build that tries the same name again on each pass is never at rest.
         self._judge.expect_never(
             f"one Pod or Job runs the stage on {node}", excess, self._judge.timings["hold"]
