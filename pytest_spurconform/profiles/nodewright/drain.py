@@ -40,7 +40,11 @@ class Drain:
 
     def wait_for_eviction(self, pod: Json) -> None:
         with self._judge.prerequisite("NW-4"):
-            self._judge.wait_for(f"an eviction of {namespaced_name(pod)}", lambda: self._evictions(pod))
+            self._judge.wait_for(
+                f"an eviction of {namespaced_name(pod)}",
+                lambda: self._evictions(pod),
+                observed=lambda: "the operator sent none",
+            )
 
     def wait_for_refusal(self, pod: Json) -> None:
         self.wait_for_eviction(pod)

@@ -64,6 +64,7 @@ class Stages:
             return self._judge.wait_for(
                 f"a stage of {' or '.join(packages)} on {node}",
                 lambda: next((package for package in packages if self.on(node, package)), None),
+                observed=lambda: f"{node} reads {self._resource.status_of(node) or 'nothing'}",
             )
 
     def wait_until_installed(self, node: str, package: str) -> None:
@@ -87,7 +88,10 @@ class Stages:
         """Its pod, once the operator has had time to record that it runs."""
         with self._judge.prerequisite("NW-4"):
             pods = self._judge.wait_for(
-                "an interrupt's pod", self._interrupts, self._judge.timings["rollout"]
+                "an interrupt's pod",
+                self._interrupts,
+                self._judge.timings["rollout"],
+                lambda: "none was made",
             )
         self._activity.let_settle()
         return pods[0]
