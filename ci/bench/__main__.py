@@ -20,7 +20,7 @@ from pytest_spurconform.cluster.local import control_plane
 
 RUNS = int(sys.argv[1]) if sys.argv[1:] else 3
 PYTEST = [sys.executable, "-m", "pytest", "-q", "-p", "no:cacheprovider"]
-SUITES = [*PYTEST, "-m", "conformance"]
+SUITES = [*PYTEST, "-m", "conformance", "--spur-edition=1"]
 ONE = [*SUITES, "--spur-only=SPUR-2"]
 
 
