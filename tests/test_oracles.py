@@ -213,14 +213,18 @@ def test_start_up_lasts_until_a_process_first_watches(others, is_starting):
     assert crashes.is_at_start_up(history(call, *others), call) == is_starting
 
 
-@pytest.mark.parametrize("is_by_component", [True, False])
-def test_lost_mark_counts_only_if_a_component_wrote_over_it(is_by_component):
+@pytest.mark.parametrize(
+    "writer", ["a component", "someone else", "someone else, before a write that changed nothing"]
+)
+def test_lost_mark_counts_only_if_a_component_wrote_over_it(writer):
     mark = {"annotations": {OTHER_WRITERS_MARK: "here"}}
     changes = [seen(), seen(type="MODIFIED", time=2, metadata=mark), seen(type="MODIFIED", time=3)]
     update = api("update", "notes", "note", time=3)
-    if is_by_component:
+    if writer != "someone else":
         update.version_after = changes[-1].version
+    if "changed nothing" in writer:
+        update.version_before = update.version_after
 
     found = texts(overwritten(history(update, *changes)))
 
-    assert found == ["another writer's edit of a Note is lost"] * is_by_component
+    assert found == ["another writer's edit of a Note is lost"] * (writer == "a component")

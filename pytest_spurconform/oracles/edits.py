@@ -47,7 +47,7 @@ def edits_of(history: History) -> list[Edit]:
 
 def overwritten(history: History) -> list[Symptom]:
     """Where a component has written an old copy of the scenario's object over another writer's mark."""
-    written = {call.version_after for call in history.of(ApiCall)}
+    written = {call.version_after for call in history.of(ApiCall) if not call.changed_nothing}
     scenarios_own = {edit.change.uid for edit in edits_of(history)}
     marked = set()
     kinds = set()

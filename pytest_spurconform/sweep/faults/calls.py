@@ -87,11 +87,13 @@ class Conflict(TrafficInjection):
         kube = self._trial.deployment.kube
         obj = _object_of(kube, call)
         if obj:
-            kube.patch(obj, _marked("another client was here"))
             # A build may keep its own objects free of strangers' annotations, but not the user's.
             users = {edit.change.uid for edit in edits.edits_of(self._trial.history)}
-            if obj["metadata"]["uid"] not in users or call.facts["subresource"]:
-                kube.patch(obj, _marked(None))
+            if obj["metadata"]["uid"] in users and not call.facts["subresource"]:
+                _annotate(kube, obj, edits.OTHER_WRITERS_MARK, "another client was here")
+            else:
+                for text in ("true", None):  # only the version stays changed
+                    _annotate(kube, obj, "spurconform.io/edited", text)
         rule.release()
         if self._waiter.until(lambda: call.ended, self._waiter.timings["reaction"]) and call.code == 409:
             self.proof = f"another client changed the object first: {call}"
@@ -102,8 +104,8 @@ class Conflict(TrafficInjection):
         return is_a_copy_of_the_mark or (symptom.kind != "alarm" and super().excuses(symptom))
 
 
-def _marked(text: str | None) -> Json:
-    return {"metadata": {"annotations": {edits.OTHER_WRITERS_MARK: text}}}
+def _annotate(kube: Kube, obj: Json, key: str, text: str | None) -> None:
+    kube.patch(obj, {"metadata": {"annotations": {key: text}}})
 
 
 def _object_of(kube: Kube, call: Call) -> Json | None:
