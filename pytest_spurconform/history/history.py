@@ -20,6 +20,7 @@ MAX_BYTES = 256 << 20
 _BYTES_A_RECORD = 1000
 _BYTES_A_WIRE_BYTE = 6  # once JSON has become Python's dicts and strings
 _time_of = attrgetter("time")
+_end_of = attrgetter("until")
 
 
 class _Store:
@@ -27,12 +28,15 @@ class _Store:
         self.changed = threading.Condition()
         self.revision = 0
         self.by_type: defaultdict[type[Record], list[Record]] = defaultdict(list)
+        self.spans_by_end: list[Span] = []
         self._max_bytes = max_bytes
         self._sizes: dict[Record, int] = {}
         self._bytes = 0
 
     def insert(self, record: Record, wire_bytes: int) -> None:
         bisect.insort(self.by_type[type(record)], record, key=_time_of)
+        if isinstance(record, Span):
+            bisect.insort(self.spans_by_end, record, key=_end_of)
         self._sizes[record] = _BYTES_A_RECORD + wire_bytes * _BYTES_A_WIRE_BYTE
         self._bytes += self._sizes[record]
         if self._bytes > self._max_bytes:
@@ -47,6 +51,7 @@ class _Store:
             lost_until = max(lost_until, record.until if isinstance(record, Span) else record.time)
         for kept in self.by_type.values():
             kept[:] = [record for record in kept if record in self._sizes]
+        self.spans_by_end = [span for span in self.spans_by_end if span in self._sizes]
         reason = f"more happened than fits in {self._max_bytes >> 20} MiB"
         self.insert(Hole(time=0, until=lost_until, reason=reason), 0)
 
@@ -89,7 +94,11 @@ class History:
 
     def spans(self, kind: type[S]) -> list[S]:
         """The holes or the stalls that reach into this history, wherever they began."""
-        return [span for span in self.of(kind, since=0) if span.until >= self.start]
+        probe_reads.note("history")
+        with self._store.changed:
+            spans = self._store.spans_by_end
+            recent = spans[bisect.bisect_left(spans, self.start, key=_end_of) :]
+        return sorted((span for span in recent if isinstance(span, kind)), key=_time_of)
 
     def dumps(self) -> str:
         """One record a line, so that an oracle can be tried on it later with no cluster.
