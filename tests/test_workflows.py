@@ -12,6 +12,7 @@ import yaml
 ROOT = Path(__file__).parents[1]
 ACTION = yaml.safe_load((ROOT / "action.yml").read_text())
 WORKFLOW = yaml.safe_load((ROOT / ".github/workflows/ci.yml").read_text())
+REUSABLE = yaml.safe_load((ROOT / ".github/workflows/conformance.yml").read_text())
 STAND_IN = f"""#!{sys.executable}
 import json, sys
 print(json.dumps(sys.argv[1:]), file=open("calls", "a"))
@@ -102,8 +103,34 @@ def test_every_kind_cell_has_a_pinned_node_image():
 
 
 def test_no_expression_is_pasted_into_a_script_and_nothing_may_write():
-    jobs = [*WORKFLOW["jobs"].values(), ACTION["runs"]]
+    jobs = [*WORKFLOW["jobs"].values(), *REUSABLE["jobs"].values(), ACTION["runs"]]
 
     assert not [step for job in jobs for step in job["steps"] if "${{" in step.get("run", "")]
-    assert WORKFLOW["permissions"] == {"contents": "read"}
+    assert WORKFLOW["permissions"] == REUSABLE["permissions"] == {"contents": "read"}
     assert not any("permissions" in job for job in jobs)
+
+
+def jobs(*inputs):
+    return subprocess.run([ROOT / "ci/jobs", *inputs], capture_output=True, text=True)
+
+
+def test_reusable_workflow_has_a_job_for_each_version_and_shard():
+    listed = json.loads(jobs("kind", "1.30, 1.34\n", "2").stdout)
+
+    assert [tuple(job.values()) for job in listed] == [("1.30", 1), ("1.30", 2), ("1.34", 1), ("1.34", 2)]
+    assert len(json.loads(jobs("local", "", "1").stdout)) == 4
+
+
+@pytest.mark.parametrize(
+    "bad", [("k3s", "", "1"), ("kind", "new", "1"), ("kind", "", "0"), ("kind", "", "999")]
+)
+def test_reusable_workflow_refuses_bad_input(bad):
+    done = jobs(*bad)
+
+    assert (done.returncode, done.stdout, done.stderr.count("\n")) == (1, "", 1)
+
+
+def test_reusable_workflow_gives_the_action_only_inputs_that_it_has():
+    [step] = [step for step in REUSABLE["jobs"]["run"]["steps"] if step.get("uses") == "./.spurconform"]
+
+    assert step["with"].keys() <= ACTION["inputs"].keys()

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, fields
 from pathlib import Path
 from typing import Any, Self
 
-from pytest_spurconform._base import editions
+from pytest_spurconform._base import editions, shards
 
 DEFAULT_VERSION = "1.34"
 
@@ -54,6 +54,9 @@ _DECLARED: dict[str, dict[str, Any]] = {
     "context": _option("NAME", "existing: the context in it"),
     "profile": _option("NAME", "run only this profile; repeats", action="append"),
     "only": _option("ID", "run only this requirement; repeats", action="append"),
+    "shard": _option(
+        "I/N", "run only the I-th of N parts; `spurconform report` merges them", type=shards.parse
+    ),
     "edition": _option(
         "N", f"the set of requirements (default: {editions.NEWEST}, the newest)", type=_edition
     ),
@@ -76,6 +79,7 @@ _DECLARED: dict[str, dict[str, Any]] = {
 _DO_NOT_CHANGE_A_VERDICT = (
     "profile",
     "only",
+    "shard",
     "try-unclaimed",
     "report",
     "sweep",
@@ -110,6 +114,7 @@ class Options:
     context: str | None = None
     profile: list[str] = field(default_factory=list)
     only: list[str] = field(default_factory=list)
+    shard: shards.Shard | None = None
     edition: int | None = None
     try_unclaimed: bool = False
     mutant: str | None = None

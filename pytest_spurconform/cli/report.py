@@ -1,4 +1,4 @@
-"""Merge the reports of one build into a table by Kubernetes version, or compare two builds."""
+"""Merge the reports of one build, from shards and Kubernetes versions, or compare two builds."""
 
 import argparse
 import re
@@ -9,6 +9,10 @@ from pytest_spurconform._base.errors import HarnessError
 from pytest_spurconform.report import files, html, markdown, merge, table, text
 from pytest_spurconform.report.model import Report
 from pytest_spurconform.report.output import Output, content_of, signed
+from pytest_spurconform.sweep import formats
+from pytest_spurconform.sweep import merge as sweep_merge
+from pytest_spurconform.sweep import summary as sweep_summary
+from pytest_spurconform.sweep.model import read_report as read_sweep
 
 _SIGNATURES = {"index.html": "<dd>pytest-spurconform ", "summary.md": "Judged by pytest-spurconform"}
 
@@ -39,6 +43,10 @@ def main(arguments: argparse.Namespace) -> int:
     if output:
         _refuse_to_overwrite(paths, output)
         _OUTPUT.clear(output)  # now, so that a refused merge leaves no earlier verdict
+    if sweeps := _sweeps(paths, output):
+        if arguments.compare:
+            raise HarnessError("--compare takes the reports of runs, and these are of sweeps")
+        return _merge_sweeps(sweeps, output)
     if not arguments.compare:
         result = table.matrix(_runs(paths, output))
     elif len(paths) == 2:
@@ -50,6 +58,32 @@ def main(arguments: argparse.Namespace) -> int:
         _write(result, summary, output)
     print(summary, end="")
     return int(any(row.change == table.REGRESSED for row in result.rows))
+
+
+def _sweeps(paths: list[Path], output: Path | None) -> list[Path]:
+    """None where there is a run's report too: that is what such a folder has always stood for."""
+    if any(_named(path, files.REPORT, output) for path in paths):
+        return []
+    found = [_named(path, sweep_summary.REPORT, output) for path in paths]
+    for path, sweeps in zip(paths, found, strict=True):
+        if any(found) and not sweeps:
+            raise HarnessError(
+                f"{path} holds no {sweep_summary.REPORT}; name the folders of the sweep's shards"
+            )
+    return list({file.resolve(): file for sweeps in found for file in sweeps}.values())
+
+
+def _merge_sweeps(found: list[Path], output: Path | None) -> int:
+    if output:
+        sweep_summary.clear(output)
+    try:
+        report = sweep_merge.joined({str(file): read_sweep(file) for file in found}, output)
+    except HarnessError as error:  # it quotes the reports
+        raise HarnessError(text.printable(str(error))) from error
+    if output:
+        sweep_summary.write_merged(report, output, [file.parent for file in found])
+    print(formats.markdown(report), end="")
+    return 0
 
 
 def _runs(paths: Iterable[Path], output: Path | None) -> list[Report]:
@@ -78,17 +112,21 @@ def _refuse_to_overwrite(paths: Iterable[Path], output: Path) -> None:
 
 
 def _find(path: Path, output: Path | None) -> list[Path]:
-    if not path.is_dir():
-        return [path]
-    if (path / files.REPORT).exists():
-        return [path / files.REPORT]
-    below = sorted(path.rglob(files.REPORT))
-    found = [file for file in below if not (output and _is_written(file.parent, output))]
+    found = _named(path, files.REPORT, output) if path.is_dir() else [path]
     if found:
         return found
     raise HarnessError(
         f"there is no {files.REPORT} in or below {path}; name a folder that --spur-report wrote"
     )
+
+
+def _named(path: Path, name: str, output: Path | None) -> list[Path]:
+    """The path itself, the file in that folder, or else all below it."""
+    if not path.is_dir():
+        return [path] if path.name == name else []
+    if (path / name).exists():
+        return [path / name]
+    return [file for file in sorted(path.rglob(name)) if not (output and _is_written(file.parent, output))]
 
 
 def _is_written(folder: Path, output: Path) -> bool:

@@ -17,7 +17,7 @@ from pytest_spurconform.cluster.info import ClusterInfo
 from pytest_spurconform.profiles import registry
 from pytest_spurconform.report import files
 from pytest_spurconform.report.model import Result, safe_name
-from pytest_spurconform.run import selfcheck
+from pytest_spurconform.run import selfcheck, shares
 from pytest_spurconform.run.config import RunConfig
 from pytest_spurconform.run.selfcheck import Check
 from pytest_spurconform.target.profile import Mutant
@@ -42,14 +42,14 @@ def main(arguments: argparse.Namespace) -> int:
     print(Check("Mutant", "Requirement", "Finding", "Observed"), flush=True)
     with contextlib.ExitStack() as held:
         folder = (given.report or held.enter_context(processes.scratch_folder())).absolute()
-        pool = held.enter_context(ThreadPoolExecutor(2 * len(run.profiles)))
+        pool = held.enter_context(ThreadPoolExecutor(_RUNS_AT_ONCE * len(run.profiles)))
         slots = threading.Semaphore(_RUNS_AT_ONCE)
-        runners: list[_Runner] = []
+        shared: list[_Runner] = []
         lanes = []
         for profile in run.profiles:
             waiting = deque(checker.builds_of(profile))
-            # A cluster holds one deployment of a profile, so a long list is shared with a second cluster.
-            count = 2 if len(waiting) > _LONG_LIST and provide.kind_of(given) == "local" else 1
+            count, is_alone = _clusters_for(profile, len(waiting), given)
+            runners = [] if is_alone else shared
             while len(runners) < count:
                 cluster = held.enter_context(provide.cluster(run.options))
                 runners.append(_Runner(run, cluster, folder, slots))
@@ -58,6 +58,15 @@ def main(arguments: argparse.Namespace) -> int:
         for lane in lanes:
             lane.result()
     return checker.conclude()
+
+
+def _clusters_for(profile: str, builds: int, given: options.Options) -> tuple[int, bool]:
+    """How many, since each holds one deployment of a profile, and whether no other profile may use them."""
+    if not provide.is_cheap_to_start(given):
+        return min(builds, 1), False
+    if registry.get(profile).simulates_workloads:
+        return min(builds, shares.workers_that_fit()), True
+    return 2 if builds > _LONG_LIST else min(builds, 1), False
 
 
 class _Runner:

@@ -10,7 +10,19 @@ import pytest
 from pytest_spurconform._base import options
 from pytest_spurconform.plugin.arguments import joined
 
-_OPTIONS = ("target", "var", "profile", "budget", "resume", "plan", "strict", "timing", "report", "cluster")
+_OPTIONS = (
+    "target",
+    "var",
+    "profile",
+    "budget",
+    "resume",
+    "plan",
+    "strict",
+    "shard",
+    "timing",
+    "report",
+    "cluster",
+)
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

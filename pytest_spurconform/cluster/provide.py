@@ -16,7 +16,7 @@ from pytest_spurconform.cluster.info import ClusterInfo
 from pytest_spurconform.cluster.kind import cluster as kind_cluster
 from pytest_spurconform.cluster.kind import engine, images, loading
 from pytest_spurconform.cluster.kubelet_runtime import KubeletRuntime
-from pytest_spurconform.cluster.local import control_plane
+from pytest_spurconform.cluster.local import control_plane, isolation
 from pytest_spurconform.cluster.local.runtime import ProcessRuntime, command_of
 from pytest_spurconform.cluster.node_agent import NodeAgent
 from pytest_spurconform.cluster.runtime import Runtime
@@ -54,6 +54,16 @@ def comes_from_fixture(options: Options) -> bool:
 def can_start_several(options: Options) -> bool:
     """Whether each process that asks gets a cluster to itself."""
     return kind_of(options) in ("local", "kind") and not options.keep
+
+
+def is_cheap_to_start(options: Options) -> bool:
+    """Whether one more cluster costs only seconds."""
+    return kind_of(options) == "local" and can_start_several(options) and not os.environ.get(SHARED)
+
+
+def can_overlap_builds(options: Options) -> bool:
+    """Whether copies of one build can each have a cluster, and will not meet at a port or a path."""
+    return is_cheap_to_start(options) and not isolation.losses()
 
 
 def check_program(options: Options, name: str, component: ComponentSpec) -> None:

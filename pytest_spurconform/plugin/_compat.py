@@ -61,6 +61,10 @@ def has_workers(config: pytest.Config) -> bool:
     return bool(getattr(config.option, "tx", None))
 
 
+def worker_count(config: pytest.Config) -> int:
+    return len(getattr(config.option, "tx", None) or ())
+
+
 def is_worker_count_open(config: pytest.Config) -> bool:
     """xdist is there, and the user has said nothing about it."""
     return getattr(config.option, "numprocesses", 0) is None and not has_workers(config)

@@ -18,6 +18,7 @@ from pytest_spurconform.plugin.recorder import Recorder
 from pytest_spurconform.plugin.redaction import REDACTION, ReportRedaction
 from pytest_spurconform.plugin.results import Results
 from pytest_spurconform.plugin.state import SESSION
+from pytest_spurconform.plugin.time_left import TimeLeft
 from pytest_spurconform.profiles import registry
 from pytest_spurconform.report.text import printable
 from pytest_spurconform.run.config import RunConfig
@@ -56,6 +57,8 @@ def activate(config: pytest.Config, options: Options, *, add_suites: bool, names
         register(parallel.Worker(session, config))
         return
     register(Recorder(session, folder, expects_suites=with_suites), "spurconform-recorder")
+    if with_suites and not parallel.is_narrowed(config):
+        register(TimeLeft(config, session.config.expected_seconds()))
     if with_suites and not provide.comes_from_fixture(options):
         parallel.start(config, session, own_paths)
 

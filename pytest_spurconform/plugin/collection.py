@@ -58,7 +58,10 @@ class Collection:
             self._run.check_own(self._own)
         except HarnessError as error:
             raise pytest.UsageError(str(error)) from error
-        unwanted = [item for item in items if not self._is_wanted(item)]
+        elsewhere = self._own_tests_of_other_shards(items)
+        wanted = [item for item in items if self._is_wanted(item) and _name_of(item) not in elsewhere]
+        kept = set(wanted)
+        unwanted = [item for item in items if item not in kept]
         if unwanted:
             config.hook.pytest_deselected(items=unwanted)
         places = {id: place for place, id in enumerate(self._run.catalogue)}
@@ -70,9 +73,21 @@ class Collection:
             # Those that are only tried come last, so that nothing they leave behind can touch the verdict.
             return self._run.is_only_tried(requirement), places.get(requirement.id, len(places))
 
-        items[:] = sorted(filter(self._is_wanted, items), key=place_of)
+        items[:] = sorted(wanted, key=place_of)
         yield
 
     def _is_wanted(self, item: pytest.Item) -> bool:
         requirement = requirement_of(item)
         return self._run.is_selected(requirement) if requirement else not self._run.only
+
+    def _own_tests_of_other_shards(self, items: list[pytest.Item]) -> set[str]:
+        if self._run.options.is_sweep:  # its shards share out the plans of every scenario
+            return set()
+        names = {_name_of(item) for item in items if self._is_wanted(item)} - self._run.catalogue.keys()
+        return self._run.left_to_other_shards(dict.fromkeys(names, 1))
+
+
+def _name_of(item: pytest.Item) -> str:
+    """The cases of a requirement stay together."""
+    requirement = requirement_of(item)
+    return requirement.id if requirement else item.nodeid

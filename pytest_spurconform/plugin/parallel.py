@@ -1,8 +1,9 @@
-"""pytest-xdist: one cluster for all workers, and each profile on one worker."""
+"""pytest-xdist: how many workers there are, what each runs, and on which cluster."""
 
 import contextlib
 import fnmatch
 import os
+from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -14,30 +15,43 @@ from pytest_spurconform._base.errors import HarnessError
 from pytest_spurconform.cluster import provide
 from pytest_spurconform.cluster.info import ClusterInfo
 from pytest_spurconform.plugin import _compat
-from pytest_spurconform.plugin.state import profile_of
+from pytest_spurconform.plugin.state import requirement_of
 from pytest_spurconform.profiles import registry
+from pytest_spurconform.run import shares
+from pytest_spurconform.run.config import RunConfig
 from pytest_spurconform.run.session import Session
 
 _KEY = "spurconform_cluster"
-_MOST_WORKERS = 4  # each costs memory, and more do not shorten the longest profile
+_ALONE_KEY = "spurconform_alone"
+# In the reference's seconds. It is bound by the processor, whereas a real build waits for its own timers.
+_SHORTEST_PART = 4
+_SHORTEST_PART_OF_REFERENCE = 100
 
 
 def start(config: pytest.Config, session: Session, own_paths: Sequence[str]) -> None:
-    """Most of a run is waiting, so unless -n says otherwise, the profiles overlap."""
-    run = session.config
-    busy = {requirement.profile for requirement in run.catalogue.values() if run.is_selected(requirement)}
-    if len(busy) > 1 and _may_choose_workers(config) and not _holds_own_tests(config, own_paths):
-        _compat.start_workers(config, min(len(busy), _MOST_WORKERS))
-    if _compat.has_workers(config) and not config.option.collectonly:
-        config.pluginmanager.register(Controller(session, config))
+    """Most of a run is waiting, so unless -n says otherwise, requirements overlap."""
+    if config.option.collectonly:
+        return
+    if may_choose_workers(config) and not is_narrowed(config) and not _holds_own_tests(config, own_paths):
+        lanes = _lanes(session.config, shares.workers_that_fit())
+        if len(lanes) > 1:
+            _compat.start_workers(config, len(lanes))
+    else:
+        lanes = _lanes(session.config, _compat.worker_count(config)) if _compat.has_workers(config) else []
+    if _compat.has_workers(config):
+        config.pluginmanager.register(Controller(session, config, lanes))
 
 
-def _may_choose_workers(config: pytest.Config) -> bool:
+def may_choose_workers(config: pytest.Config) -> bool:
     option = config.option
-    is_narrowed = option.keyword or getattr(option, "lf", False)
     is_watched = option.usepdb or option.collectonly or option.capture == "no"
     is_measured = getattr(option, "cov_source", None)  # pytest-cov has already settled on one process
-    return _compat.is_worker_count_open(config) and not (is_narrowed or is_watched or is_measured)
+    return _compat.is_worker_count_open(config) and not (is_watched or is_measured)
+
+
+def is_narrowed(config: pytest.Config) -> bool:
+    """By something that only collection can work out."""
+    return bool(config.option.keyword or getattr(config.option, "lf", False))
 
 
 def _holds_own_tests(config: pytest.Config, paths: Sequence[str]) -> bool:
@@ -61,24 +75,46 @@ def _holds_own_tests(config: pytest.Config, paths: Sequence[str]) -> bool:
     return False
 
 
-class Controller:
-    """Starts the cluster while the workers collect, and tells them of it before the first test is sent."""
+def _lanes(run: RunConfig, workers: int) -> list[shares.Lane]:
+    profiles: defaultdict[str, dict[str, float]] = defaultdict(dict)
+    for id, seconds in run.expected_seconds().items():
+        profiles[run.catalogue[id].profile][id] = seconds
+    shortest_part = {
+        name: _SHORTEST_PART_OF_REFERENCE if run.target.profiles[name].is_borrowed else _SHORTEST_PART
+        for name in profiles
+    }
+    # Simulated Nodes are seen by all, so on a shared cluster such a profile keeps the others waiting.
+    is_cheap = provide.is_cheap_to_start(run.options)
+    alone = [name for name in profiles if is_cheap and registry.get(name).simulates_workloads]
+    whole = shares.lanes(profiles, workers, shortest_part={}, alone=alone)
+    split = shares.lanes(profiles, workers, shortest_part=shortest_part, alone=alone)
+    return split if split != whole and provide.can_overlap_builds(run.options) else whole
 
-    def __init__(self, session: Session, config: pytest.Config) -> None:
+
+class Controller:
+    """Starts the shared cluster while the workers collect, and tells them of it before the first test is sent."""
+
+    def __init__(self, session: Session, config: pytest.Config, lanes: list[shares.Lane]) -> None:
         self._session = session
+        self._lanes = lanes
         held = contextlib.ExitStack()
         config.add_cleanup(held.close)
         self._notice = held.enter_context(processes.scratch_folder()) / "cluster"
 
     def pytest_configure_node(self, node: Any) -> None:
-        _compat.worker_input(node)[_KEY] = str(self._notice)
+        given = _compat.worker_input(node)
+        given[_KEY] = str(self._notice)
+        given[_ALONE_KEY] = [id for lane in self._lanes if lane.is_alone for id in lane.ids]
 
     def pytest_xdist_make_scheduler(self, config: pytest.Config, log: Any) -> Any:
-        profiles = {_short(one.test): one.profile for one in self._session.config.catalogue.values()}
-        return _compat.scheduler_by_group(config, log, lambda nodeid: profiles.get(_short(nodeid)))
+        catalogue = self._session.config.catalogue
+        groups = {_short(catalogue[id].test): min(lane.ids) for lane in self._lanes for id in lane.ids}
+        return _compat.scheduler_by_group(config, log, lambda nodeid: groups.get(_short(nodeid)))
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtestloop(self) -> None:
+        if self._lanes and all(lane.is_alone for lane in self._lanes):
+            return
         try:
             self._notice.write_text(self._session.start_cluster().dumps())
         except HarnessError as error:
@@ -91,9 +127,12 @@ def _short(test: str) -> str:
 
 
 class Worker:
+    """Takes the shared cluster, unless its first test needs its own. With none given, the session starts one."""
+
     def __init__(self, session: Session, config: pytest.Config) -> None:
         self._session = session
         self._notice = _compat.worker_input(config).get(_KEY)
+        self._alone = _compat.worker_input(config).get(_ALONE_KEY, [])
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtest_protocol(self, item: pytest.Item) -> None:
@@ -101,15 +140,8 @@ class Worker:
             return
         notice = Path(self._notice)
         self._notice = None
-        if not notice.exists():
+        requirement = requirement_of(item)
+        if notice.with_suffix(".error").exists():
             self._session.cluster_failure = HarnessError(notice.with_suffix(".error").read_text())
-        elif not self._needs_a_cluster_to_itself(item):
+        elif notice.exists() and not (requirement and requirement.id in self._alone):
             self._session.cluster = ClusterInfo.loads(notice.read_text())
-
-    def _needs_a_cluster_to_itself(self, item: pytest.Item) -> bool:
-        """On `local`, a profile with simulated Nodes would keep all the others waiting."""
-        profile = registry.profiles().get(profile_of(item))
-        may_start_one = self._session.cluster_kind == "local" and provide.can_start_several(
-            self._session.config.options
-        )
-        return bool(profile and profile.simulates_workloads and may_start_one)

@@ -82,6 +82,8 @@ class Recorder:
         if not (self._results or self._expects_suites) or not earlier_report.runs_tests(session.config):
             return
         self._report = self._build()
+        if self._run.options.shard and session.exitstatus == pytest.ExitCode.NO_TESTS_COLLECTED:
+            session.exitstatus = pytest.ExitCode.OK  # there are more shards than tests
         # A rerun that passes, or another plugin, may have left pytest with no failure to count.
         if any(result.went_wrong and not result.is_known_failure for result in self._report.results):
             session.exitstatus = session.exitstatus or pytest.ExitCode.TESTS_FAILED

@@ -12,12 +12,13 @@ import pytest
 
 from pytest_spurconform._base.errors import HarnessError, unknown
 from pytest_spurconform.cluster import provide
-from pytest_spurconform.plugin import _compat, earlier_report
+from pytest_spurconform.plugin import _compat, earlier_report, parallel
 from pytest_spurconform.plugin.state import Payload, profile_of
 from pytest_spurconform.plugin.sweep_report import Reporter
 from pytest_spurconform.plugin.sweep_trial import TrialRunner
 from pytest_spurconform.profiles import registry
 from pytest_spurconform.report.text import printable
+from pytest_spurconform.run import shares
 from pytest_spurconform.run.session import Session
 from pytest_spurconform.sweep import command, saved_plans, summary
 from pytest_spurconform.sweep.journal import Baseline, Journal
@@ -37,6 +38,8 @@ def take_over(config: pytest.Config, run: Session, folder: Path) -> None:
     config.pluginmanager.register(Sweeper(run, folder, saved))
     if earlier_report.runs_tests(config) and not _compat.is_worker(config):
         config.pluginmanager.register(Reporter(config, run, folder, saved))
+    if _is_worth_workers(config, run):
+        _compat.start_workers(config, shares.workers_that_fit())
     if _compat.has_workers(config):
         _compat.give_each_worker_every_test(config)
     if run.config.options.command is not None:
@@ -44,6 +47,16 @@ def take_over(config: pytest.Config, run: Session, folder: Path) -> None:
     elif config.args_source != pytest.Config.ArgsSource.ARGS:
         own = config.args if CUSTOM in run.config.profiles else []
         _compat.collect_from(config, [*own, *_shipped_scenarios(run)])
+
+
+def _is_worth_workers(config: pytest.Config, run: Session) -> bool:
+    """A user's own scenario or command may not be safe to run side by side."""
+    options = run.config.options
+    is_shipped = options.command is None and CUSTOM not in run.config.profiles
+    names_files = config.args_source == pytest.Config.ArgsSource.ARGS
+    if not is_shipped or names_files or options.plan or _compat.is_worker(config):
+        return False
+    return parallel.may_choose_workers(config) and provide.can_overlap_builds(options)
 
 
 def _check_options(config: pytest.Config, run: Session) -> None:
@@ -151,7 +164,10 @@ class Sweeper:
         name = _name_of(item)
         is_command = item.path == _COMMAND_SCENARIO
         is_shipped = is_command or registry.suite_module(item.path) is not None
-        blank = Baseline(scenario=name, file=None if is_shipped else str(item.path), is_command=is_command)
+        file = None if is_shipped else str(item.path)
+        blank = Baseline(
+            scenario=name, file=file, is_command=is_command, shard=self._run.config.options.shard
+        )
         saved = [plan for plan in self._saved if plan.scenario == name]
         ignored = self._run.config.target.ignored_fields
         with TrialRunner(item) as runner:

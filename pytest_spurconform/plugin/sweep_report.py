@@ -18,7 +18,7 @@ from pytest_spurconform.report.text import printable
 from pytest_spurconform.run.session import Session
 from pytest_spurconform.sweep import formats, journal, summary
 from pytest_spurconform.sweep.journal import Baseline
-from pytest_spurconform.sweep.model import SweepReport
+from pytest_spurconform.sweep.model import Shards, SweepReport
 from pytest_spurconform.sweep.plan import SweepPlan
 
 _JOURNAL_FORMAT = "journal 2"
@@ -35,9 +35,10 @@ class Reporter:
         self._trouble: str | None = None
         self._last_line: str | None = None
         self._options = [word for word in run.config.shown_arguments() if word != "--spur-keep"]
-        setup = json.dumps(
-            [version("pytest-spurconform"), _JOURNAL_FORMAT, *self._options, *(plan.id for plan in saved)]
-        )
+        selection = [plan.id for plan in saved]
+        if shard := run.config.options.shard:
+            selection.append(f"--spur-shard={shard}")
+        setup = json.dumps([version("pytest-spurconform"), _JOURNAL_FORMAT, *self._options, *selection])
         try:
             self._lock_folder()
             journal.prepare(folder, setup, resume=run.config.options.resume)
@@ -106,6 +107,7 @@ class Reporter:
 
     def _make_report(self) -> SweepReport:
         run = self._run.config
+        shard = run.options.shard
         baselines = []
         gathered = []
         for one in journal.all_in(self._folder):
@@ -129,6 +131,7 @@ class Reporter:
             timing_scale=run.scale,
             timing_overrides={name: run.timing_overrides(name) for name in profiles},
             seconds=round(time.monotonic() - self._began, 1),
+            shards=Shards(held=[shard.number], total=shard.total) if shard else None,
             scenarios=[],
             findings=[],
             is_replay=self._is_replay,

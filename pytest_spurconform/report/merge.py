@@ -4,18 +4,20 @@ import functools
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from typing import TypeVar
 
 from pytest_spurconform._base.errors import HarnessError
 from pytest_spurconform.report import model, prerequisites
 from pytest_spurconform.report.model import ProfileReport, Report, Result
 
+R = TypeVar("R")
 Facts = Iterator[tuple[str, object]]
 
 
 def runs(reports: Mapping[str, Report]) -> list[Report]:
     """One report for each cluster and version. The keys name the reports in a refusal."""
-    _require_same(reports, _edition, "are of different editions", "run both with the same --spur-edition")
-    _require_same(reports, _build, "are of different builds", "see them side by side with --compare")
+    require_same(reports, _edition, "are of different editions", "run both with the same --spur-edition")
+    require_same(reports, _build, "are of different builds", "see them side by side with --compare")
     shards: defaultdict[tuple[str, str], dict[str, Report]] = defaultdict(dict)
     for name, report in reports.items():
         shards[report.kubernetes.cluster, _version(report, reports.values())][name] = report
@@ -86,9 +88,7 @@ def _settings(report: Report) -> Facts:
         yield f"{profile.name}'s set of timings", profile.timing_overrides
 
 
-def _require_same(
-    reports: Mapping[str, Report], facts: Callable[[Report], Facts], problem: str, mend: str
-) -> None:
+def require_same(reports: Mapping[str, R], facts: Callable[[R], Facts], problem: str, mend: str) -> None:
     first: dict[str, tuple[str, object]] = {}
     for name, report in reports.items():
         for fact, value in facts(report):
@@ -100,7 +100,7 @@ def _require_same(
 
 
 def _joined(named: Mapping[str, Report]) -> Report:
-    _require_same(named, _settings, "are not shards of one run", "run them with the same settings")
+    require_same(named, _settings, "are not shards of one run", "run them with the same settings")
     shards = list(named.values())
     entries: defaultdict[str, list[Result]] = defaultdict(list)
     for shard in shards:

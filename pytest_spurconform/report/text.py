@@ -119,3 +119,7 @@ def _description(result: Result) -> str:
     if result.is_blocked:
         return f"  {headline(result)}{' [known failure]' if result.is_known_failure else ''}"
     return f"{result.title} [{remark(result)}]" if remark(result) else result.title
+
+
+def time_left(seconds: float) -> str:
+    return f"about {round(seconds / 60)} min left" if seconds >= 60 else "under a minute left"

@@ -2,9 +2,10 @@
 
 import argparse
 import difflib
+import functools
 import math
 import shlex
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import replace
 
 from pytest_spurconform._base import editions
@@ -15,6 +16,7 @@ from pytest_spurconform.profiles import registry
 from pytest_spurconform.profiles.operator import samples
 from pytest_spurconform.report.model import Result
 from pytest_spurconform.report.redaction import HIDDEN, is_secret_name
+from pytest_spurconform.run import shares
 from pytest_spurconform.run.timings import TimingSettings
 from pytest_spurconform.target.profile import CUSTOM, MUTANT_VARIABLE
 from pytest_spurconform.target.schema import ComponentSpec, parse_seconds
@@ -55,7 +57,18 @@ class RunConfig:
         return requirement.profile in self.profiles and requirement.edition <= self.edition
 
     def is_selected(self, requirement: Requirement) -> bool:
-        return self.covers(requirement) and (not self.only or requirement.id.upper() in self.only)
+        return self._is_asked_for(requirement) and requirement.id not in self._of_other_shards
+
+    def expected_seconds(self) -> dict[str, float]:
+        """Of each requirement of the catalogue that is selected."""
+        return {id: self._seconds_of(one) for id, one in self.catalogue.items() if self.is_selected(one)}
+
+    def left_to_other_shards(self, seconds: Mapping[str, float]) -> set[str]:
+        shard = self.options.shard
+        hands = shares.deal(seconds, shard.total) if shard else []
+        return {
+            name for number, hand in enumerate(hands, 1) if shard and number != shard.number for name in hand
+        }
 
     def is_only_tried(self, requirement: Requirement) -> bool:
         """It runs although its feature is not claimed, and stays not-applicable whatever comes of it."""
@@ -115,6 +128,18 @@ class RunConfig:
         can_be_named = requirement.id in self.catalogue or requirement.profile == CUSTOM
         selection = f"--spur-only={requirement.id}" if can_be_named else "--lf"
         return shlex.join(["pytest", "-m", "conformance", *self.shown_arguments(), selection])
+
+    def _is_asked_for(self, requirement: Requirement) -> bool:
+        return self.covers(requirement) and (not self.only or requirement.id.upper() in self.only)
+
+    @functools.cached_property
+    def _of_other_shards(self) -> set[str]:
+        asked_for = filter(self._is_asked_for, self.catalogue.values())
+        return self.left_to_other_shards({one.id: self._seconds_of(one) for one in asked_for})
+
+    def _seconds_of(self, requirement: Requirement) -> float:
+        is_skipped = self.why_not_applicable(requirement) and not self.is_only_tried(requirement)
+        return 0 if is_skipped else shares.expected_seconds(requirement.id)
 
     def _unclaimed_feature(self, requirement: Requirement) -> str | None:
         claimed = self.target.profiles[requirement.profile].features

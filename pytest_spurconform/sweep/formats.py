@@ -12,7 +12,7 @@ def junit(report: SweepReport) -> str:
     root = Element("testsuites", name="spurconform sweep")
     for tally in report.scenarios:
         suite = add_element(root, "testsuite", name=tally.name, timestamp=report.date)
-        _add_coverage(suite, tally, is_replay=report.is_replay)
+        _add_coverage(suite, tally, report)
         for finding in report.findings:
             if finding.scenario == tally.name:
                 _add_finding(suite, finding)
@@ -22,9 +22,9 @@ def junit(report: SweepReport) -> str:
     return f"<?xml version='1.0' encoding='utf-8'?>\n{tostring(root, encoding='unicode')}"
 
 
-def _add_coverage(suite: Element, tally: Tally, *, is_replay: bool) -> None:
+def _add_coverage(suite: Element, tally: Tally, report: SweepReport) -> None:
     case = add_element(suite, "testcase", classname=tally.name, name="the scenario is swept")
-    if tally.is_conclusive(is_replay=is_replay):
+    if tally.is_conclusive(is_replay=report.is_replay, is_a_part=report.is_a_part):
         add_element(case, "system-out", str(tally))
     else:
         add_element(case, "error", "\n".join(tally.no_verdict), message=str(tally))

@@ -12,6 +12,7 @@ from pydantic import Field
 
 from pytest_spurconform._base.errors import HarnessError
 from pytest_spurconform._base.files import write_atomically
+from pytest_spurconform._base.shards import Shard
 from pytest_spurconform.oracles.noise import masked
 from pytest_spurconform.report.model import Model
 from pytest_spurconform.sweep.outcome import Outcome
@@ -31,6 +32,13 @@ class Baseline(Model):
     error: str | None = None
     needs_new_pods: bool = False  # it does not pass on those of an earlier run
     plans: list[SweepPlan] = Field(default_factory=list)
+    shard: Shard | None = None
+
+    @property
+    def own_plans(self) -> list[SweepPlan]:
+        """A plan's shard follows from the plan alone, since each machine's clean runs may suggest other ones."""
+        shard = self.shard or Shard(1, 1)
+        return [plan for plan in self.plans if int(digest(plan.id), 16) % shard.total == shard.number - 1]
 
 
 class Entry(Model):

@@ -6,6 +6,7 @@ from typing import Literal
 
 from pydantic import Field
 
+from pytest_spurconform._base import shards
 from pytest_spurconform.report import stored
 from pytest_spurconform.report.model import Evidence, Kubernetes, Model, Moment, build_name, timing_note
 from pytest_spurconform.sweep.plan import Document, Fault
@@ -23,6 +24,10 @@ class Finding(Model):
     known: str | None = None  # the target's reason for accepting it
     # Other plans that ended the same way at the same place, and were run once.
     same_symptom: list[str] = Field(default_factory=list)
+    # For merging shards: the plan in words, its place among all, and what the plans that end alike share.
+    trigger: str | None = None
+    turn: int | None = None
+    cause: str | None = None
     timeline: list[Moment] = Field(default_factory=list)
 
     @property
@@ -51,9 +56,13 @@ class Tally(Model):
     untried: list[str] = Field(default_factory=list)  # the places that no plan was run at
     warnings: list[str] = Field(default_factory=list)
 
-    def is_conclusive(self, *, is_replay: bool) -> bool:
-        """A scenario shows nothing if no plan of it has a verdict, and a replay unless each has."""
-        return not self.error and self.passed + self.in_findings >= (self.planned if is_replay else 1)
+    def is_conclusive(self, *, is_replay: bool, is_a_part: bool = False) -> bool:
+        """A scenario shows nothing if no plan of it has a verdict, and a replay unless each has.
+
+        A shard may have been given none.
+        """
+        needed = self.planned if is_replay else min(self.planned, 1) if is_a_part else 1
+        return not self.error and self.passed + self.in_findings >= needed
 
     def __str__(self) -> str:
         return self.error or (
@@ -62,6 +71,15 @@ class Tally(Model):
             f"{self.in_findings} in findings, {len(self.unconfirmed)} unconfirmed, "
             f"{len(self.not_fired)} not fired, {len(self.no_verdict)} with no verdict"
         )
+
+
+class Shards(Model):
+    held: list[int]
+    total: int = Field(ge=1, le=shards.MOST)
+
+    @property
+    def missing(self) -> list[int]:
+        return [number for number in range(1, self.total + 1) if number not in self.held]
 
 
 class SweepReport(Document):
@@ -74,6 +92,7 @@ class SweepReport(Document):
     timing_scale: float = 1
     timing_overrides: dict[str, dict[str, float]] = Field(default_factory=dict)  # by profile
     seconds: float
+    shards: Shards | None = None  # the counts are of these shards' plans alone
     scenarios: list[Tally]
     findings: list[Finding]
     is_replay: bool = False
@@ -99,7 +118,12 @@ class SweepReport(Document):
             return "inconclusive"
         known = len(self.findings) - len(self.new_findings)
         counted = f"{len(self.findings)} finding{'s' * (len(self.findings) != 1)}"
-        return f"{counted} ({known} known)" if known else counted
+        counted += f" ({known} known)" if known else ""
+        return f"partial, {counted}" if self.is_a_part else counted
+
+    @property
+    def is_a_part(self) -> bool:
+        return bool(self.shards and self.shards.missing)
 
     @property
     def coverage(self) -> str:
@@ -108,12 +132,14 @@ class SweepReport(Document):
         decided = sum(tally.passed + tally.in_findings for tally in self.scenarios)
         untried = sum(len(tally.untried) for tally in self.scenarios)
         places = f"; {untried} place{'s' * (untried != 1)} not tried" if untried else ""
+        if self.shards and self.is_a_part:
+            places += f"; only shard {', '.join(map(str, self.shards.held))} of {self.shards.total}"
         return f"{run} of {planned} plans run, {decided} with a verdict{places}"
 
     @property
     def is_conclusive(self) -> bool:
         return bool(self.scenarios) and all(
-            one.is_conclusive(is_replay=self.is_replay) for one in self.scenarios
+            one.is_conclusive(is_replay=self.is_replay, is_a_part=self.is_a_part) for one in self.scenarios
         )
 
     @property

@@ -3,6 +3,7 @@
 import time
 from collections.abc import Callable, Sequence
 
+from pytest_spurconform.report import text
 from pytest_spurconform.sweep import plans
 from pytest_spurconform.sweep.attempt import Attempt
 from pytest_spurconform.sweep.experiment import Experiment
@@ -31,19 +32,27 @@ class Search:
             if baseline is None:
                 baseline = self._record(blank, saved)
                 self._journal.save(baseline)
-        over = time.monotonic() + budget
-        for number, plan in enumerate(baseline.plans, 1):
-            if time.monotonic() > over:
-                break
-            with self._journal.claim(plan.id) as is_ours:
-                if is_ours and not self._journal.entry(plan):
-                    entry = self._experiment.try_once(plan, baseline)
-                    self._journal.save(entry)
-                    self._say(f"{number:>3}/{len(baseline.plans):<4}{entry.outcome.verdict:<12}{plan}")
+        self._try_each(baseline, budget)
         for group in self._journal.suspects():
             with self._journal.claim(group) as is_ours:
                 if is_ours:
                     self._confirm_one_of(self._journal.suspects().get(group, []))
+
+    def _try_each(self, baseline: Baseline, budget: float) -> None:
+        began = time.monotonic()
+        own = baseline.own_plans
+        done_before = len(self._journal.entries())
+        for number, plan in enumerate(own, 1):
+            if time.monotonic() > began + budget:
+                return
+            with self._journal.claim(plan.id) as is_ours:
+                if is_ours and not self._journal.entry(plan):
+                    entry = self._experiment.try_once(plan, baseline)
+                    self._journal.save(entry)
+                    spent = time.monotonic() - began
+                    needed = spent * (len(own) - number) / max(1, number - done_before)
+                    left = text.time_left(min(needed, budget - spent))
+                    self._say(f"{number:>3}/{len(own):<4}{entry.outcome.verdict:<12}{plan} ({left})")
 
     def _record(self, baseline: Baseline, saved: list[SweepPlan]) -> Baseline:
         clean_run = self._experiment.record(baseline).clean_run
@@ -54,7 +63,7 @@ class Search:
             baseline.plans = saved
         elif any(picture.bugs for picture in self._journal.pictures()):
             baseline.plans.insert(0, plans.make(baseline.scenario, next(iter(clean_run.replicas)), "none"))
-        self._say(f"passes twice with no fault; {len(baseline.plans)} plans")
+        self._say(f"passes twice with no fault; {len(baseline.own_plans)} plans")
         return baseline
 
     def _confirm_one_of(self, alike: list[Entry]) -> None:

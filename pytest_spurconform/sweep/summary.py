@@ -2,7 +2,7 @@
 
 import contextlib
 import shlex
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -42,7 +42,7 @@ def gather(
             write_atomically(folder / _file_of(entry), entry.plan.as_yaml())
         if evidence:
             gathered.evidence[entry.plan.id] = evidence
-    for group in journal.suspects().values():
+    for cause, group in journal.suspects().items():
         confirmed = next((entry for entry in group if entry.is_confirmed), None)
         alike = [entry for entry in group if confirmed and not entry.doubt]
         gathered.tally.in_findings += len(alike)
@@ -54,7 +54,12 @@ def gather(
             command = ["spurconform", "sweep", *filter(None, [baseline.file]), *options]
             replay = shlex.join([*command, f"--spur-plan={folder / _file_of(confirmed)}"])
             others = [entry for entry in alike if entry is not confirmed]
-            gathered.findings.append(_finding(confirmed, others, replay, known))
+            finding = _finding(confirmed, others, replay, known)
+            if baseline.shard:
+                finding.trigger = str(confirmed.plan)
+                finding.turn = baseline.plans.index(confirmed.plan)
+                finding.cause = cause
+            gathered.findings.append(finding)
     return gathered
 
 
@@ -70,7 +75,9 @@ def reason_to_accept(title: str, known: Mapping[str, str]) -> str | None:
 
 def _count(journal: Journal, baseline: Baseline) -> Tally:
     entries = journal.entries()
-    tally = Tally(name=baseline.scenario, error=baseline.error, planned=len(baseline.plans), run=len(entries))
+    tally = Tally(
+        name=baseline.scenario, error=baseline.error, planned=len(baseline.own_plans), run=len(entries)
+    )
     tally.left_out = tally.planned - tally.run
     tried = {entry.plan.place for entry in entries}
     tally.untried = list(dict.fromkeys(plan.place for plan in baseline.plans if plan.place not in tried))
@@ -139,8 +146,18 @@ def clear(folder: Path) -> None:
     _OUTPUT.clear(folder)
 
 
-def write(report: SweepReport, folder: Path) -> None:
-    files = {}
+def write_merged(report: SweepReport, folder: Path, parts: Iterable[Path]) -> None:
+    """With the plans and the evidence in the folders `parts`."""
+    copied = {}
+    for part in parts:
+        for file in [*part.glob("plans/*.yaml"), *part.glob("evidence/*/*")]:
+            if file.resolve().is_relative_to(part.resolve()):  # a download's link must not publish our files
+                copied[file.relative_to(part).as_posix()] = output.content_of(file)
+    write(report, folder, copied)
+
+
+def write(report: SweepReport, folder: Path, more: Mapping[str, str] | None = None) -> None:
+    files = dict(more or {})
     for plan_id, evidence in report.evidence.items():
         files[f"evidence/{plan_id}/timeline.txt"] = text.moments(evidence.timeline)
         files[f"evidence/{plan_id}/objects.yaml"] = text.as_yaml(evidence.objects)

@@ -77,8 +77,8 @@ def losses() -> list[str]:
     if why_no_mounts():
         found.append(
             f"volumes and the ServiceAccount's files are not at their real paths ({why_no_mounts()}), so a program "
-            "finds them only through its arguments and environment, and replicas share a hostname. Allow user namespaces: on Ubuntu, "
-            "`sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0`; elsewhere, "
+            "finds them only through its arguments and environment, and replicas share a hostname. "
+            "Allow user namespaces: on Ubuntu, `sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0`; elsewhere, "
             "`sudo sysctl user.max_user_namespaces=15000`; in Docker, "
             "`--security-opt seccomp=unconfined --security-opt apparmor=unconfined`"
         )

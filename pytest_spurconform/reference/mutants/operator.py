@@ -355,7 +355,7 @@ def _always(self: Manager) -> bool:
 
 
 ignores_pause = Mutant("ignores-the-pause", "Works on a paused Site.", {"OP-19": "it went on to patch"})
-never_resumes = Mutant("never-resumes", "Remembers a pause for ever.", {"OP-19": "ends with|lacks|missing"})
+stays_paused = Mutant("stays-paused", "Remembers a pause for ever.", {"OP-19": "ends with|lacks|missing"})
 _paused: set[str] = set()
 
 
@@ -364,7 +364,7 @@ def _never(self: Reconciler, site: Json) -> bool:
     return False
 
 
-@never_resumes.replaces(Reconciler, "is_paused")
+@stays_paused.replaces(Reconciler, "is_paused")
 def _once_is_for_ever(self: Reconciler, site: Json) -> bool:
     if PAUSED in site["metadata"].get("annotations", {}):
         _paused.add(site["metadata"]["uid"])

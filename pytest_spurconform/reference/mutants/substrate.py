@@ -272,10 +272,10 @@ def _gives_up_after(attempts: int) -> Callable[[Worker, str], Awaitable[None]]:
     return before_retry
 
 
-registers_once = Mutant(
-    "registers-once", "Never repeats a registration that failed.", {"SUB-10": "1 attempt"}
+never_retries_registration = Mutant(
+    "never-retries-registration", "Never repeats a registration that failed.", {"SUB-10": "1 attempt"}
 )
-registers_once.replaces(Worker, "before_retry")(_gives_up_after(1))
+never_retries_registration.replaces(Worker, "before_retry")(_gives_up_after(1))
 
 registers_twice = Mutant(
     "registers-twice",
