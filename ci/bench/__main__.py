@@ -20,8 +20,9 @@ from pytest_spurconform.cluster.local import control_plane
 
 RUNS = int(sys.argv[1]) if sys.argv[1:] else 3
 PYTEST = [sys.executable, "-m", "pytest", "-q", "-p", "no:cacheprovider"]
-SUITES = [*PYTEST, "-m", "conformance", "--spur-edition=1"]
-ONE = [*SUITES, "--spur-only=SPUR-2"]
+EVERYTHING = [*PYTEST, "-m", "conformance"]
+EDITION_1 = [*EVERYTHING, "--spur-edition=1"]
+ONE = [*EVERYTHING, "--spur-only=SPUR-2"]
 
 
 def median(measure: Callable[[], float], runs: int = RUNS) -> float:
@@ -77,27 +78,28 @@ def inside(test: str, folder: Path) -> dict[str, float]:
     return {"memory": memory, **json.loads(result.read_text())}
 
 
-def show(what: str, value: float, unit: str, limit: float | None = None, rule: str = "") -> None:
-    verdict = f"{'meets' if value <= limit else 'MISSES'} {limit:.1f} {unit} {rule}" if limit else ""
+def show(what: str, value: float, unit: str, limit: float | None = None) -> None:
+    verdict = f"{'meets' if value <= limit else 'MISSES'} {limit:g} {unit}" if limit else ""
     print(f"{what:<58}{value:8.1f} {unit:<3} {verdict}", flush=True)
+
+
+def compare(what: str, value: float, unit: str, baseline: float, most: float) -> None:
+    ratio = value / baseline
+    verdict = "meets" if ratio <= most else "MISSES"
+    print(f"{what:<58}{value:8.1f} {unit:<3} {ratio:.2f} x {baseline:.1f}: {verdict} {most:g} x", flush=True)
 
 
 def on_local(folder: Path) -> None:
     show("floor: bare etcd and kube-apiserver", base := median(floor, RUNS + 4), "s")
-    show("one requirement, new cluster", median(lambda: seconds(ONE)), "s", 2 * base, "(2 x floor)")
+    compare("one requirement, new cluster", median(lambda: seconds(ONE)), "s", base, 1.7)
     (folder / "conda").symlink_to(cache_dir() / "conda")
     os.environ["SPURCONFORM_CACHE"] = str(folder)  # so that no cluster of the user's is reused or removed
     seconds([*ONE, "--spur-keep"])
-    show(
-        "one requirement, kept cluster",
-        median(lambda: seconds([*ONE, "--spur-keep"])),
-        "s",
-        0.7 * base,
-        "(0.7 x floor)",
-    )
+    compare("one requirement, kept cluster", median(lambda: seconds([*ONE, "--spur-keep"])), "s", base, 0.6)
     list(kept.remove_all())
-    show("all profiles on local", median(lambda: seconds(SUITES)), "s", 15 * base, "(15 x floor)")
-    show("peak memory of that run", median(lambda: peak_megabytes(SUITES)), "MB", 1500)
+    compare("edition 1 on local", median(lambda: seconds(EDITION_1)), "s", base, 12)
+    show("peak memory of that run", median(lambda: peak_megabytes(EDITION_1)), "MB", 1500)
+    compare("every profile on local", median(lambda: seconds(EVERYTHING)), "s", base, 35)
 
     (folder / "test_unrelated.py").write_text("def test_it(): pass")
     for what, plugins in {
@@ -115,7 +117,7 @@ def on_local(folder: Path) -> None:
     for key, unit in (("seconds", "s"), ("memory", "MB")):
         few, many = (statistics.median(run[key] for run in runs) for runs in (small, large))
         show(f"100 nodes, forgotten and registered again: {key}", few, unit)
-        show(f"1,000 nodes: {key}", many, unit, 12 * few, "(12 x)")
+        compare(f"1,000 nodes: {key}", many, unit, few, 11)
 
 
 def empty_kind_cluster(folder: Path) -> float:
@@ -143,7 +145,7 @@ def empty_kind_cluster(folder: Path) -> float:
 
 def on_kind(folder: Path) -> None:
     show("pytest-kind's empty one-node cluster", base := median(lambda: empty_kind_cluster(folder)), "s")
-    show("all profiles on kind", median(lambda: seconds(SUITES)), "s", 10 * base, "(10 x that)")
+    compare("edition 1 on kind", median(lambda: seconds(EDITION_1)), "s", base, 6)
 
 
 os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # a warm cache includes byte code
