@@ -12,6 +12,7 @@ from pytest_spurconform import HarnessError, Trial
 from pytest_spurconform._base.options import Options
 from pytest_spurconform.faults.link import Link
 from pytest_spurconform.kube.client import ApiError, Kube, Resource, name_of
+from pytest_spurconform.oracles import permissions
 from pytest_spurconform.proxy import API_PORT
 from pytest_spurconform.run.config import RunConfig
 from pytest_spurconform.run.session import Session
@@ -143,10 +144,21 @@ def test_component_s_own_rbac_applies(installed, sleeper, client):
     with pytest.raises(ApiError, match=f"403.*system:serviceaccount:{installed.namespace}:sleeper"):
         client.kube.nodes.list()
 
-    assert [str(call) for call in sleeper.api.calls()] == [
-        f"create configmaps/{client.namespace}/allowed -> 201",
-        "list nodes -> 403",
-    ]
+    installed.flush()
+    allowed, refused = map(str, sleeper.api.calls())
+    assert allowed == f"create configmaps/{client.namespace}/allowed -> 201"
+    assert refused.startswith("list nodes -> 403: nodes is forbidden")
+
+
+@pytest.mark.parametrize("verb", ["list", "watch"])
+def test_a_real_refusal_is_a_missing_permission(trial, client, verb):
+    for _ in range(3):
+        with pytest.raises(ApiError, match="403"):
+            client.kube.open("GET", "/api/v1/nodes", watch=verb == "watch")
+
+    trial.deployment.flush()
+    [missing] = permissions.missing(trial.history)
+    assert missing.startswith(f"sleeper may not {verb} nodes: ")
 
 
 def test_fail_skips_and_counts(sleeper, client, admin):
@@ -347,6 +359,17 @@ def test_write_keeps_its_body_and_the_versions_before_and_after(sleeper, client)
     ]
     assert [call.changed_nothing for call in writes] == [False, False, True]
     assert writes[-1].request == {"data": {"colour": "red"}}
+
+
+def test_taking_the_last_finalizer_is_a_change(sleeper, client, admin):
+    admin.kube.patch(admin.create("a"), {"metadata": {"finalizers": ["tests.example/keep"]}})
+    admin.kube.request("DELETE", admin.maps.path(admin.namespace, "a"))
+
+    dying = client.update(client.get("a"))
+    client.update(dying | {"metadata": dying["metadata"] | {"finalizers": []}})
+
+    assert not admin.get("a")
+    assert [call.changed_nothing for call in sleeper.api.calls(verb="update")] == [True, False]
 
 
 def test_watch_from_no_version_is_a_relist_whose_replay_no_event_rule_eats(sleeper, client, admin):

@@ -4,6 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from pytest_spurconform.proxy import bodies
 from pytest_spurconform.proxy.request_facts import describe, json_only, version_number
 
 names = st.text("abcxyz019.-", min_size=1, max_size=253) | st.just("n" * 253)
@@ -86,6 +87,22 @@ def test_created_name_is_found_in_json_and_in_protobuf(name, rest):
 
     for body in (envelope, json.dumps({"metadata": {"name": name}}).encode()):
         assert describe("POST", "/api/v1/nodes", {}, body)["name"] == name
+
+
+@given(st.booleans(), st.booleans(), st.sampled_from([0, 30]))
+def test_removed_object_is_told_in_json_and_in_protobuf(is_deleted, has_finalizer, grace):
+    metadata = {"deletionTimestamp": "now" * is_deleted or None, "finalizers": ["a"] * has_finalizer}
+    metadata["deletionGracePeriodSeconds"] = grace
+    packed = field(9, b"\x08\x01") * is_deleted + bytes([10 << 3, grace]) + field(14, b"a") * has_finalizer
+
+    for body in (b"k8s\0" + field(2, field(1, packed)), json.dumps({"metadata": metadata}).encode()):
+        assert bodies.is_removed(body) == (is_deleted and not has_finalizer and not grace)
+
+
+def test_message_of_a_status_is_found_in_protobuf():
+    status = field(1, b"") + field(2, b"Failure") + field(3, b"nodes is forbidden")
+
+    assert bodies.message_in(b"k8s\0" + field(2, status)) == "nodes is forbidden"
 
 
 @given(st.sampled_from([b"", b"k8s\0", b'{"metadata":', b"[" * 100_000]), st.binary(), st.text(), st.text())

@@ -146,6 +146,18 @@ def test_faults_in_the_view_fire_and_a_careful_operator_passes(sweep, project, o
 
 
 @pytest.mark.cluster
+def test_fault_fires_at_a_call_that_comes_after_the_last_step(sweep, project, on_shared_cluster):
+    project("swept")
+    call = {"verb": "create", "group": "", "resource": "secrets", "subresource": ""}
+    keys = {"scenario": "custom/test_ends_before_the_work_does", "fault": "error", "call": call}
+    Path("plan.yaml").write_text(yaml.safe_dump(COPIER_PLAN | keys))
+
+    result = sweep("scenario.py", "--spur-target=target.yaml", "--spur-var=bug=slow", "--spur-plan=plan.yaml")
+
+    assert (result.ret, result.report["scenarios"][0]["passed"]) == (0, 1), result.text
+
+
+@pytest.mark.cluster
 def test_stale_view_is_one_that_the_build_had_caught_up_with(sweep, project, on_shared_cluster):
     project("swept")
     Path("plan.yaml").write_text(yaml.safe_dump(COPIER_PLAN | VIEW_FAULTS[0] | {"edit": 3, "side": "before"}))

@@ -51,7 +51,7 @@ class ApiCall(Call):
     version_before: str = ""
     """Of a write: the resourceVersion that it named, or else the newest that the replica had been sent."""
     version_after: str = ""
-    """Of a write that was accepted: the resourceVersion in the answer."""
+    """Of a write that was accepted: the resourceVersion in the answer, unless the write ended a deletion."""
     lease_holder: str | None = None
     """Of an accepted write to a Lease: who then held it, or "" once it is released."""
 

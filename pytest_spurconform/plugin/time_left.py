@@ -9,6 +9,7 @@ from pytest_spurconform.plugin.state import Payload
 from pytest_spurconform.report import text
 
 _EVERY_SECONDS = 30
+_LEAST_SHARE = 0.2  # before that, the time is mostly start-up and says nothing of the rest
 
 
 class TimeLeft:
@@ -33,4 +34,5 @@ class TimeLeft:
         if terminal and done and left and now - self._said >= _EVERY_SECONDS:
             self._said = now
             count = f"{len(self._done)} of {len(self._expected)} requirements done"
-            terminal.write_line(f"\n  {count}; {text.time_left((now - self._began) * left / done)}")
+            estimate = f"; {text.time_left((now - self._began) * left / done)}"
+            terminal.write_line(f"\n  {count}{estimate if done >= _LEAST_SHARE * (done + left) else ''}")

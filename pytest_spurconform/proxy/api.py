@@ -178,13 +178,17 @@ class ApiProxy:
             request.method, url, headers=headers, data=body or None, allow_redirects=False
         )
         async with sent as upstream:
-            is_stream = is_watch or facts.get("subresource") == "log"
+            is_stream = (is_watch or facts.get("subresource") == "log") and upstream.status != 403
             answer = b"" if is_stream else await upstream.read()
             written = self._writes.of_answer(facts, answer) if upstream.status < 300 else {}
             await self._interceptor.report("reply", id=exchange.id, code=upstream.status, **written)
             if rule := await self._interceptor.intercept(exchange.id, "reply", facts):
                 return self._apply(exchange, rule)
             exchange.outcome = {"code": upstream.status}
+            if (
+                upstream.status == 403
+            ):  # only the text tells RBAC from a webhook, a quota or a dying namespace
+                exchange.outcome["message"] = bodies.message_in(answer)
             if is_stream:
                 return await self._relay(exchange, upstream)
             return web.Response(status=upstream.status, headers=_end_to_end(upstream.headers), body=answer)

@@ -42,6 +42,10 @@ class WriteRecorder:
             self.saw(facts, version)
         if facts["verb"] == "get":
             return {}
+        if bodies.is_removed(
+            body
+        ):  # the write that takes the last finalizer is answered with the old version
+            version = ""
         holder = bodies.lease_holder_in(body) if facts["resource"] == "leases" else None
         return {"version_after": version, "lease_holder": holder}
 

@@ -5,6 +5,7 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 
 from pytest_spurconform._base.errors import GaveUp, Nonconformance
+from pytest_spurconform._base.timings import Deadline
 from pytest_spurconform.history.records import Note
 from pytest_spurconform.oracles import trust, user_agents
 from pytest_spurconform.oracles.edits import edits_of
@@ -14,7 +15,7 @@ from pytest_spurconform.report.model import Result
 from pytest_spurconform.sweep import faults, locks
 from pytest_spurconform.sweep.clean_run import CleanRun
 from pytest_spurconform.sweep.ending import Ending
-from pytest_spurconform.sweep.faults.injection import Injection
+from pytest_spurconform.sweep.faults.injection import Injection, TrafficInjection
 from pytest_spurconform.sweep.observer import Observer
 from pytest_spurconform.sweep.outcome import Outcome
 from pytest_spurconform.sweep.pacer import Pacer
@@ -76,6 +77,7 @@ class Attempt:
                 with self._injection or contextlib.nullcontext(), waiter.guided_by(pacer):
                     pacer.go_on()
                     yield
+                    self._await_fault_in_the_tail(trial, pacer)
                 with waiter.guided_by(pacer):
                     self._judge_ending(trial, pacer)
         except GaveUp as error:
@@ -134,6 +136,17 @@ class Attempt:
             is_patient=self.is_patient,
             pace=self.pace_to_keep,
         )
+
+    def _await_fault_in_the_tail(self, trial: Trial, pacer: Pacer) -> None:
+        """A build may go on working after the last step, as when it tidies up behind a deleted object."""
+        injection = self._injection
+        if isinstance(injection, TrafficInjection):
+            tail = Deadline(max([1, *(picture.tail_seconds * 1.5 for picture in self._clean)]), "the tail")
+            waiter = trial.deployment.context.waiter
+            waiter.until(
+                lambda: injection.has_begun or pacer.seconds_at_rest() >= tail.seconds,
+                tail + waiter.timings["reaction"],
+            )
 
     def _judge_ending(self, trial: Trial, pacer: Pacer) -> None:
         if self._injection:

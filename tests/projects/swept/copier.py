@@ -45,6 +45,8 @@ def reconcile(source):
     text = source.get("data", {}).get("text")
     copy = {"metadata": {"name": name}, "stringData": {"text": text}}
     exists = api.list_namespaced_secret(namespace, field_selector=f"metadata.name={name}").items
+    if BUG == "slow":
+        time.sleep(0.3)
     if text and exists:
         api.patch_namespaced_secret(name, namespace, copy)
     elif text:

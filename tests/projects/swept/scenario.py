@@ -21,3 +21,9 @@ def test_edits(operator, objects, kube, judge):
         judge.expect(
             f"the copy says {text}", lambda data=data: [one["data"] for one in secrets.objects] == [data]
         )
+
+
+@pytest.mark.spur_scenario
+def test_ends_before_the_work_does(operator, objects):
+    metadata = {"name": "note", "labels": {"copied": "yes"}}
+    objects.create({"apiVersion": "v1", "kind": "ConfigMap", "metadata": metadata, "data": {"text": "last"}})
