@@ -47,7 +47,7 @@ def test_run_that_ends_early_leaves_no_verdict(verdicts_left_by, arguments, conf
 
 @pytest.mark.parametrize(
     ("arguments", "conftest"),
-    [("--spur-sweep", DIES), ("--spur-plan=gone.yaml", ""), ("--spur-sweep --spur-k8s=new", "")],
+    [("--spur-sweep -n0", DIES), ("--spur-plan=gone.yaml", ""), ("--spur-sweep --spur-k8s=new", "")],
 )
 def test_sweep_that_ends_early_leaves_no_verdict(verdicts_left_by, arguments, conftest):
     assert verdicts_left_by(arguments, conftest) == {

@@ -148,7 +148,7 @@ def test_vendor_gets_no_credit_for_the_references_parts(pytester, conform):
     ids=["exits", "hangs", "floods"],
 )
 def test_component_that_never_gets_ready_passes_nothing(pytester, conform, script, message):
-    result = conform(*spur_with(pytester, command=["sh", "-c", script]), "--spur-timing=startup=10")
+    result = conform(*spur_with(pytester, command=["sh", "-c", script]), "--spur-timing=startup=10", "-n0")
 
     assert set(result.outcomes.values()) == {"error", "not-applicable"}
     result.stdout.fnmatch_lines([f"*{message}", "*| bad flag"])
