@@ -1,9 +1,12 @@
 """What is written when a run does not go to plan. These requirements need no cluster."""
 
+import json
 from pathlib import Path
 from xml.etree import ElementTree
 
 import pytest
+
+from pytest_spurconform.report import files
 
 CASES = '''
 import os, pytest
@@ -56,3 +59,20 @@ def test_worker_that_dies_gives_an_error(pytester, conform):
     run = conform("test_cases.py", "-n1", "--max-worker-restart=0")
 
     assert (run.outcomes["SPUR-99"], run.report["verdict"]) == ("error", "inconclusive")
+
+
+@pytest.mark.parametrize(
+    ("ending", "verdict"), [("raise NotApplicable('no Lease')", "conformant"), ("pytest.skip()", "partial")]
+)
+def test_fault_that_cannot_happen_leaves_the_verdict_whole(pytester, conform, ending, verdict):
+    cases = CASES.format(ending=ending).replace("SPUR-", "OWN-")
+    pytester.makepyfile(test_cases=f"from pytest_spurconform.testing.requirement import NotApplicable{cases}")
+
+    target = {"apiVersion": "spurconform/v1", "kind": "Target"}
+    target["implementation"] = {"organization": "tests", "project": "own", "version": "1"}
+    target["profiles"] = {"custom": {"components": {"operator": {"command": ["true"]}}}}
+    pytester.makefile(".yaml", target=json.dumps(target))
+
+    run = conform("test_cases.py", "--spur-target=target.yaml")
+
+    assert run.report["verdict"] == verdict == files.read(Path("out")).verdict

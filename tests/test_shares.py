@@ -105,11 +105,13 @@ def test_one_profile_of_a_vendor_overlaps_if_its_copies_cannot_meet(
     own = {"command": [sys.executable, "-m", "pytest_spurconform.reference", "controller"]}
     target = {"extends": "reference", "profiles": {"scheduler": {"components": {"scheduler": own}}}}
     pytester.makefile(".yaml", target=json.dumps(target | {"implementation": {"project": "mine"}}))
-    pytester.makepyfile(note_servers="""
+    pytester.makepyfile(
+        note_servers="""
         def pytest_runtest_call(item):
             with open("servers", "a") as file:
                 print(item.funcargs["spur_trial"].deployment.kube.configuration.host, file=file)
-    """)
+    """
+    )
 
     result = conform("--spur-target=target.yaml", "--spur-profile=scheduler", "-n2", "-pnote_servers")
 

@@ -43,8 +43,12 @@ def judged(blank: Result, error: BaseException | None, item: pytest.Item, when: 
     result = blank.model_copy(update={"reason": None})
     if error is None:
         result.outcome = "passed"
+    elif isinstance(error, NotApplicable):
+        result.outcome = "not-applicable"
+        result.reason = error.msg
+        result.cannot_happen = True
     elif isinstance(error, pytest.skip.Exception | pytest.xfail.Exception):
-        result.outcome = "not-applicable" if isinstance(error, NotApplicable) else "skipped"
+        result.outcome = "skipped"
         result.reason = error.msg or "the test skipped itself"
     elif not is_judgement(error, item, when):
         result.outcome = "error"

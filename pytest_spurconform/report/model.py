@@ -64,6 +64,7 @@ class Result(Model):
     rerun: str | None = None
     known_failure: str | None = None
     unclaimed_feature: str | None = None
+    cannot_happen: Literal[True] | None = None  # not applicable, as the build never does what it is about
     tried: Attempt | None = None
     evidence: Evidence = Field(default_factory=Evidence)
 
@@ -205,7 +206,9 @@ def verdict_of(results: Sequence[Result]) -> Verdict:
         return "inconclusive"
     # A core requirement that judged only borrowed parts is not-applicable, and has not been shown either.
     left_out = (
-        one.outcome == "skipped" or (one.level == "core" and one.outcome != "passed") for one in results
+        one.outcome == "skipped"
+        or (one.level == "core" and one.outcome != "passed" and not one.cannot_happen)
+        for one in results
     )
     return "partial" if any(left_out) else "conformant"
 
