@@ -18,7 +18,7 @@ conformance-kind: install
 	ci/with-kind $(BIN)/pytest -m conformance
 
 test: install
-	$(BIN)/pytest tests -n3 --dist=loadfile
+	$(BIN)/pytest tests -n4 --dist=loadfile
 
 selfcheck: install
 	$(BIN)/spurconform selfcheck
