@@ -149,6 +149,7 @@ def with_profile(conform):
         ("# nothing yet", {}, "there is no object in"),
         ("kind: Site", {}, "cannot read a sample"),
         (SITE, {"ready": "Ready"}, "'Ready' is not like condition=Ready"),
+        (SITE, {"ready": {"site": "condition=Ready"}}, "unknown kind 'site'; did you mean 'Site'?"),
         (SITE, {"profile": "spur"}, "belongs to the profile operator"),
     ],
 )
@@ -174,3 +175,35 @@ def test_refused_sample_is_explained_once(with_profile, on_shared_cluster, spec,
     assert all(word in reason for word in ["the sample Site shop is refused", *words])
     assert result.text.count("the same error as OP-1") >= 20
     assert set(result.outcomes.values()) == {"error"}
+
+
+@pytest.mark.cluster
+def test_ready_is_awaited_on_a_dependency_whose_kind_it_names(with_profile, on_shared_cluster):
+    sample = f"{SITE}spec: {{text: a, replicas: 0}}\n---\napiVersion: v1\nkind: ConfigMap\nmetadata: {{name: theme}}"
+    ready = {"ConfigMap": "jsonpath={.data.colour}"}
+
+    result = with_profile(sample, "--spur-only=OP-1", "--spur-timing=settle=3s", ready=ready)
+
+    assert result.outcomes["OP-1"] == "failed"
+    assert "ConfigMap theme is not ready: it has no .data.colour (the target's `ready` is" in result.text
+
+
+@pytest.mark.cluster
+def test_mistyped_pause_is_not_held_against_the_build(with_profile, on_shared_cluster):
+    result = with_profile(
+        f"{SITE}spec: {{text: a, replicas: 0}}", "--spur-only=OP-19", pause="spec.pasued=true"
+    )
+
+    assert result.outcomes["OP-19"] == "error"
+    assert "`pause` of Site shop is refused" in result.text
+
+
+@pytest.mark.cluster
+def test_retains_takes_kinds_in_any_case(with_profile, on_shared_cluster):
+    options = ["--spur-only=OP-10", "--spur-mutant=leaves-children"]
+
+    result = with_profile(
+        f"{SITE}spec: {{text: a, replicas: 0}}", *options, retains=["configmap", "deployment"]
+    )
+
+    assert result.outcomes["OP-10"] == "passed"

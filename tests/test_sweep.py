@@ -201,5 +201,6 @@ def test_kopf_example_is_swept_and_resumed_by_two_workers(sweep, pytester):
 
     before, after = (result.report["scenarios"][0] for result in (first, second))
     assert (first.ret, second.ret) == (0, 2)
+    assert "--spur-strict is not met" in second.text
     assert 0 < before["run"] < after["run"] < after["planned"] == after["run"] + after["leftOut"]
     assert "  1/" in first.text and "  1/" not in second.text

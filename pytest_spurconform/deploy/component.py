@@ -220,7 +220,7 @@ class Component:
         state = "; ".join(states) or (condition(replica.pod, "PodScheduled") or {}).get(
             "message", "no status"
         )
-        return f"{replica}: {state}. Its last lines:\n{processes.last_lines(replica.log()) or '  (it wrote nothing)'}"
+        return f"{replica}: {state}. Its last lines:\n{processes.last_lines(replica.log()) or '  (its log is empty)'}"
 
 
 def _container_state(status: Json) -> str:

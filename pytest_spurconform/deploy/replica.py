@@ -165,7 +165,7 @@ class Replica:
             if ended and (exits > 1 or (exits and is_down_unasked)):
                 log = (
                     processes.last_lines(self._context.runtime.log(self.pod, container))
-                    or "  (it wrote nothing)"
+                    or "  (its log is empty)"
                 )
                 return f"keeps exiting (container {container}, status {ended['exitCode']}). Its last lines:\n{log}"
         return None

@@ -77,6 +77,10 @@ class Reporter:
                 lines.append("no scenario was swept; a scenario is a test marked spur_scenario")
             if any(tally.left_out for tally in self._report.scenarios):
                 lines.append("--spur-resume goes on with the plans that were left out")
+            if self._falls_short(self._report):
+                lines.append(
+                    "--spur-strict is not met: some plans were left out, unconfirmed or had no verdict"
+                )
             for line in lines:
                 terminalreporter.line(printable(line))
         if self._report or self._trouble:
@@ -102,8 +106,10 @@ class Reporter:
     def _exit_status(self, report: SweepReport, session: pytest.Session) -> int:
         if report.new_findings:
             return 1
-        falls_short = self._run.config.options.strict and not report.is_complete
-        return 2 if falls_short or session.testsfailed or not report.is_conclusive else 0
+        return 2 if self._falls_short(report) or session.testsfailed or not report.is_conclusive else 0
+
+    def _falls_short(self, report: SweepReport) -> bool:
+        return self._run.config.options.strict and not report.is_complete
 
     def _make_report(self) -> SweepReport:
         run = self._run.config

@@ -79,11 +79,11 @@ class Children:
         )
 
     def expect_gone(self, *, usually: str) -> None:
-        retained = self._runs.spec.retains
+        retained = {kind.casefold() for kind in self._runs.spec.retains}
 
         def left() -> list[str]:
             owed = [child for child in self._samples.children() if not family.is_kept_by_kubernetes(child)]
-            return [family.title(child) for child in owed if child.kind not in retained]
+            return [family.title(child) for child in owed if child.kind.casefold() not in retained]
 
         self._judge.expect(
             "no child is left",

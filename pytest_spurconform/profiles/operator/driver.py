@@ -16,7 +16,6 @@ from pytest_spurconform.profiles.operator.children import Children
 from pytest_spurconform.profiles.operator.faults import Faults, acting_components
 from pytest_spurconform.profiles.operator.instances import Instances
 from pytest_spurconform.profiles.operator.runs import Runs
-from pytest_spurconform.profiles.operator.samples import pause_patch
 from pytest_spurconform.profiles.operator.stories import DELETION, LIFE
 from pytest_spurconform.profiles.restarts import expect_no_restart
 from pytest_spurconform.sweep import locks
@@ -149,12 +148,12 @@ class Operator:
         ) as hold:
             samples.create()
             hold.wait_until_fired()
-            samples.patch(pause_patch(self._pause, is_on=True))
+            samples.set_pause(self._pause, is_on=True)
         working.await_rest(trial, trial.judge.timings["quiet"], samples.restless)
         return samples
 
     def resume(self, samples: Instances) -> None:
-        samples.patch(pause_patch(self._pause, is_on=False))
+        samples.set_pause(self._pause, is_on=False)
 
     def ready_samples_of_the_older_build(self) -> Instances:
         older = self._runs.spec.upgrades_from

@@ -1,9 +1,10 @@
 """The samples as they live in one trial: made, edited and deleted."""
 
+import contextlib
 import copy
 import functools
 import time
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterator
 
 from pytest_spurconform._base.errors import BadSample, HarnessError
 from pytest_spurconform.deploy.manifests import group_of
@@ -17,6 +18,7 @@ from pytest_spurconform.profiles.operator.samples import (
     SampleFiles,
     identity,
     merge_patch,
+    pause_patch,
 )
 from pytest_spurconform.sweep.clean_run import is_write
 from pytest_spurconform.target.schema import ProfileSpec
@@ -95,10 +97,11 @@ class Instances:
         for obj in edit.objects:
             self._apply(obj, f"in {edit.file}, the edit of")
 
-    def patch(self, patch: Json) -> None:
+    def set_pause(self, pause: str, *, is_on: bool) -> None:
         self._changed_at = self.trial.deployment.now()
         for obj in self.subjects:
-            self._kube.patch(obj, patch)
+            with self._explaining_refusal(f"the target's `pause` of {_title(obj)}"):
+                self._patch(obj, pause_patch(pause, is_on=is_on))
 
     def delete(self) -> None:
         """The subjects only."""
@@ -138,17 +141,22 @@ class Instances:
 
     def _apply(self, obj: Json, role: str) -> None:
         key = identity(obj)
-        try:
+        with self._explaining_refusal(f"{role} {_title(obj)}"):
             if key in self._applied:
                 self._update(key, obj)
             elif obj["kind"] == "Namespace":
                 self._installation.ensure_namespace(name_of(obj), obj["metadata"])
             else:
                 self._create(key, obj)
+
+    @contextlib.contextmanager
+    def _explaining_refusal(self, what: str) -> Iterator[None]:
+        try:
+            yield
         except ApiError as error:
             if error.status >= 500 and "denied the request" not in str(error):
                 raise
-            message = f"{role} {_title(obj)} is refused; correct it, or take it out of the target. {error}"
+            message = f"{what} is refused; correct it, or take it out of the target: {error}"
             if "webhook" in str(error):
                 message += f"\n{working.last_words(self.trial.deployment)}"
             raise BadSample(message) from error
@@ -173,12 +181,15 @@ class Instances:
     def _update(self, key: Identity, obj: Json) -> None:
         patch = merge_patch(self._applied[key], self._installation.labelled(obj))
         patch["metadata"].pop("namespace", None)
-        path = self._kube.resource(obj["apiVersion"], obj["kind"]).path(
-            self._live[key]["metadata"].get("namespace"), name_of(obj)
-        )
+        self._patch(obj | {"metadata": self._live[key]["metadata"]}, patch)
+        self._applied[key] = obj
+
+    def _patch(self, obj: Json, patch: Json) -> None:
+        """Strictly, since a mistyped field would be dropped and the operator blamed for ignoring it."""
+        resource = self._kube.resource(obj["apiVersion"], obj["kind"])
+        path = resource.path(obj["metadata"].get("namespace"), name_of(obj))
         options = {"content_type": "application/merge-patch+json", "fieldValidation": "Strict"}
         self._past_webhooks(lambda: self._kube.request("PATCH", path, patch, **options))
-        self._applied[key] = obj
 
     def _home_of(self, named: str) -> str:
         if self._namespace:
@@ -237,13 +248,20 @@ class Instances:
 
     def _lacks(self) -> list[str]:
         found = []
-        for obj in self.subjects:
+        for obj, ready in self._awaited():
             now = self._kube.refresh(obj)
-            ready = self._ready.get(obj["kind"]) if isinstance(self._ready, dict) else self._ready
             lack = readiness.lack(now, ready) if now else "it is gone"
             if lack:
-                found.append(f"{_title(obj)} is not ready: {lack}")
+                asked = f" (the target's `ready` is {ready})" if ready else ""
+                found.append(f"{_title(obj)} is not ready: {lack}{asked}")
         return found
+
+    def _awaited(self) -> list[tuple[Json, str | None]]:
+        """The subjects, and any other sample whose kind `ready` names, each with its expression."""
+        if not isinstance(self._ready, dict):
+            return [(obj, self._ready) for obj in self.subjects]
+        named = [obj for obj in self.dependencies if obj["kind"] in self._ready]
+        return [(obj, self._ready.get(obj["kind"])) for obj in self.subjects + named]
 
     def _left(self) -> list[Json]:
         return list(filter(None, map(self._kube.refresh, self.subjects)))

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
 
-from pytest_spurconform._base.errors import BadSample, HarnessError
+from pytest_spurconform._base.errors import BadSample, HarnessError, unknown
 from pytest_spurconform.deploy import kubernetes_yaml, manifests
 from pytest_spurconform.kube.client import Json, name_of
 from pytest_spurconform.target.schema import ProfileSpec
@@ -37,7 +37,12 @@ class SampleFiles:
 
 def check(spec: ProfileSpec) -> None:
     """Raises what can be known to be wrong before a cluster starts."""
-    SampleFiles.of(spec)
+    files = SampleFiles.of(spec)
+    if isinstance(spec.ready, dict):
+        edited = [obj for edit in files.edits for obj in edit.objects]
+        kinds = {obj["kind"] for obj in files.objects + edited} - {"Namespace"}
+        if strays := sorted(spec.ready.keys() - kinds):
+            raise BadSample(f"`ready` takes the samples' kinds: {unknown('kind', strays[0], sorted(kinds))}")
     if "pauses" in spec.features and spec.pause is None:
         raise HarnessError("the feature pauses needs `pause`, as in `pause: spec.paused=true`")
     if "upgrades" in spec.features and spec.upgrades_from is None:

@@ -54,5 +54,5 @@ def last_words(deployment: Deployment) -> str:
     parts = []
     for name, component in deployment.components.items():
         lines = processes.last_lines(component.log(), _LINES_SHOWN)
-        parts.append(f"The last lines of {name}:\n{lines or '  (it wrote nothing)'}")
+        parts.append(f"The last lines of {name}:\n{lines or '  (its log is empty)'}")
     return "\n".join(parts)
