@@ -170,6 +170,24 @@ def test_fail_skips_and_counts(sleeper, client, admin):
     assert [name for name in "abcd" if admin.get(name)] == ["a", "d"]
 
 
+def test_rule_with_text_spares_the_writes_that_lack_it(sleeper, client, admin):
+    rule = sleeper.api.fail(verb="update", containing='"done"', times=1)
+
+    busy = client.update(admin.create("a"), state="busy")
+
+    assert [status_of(lambda: client.update(busy, state="done")) for _ in range(2)] == [500, "ok"]
+    assert "body" not in rule.calls[0].facts
+
+
+def test_rule_with_text_spares_the_events_that_lack_it(sleeper, client, admin):
+    events = client.watch()
+    with sleeper.api.drop_events(resource="configmaps", containing="unheard"):
+        admin.update(admin.update(admin.create("a"), state="unheard"), state="heard")
+        admin.create("b")
+
+        assert [next(events) for _ in range(3)] == ["ADDED a", "MODIFIED a", "ADDED b"]
+
+
 def test_fail_lasts_until_lifted_and_spares_other_objects(sleeper, client):
     with sleeper.api.fail(429, name="a", namespace=client.namespace):
         assert [status_of(client.create, name) for name in "aaab"] == [429, 429, 429, "ok"]

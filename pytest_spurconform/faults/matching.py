@@ -48,6 +48,8 @@ class ApiMatch(ObjectMatch, total=False):
 
 
 class ApiRuleOptions(ApiMatch, total=False):
+    containing: Names
+    """Text in the body of the request, or of the watch event."""
     times: int | None
     """How often it fires, on each replica. By default until it is lifted."""
     skip: int

@@ -161,11 +161,11 @@ class ApiTap:
     ) -> Rule:
         match = dict(options)
         counts = {key: match.pop(key) for key in ("times", "skip", "must_fire") if key in match}
-        return self._tap.add(kind, stage, _api_match(match), answer, **counts)
+        return self._tap.add(kind, stage, _api_match(match, "containing"), answer, **counts)
 
 
-def _api_match(match: Mapping[str, Any]) -> Json:
-    require_known("thing to match on", list(match), [*ApiMatch.__annotations__, "event"])
+def _api_match(match: Mapping[str, Any], *more: str) -> Json:
+    require_known("thing to match on", list(match), [*ApiMatch.__annotations__, "event", *more])
     require_known("verb", match.get("verb", []), get_args(Verb))
     return {"wire": "api"} | {key: _on_the_wire(value) for key, value in match.items()}
 

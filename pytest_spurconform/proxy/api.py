@@ -147,7 +147,7 @@ class ApiProxy:
         facts["is_lock"] = _LOCK_ANNOTATION in body
         facts["streaming"] = request_facts.is_streaming_list(request.query)
         call = await self._interceptor.begin(facts, **self._writes.of_request(facts, body))
-        exchange = Exchange(call, facts, request)
+        exchange = Exchange(call, facts | {"body": body}, request)  # for rules only: it may be a Secret
         self._open.add(exchange)
         try:
             return await self._serve(exchange, body)
@@ -298,7 +298,8 @@ class ApiProxy:
             is_initial = is_listing or (event["type"] == "ADDED" and number <= exchange.replays_up_to)
             rule = None
             if not is_initial:
-                rule = await self._interceptor.intercept(exchange.id, "event", exchange.facts | about)
+                facts = exchange.facts | about | {"body": line}
+                rule = await self._interceptor.intercept(exchange.id, "event", facts)
             is_listing = is_listing and event["type"] != "BOOKMARK"
             if rule:
                 self._withheld[exchange.resource] = max(number, self._withheld.get(exchange.resource, 0))

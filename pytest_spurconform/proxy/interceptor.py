@@ -14,8 +14,15 @@ Json = dict[str, Any]
 def matches(wanted: Json, facts: Json) -> bool:
     """Every wanted fact is there. A list allows any of its values."""
     return all(
-        facts.get(key) in (value if isinstance(value, list) else [value]) for key, value in wanted.items()
+        any(_holds(key, one, facts) for one in (value if isinstance(value, list) else [value]))
+        for key, value in wanted.items()
     )
+
+
+def _holds(key: str, value: Any, facts: Json) -> bool:
+    if key == "containing":
+        return str(value).encode() in facts["body"]
+    return bool(facts.get(key) == value)
 
 
 def scalar_fields(message: Any) -> Json:

@@ -77,9 +77,8 @@ def test_failed_status_write_is_tried_again(spur: Spur) -> None:
     """A SpurJob becomes `Completed` although the first write of that state fails."""
     job = spur.jobs.start()
     [pod] = spur.pods.of(job)
-    spur.jobs.wait_until_shown_running(job)
 
-    with spur.mishaps.failed_status_write():
+    with spur.mishaps.failed_status_write("Completed"):
         spur.pods.end(pod)
 
     spur.jobs.expect_completed(job, within=spur.mishaps.time_to_recover())

@@ -46,9 +46,15 @@ class Mishaps:
     def lost_reply(self, method: str) -> contextlib.AbstractContextManager[None]:
         return self._until_fired(self._grpc.drop(method, reply=True, times=1, must_fire=False))
 
-    def failed_status_write(self) -> contextlib.AbstractContextManager[None]:
+    def failed_status_write(self, state: str) -> contextlib.AbstractContextManager[None]:
+        """The first write of that state fails. A build may well repeat the state before it."""
         rule = self._api.fail(
-            _NOT_RETRIED, resource="spurjobs", subresource="status", times=1, must_fire=False
+            _NOT_RETRIED,
+            resource="spurjobs",
+            subresource="status",
+            containing=f'"{state}"',
+            times=1,
+            must_fire=False,
         )
         return self._until_fired(rule)
 

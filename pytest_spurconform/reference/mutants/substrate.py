@@ -104,16 +104,17 @@ async def _stop_waiting(self: Worker, entry: Json) -> bool:
 reads_file_once = Mutant("reads-file-once", "Reads the file only as it starts.", {"SUB-4": "no attempt"})
 reads_file_once.replaces(RuntimesFile, "read")(functools.cache(_read))
 
-new_epoch_for_each_report = Mutant(
-    "new-epoch-for-each-report",
-    "Registers afresh before it reports.",
+new_epoch_to_report = Mutant(
+    "new-epoch-to-report",
+    "Registers afresh before its first report.",
     dict.fromkeys(["SUB-4", "SUB-5", "SUB-7", "SUB-11"], "/readyz answers 200.* class gvisor"),
 )
 
 
-@new_epoch_for_each_report.replaces(Worker, "report")
+@new_epoch_to_report.replaces(Worker, "report")
 async def _register_first(self: Worker, entry: Json) -> bool:
-    await self.register()
+    if not self.has_reported:  # later it would be ready with no class on record, which is another fault
+        await self.register()
     return await _report(self, entry)
 
 

@@ -142,5 +142,7 @@ async def _one_try(self: Jobs, spurjob: Json, status: Json | None) -> None:
     if uid in _completed:
         return
     if status and status.get("state") == "Completed":
+        # As a lagging cache would make it do. A fault that hits this write instead lets the mutant pass.
+        await _write_status(self, spurjob, spurjob["status"])
         _completed.add(uid)
     await _write_status(self, spurjob, status)
