@@ -18,7 +18,7 @@ conformance-kind: install
 	ci/with-kind $(BIN)/pytest -m conformance
 
 test: install
-	$(BIN)/pytest tests -n4 --dist=loadfile
+	$(BIN)/pytest tests -n4 --dist=loadfile --durations=15
 
 selfcheck: install
 	$(BIN)/spurconform selfcheck
