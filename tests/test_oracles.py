@@ -54,6 +54,17 @@ def test_what_the_clean_runs_disagree_on_is_noise():
     assert not differences([note()], [], [note(), note()])
 
 
+def test_which_pod_of_the_operator_made_an_object_is_noise_but_not_which_account():
+    def made_by(account, pod):
+        extra = {"authentication.kubernetes.io/pod-uid": [pod]}
+        return [seen(name="request", spec={"username": account, "extra": extra})]
+
+    clean = made_by("issuer", "old")
+
+    assert not differences(clean, clean, made_by("issuer", "new"))
+    assert differences(clean, clean, made_by("other", "old"))
+
+
 @pytest.mark.parametrize("ignored", ["Note", "Note.spec", "*.spec.replicas"])
 def test_target_can_ignore_a_field(ignored):
     assert not differences([note()], [note()], [note(2)], [ignored])

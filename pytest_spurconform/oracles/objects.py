@@ -14,6 +14,8 @@ Fields = dict[Path, list[str]]  # a list's items share a path, unless they have 
 
 _TIME = re.compile(r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d:\d\d(\.\d+)?(Z| ?[+-]\d\d:?\d\d)?")
 _BOOKKEEPING = re.compile(r"([^/]+\.)?kubernetes\.io/.*")  # annotations, such as a Deployment's revision
+# What the API server says of a caller, which webhooks copy into objects. Each new pod has its own.
+_CALLER = "authentication.kubernetes.io/"
 _CONTROL_PLANE = ("kube-controller-manager", "kube-scheduler", "kube-apiserver", "kubelet")
 _GOOD_WHEN_TRUE = re.compile(
     r"(?!.*(Not|Un[a-z]|Fail|Error)).*(Ready|Available|Healthy|Synced|Success|Succeeded|Reconciled|Recovered)"
@@ -45,7 +47,7 @@ def _leaves(path: Path, value: Any, generation: int | None) -> Iterator[tuple[Pa
         yield (*path[:-1], f"[{value['type']}]"), value["status"]
     elif isinstance(value, dict):
         for key, item in value.items():
-            if key != "resourceVersion":
+            if key != "resourceVersion" and not key.startswith(_CALLER):
                 yield from _leaves((*path, key), item, generation)
     elif isinstance(value, list):
         for item in value:
