@@ -144,6 +144,19 @@ def test_rest_is_not_counted_while_a_new_process_awaits_its_lease():
     assert rest.seconds_at_rest(history(*before, restart, api("get", "leases", "lock", time=4)), 0, 10) == 0
 
 
+@pytest.mark.parametrize(
+    ("writes", "is_owed"),
+    [
+        ([("notes", "a", 500)], True),
+        ([("notes", "a", 500), ("notes", "b", 200)], True),
+        ([("notes", "a", 500), ("notes", "a", 200)], False),
+        ([("notes", "a", 409), ("events", "a", 500)], False),
+    ],
+)
+def test_write_that_met_a_server_error_is_owed_until_it_is_made_again(writes, is_owed):
+    assert rest.owes_a_retry(history(*(api("update", *write) for write in writes)), 0) == is_owed
+
+
 @pytest.mark.parametrize(("time", "is_found"), [(2, False), (5.1, False), (6, True)])
 def test_write_is_wrong_once_another_holds_the_lease(time, is_found):
     records = [

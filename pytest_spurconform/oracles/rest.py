@@ -43,6 +43,16 @@ def seconds_at_rest(history: History, since: float, now: float, ignored: Collect
     return now - start - stalled_seconds(history.spans(Stall), start, now)
 
 
+def owes_a_retry(history: History, since: float) -> bool:
+    """Whether the last write to some object met a server error. A build that backs off only seems at rest."""
+    writes = [call for call in history.of(ApiCall, since) if call.verb in WRITES]
+    last = {(call.resource, call.namespace, call.name): call for call in writes}
+    return any(
+        isinstance(call.code, int) and call.code >= 500 and not leaders.is_chatter(call)
+        for call in last.values()
+    )
+
+
 def changing_fields(history: History, since: float, ignored: Collection[str] = ()) -> set[str]:
     """Each `Kind.field` that has changed since then, and each `Kind` of which one has come or gone."""
     found = set()
