@@ -14,7 +14,9 @@ def main(argv: list[str] | None = None) -> int:
     parser = argparse.ArgumentParser("spurconform", description="Conformance of Kubernetes operators.")
     choices = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
     names = [module.name for module in pkgutil.iter_modules(__path__)]
-    for name in argv[:1] if argv[:1] and argv[0] in names else names:
+    if argv and argv[0] in names:
+        names = [argv[0]]  # the others are slow to import
+    for name in names:
         command = import_module(f"{__name__}.{name}")
         subparser = choices.add_parser(
             name, help=command.__doc__, description=command.__doc__, allow_abbrev=False

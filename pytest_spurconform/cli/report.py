@@ -38,16 +38,21 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def main(arguments: argparse.Namespace) -> int:
-    paths = arguments.paths
-    output = arguments.output
+    try:
+        return _report(arguments.paths, arguments.output, compare=arguments.compare)
+    except HarnessError as error:  # it may quote the reports
+        raise HarnessError(text.printable(str(error))) from error
+
+
+def _report(paths: list[Path], output: Path | None, *, compare: bool) -> int:
     if output:
         _refuse_to_overwrite(paths, output)
         _OUTPUT.clear(output)  # now, so that a refused merge leaves no earlier verdict
     if sweeps := _sweeps(paths, output):
-        if arguments.compare:
+        if compare:
             raise HarnessError("--compare takes the reports of runs, and these are of sweeps")
         return _merge_sweeps(sweeps, output)
-    if not arguments.compare:
+    if not compare:
         result = table.matrix(_runs(paths, output))
     elif len(paths) == 2:
         result = table.comparison(*(_one_run(path, output) for path in paths))
@@ -61,7 +66,7 @@ def main(arguments: argparse.Namespace) -> int:
 
 
 def _sweeps(paths: list[Path], output: Path | None) -> list[Path]:
-    """None where there is a run's report too: that is what such a folder has always stood for."""
+    """The sweeps' reports, unless a path holds a run's report too."""
     if any(_named(path, files.REPORT, output) for path in paths):
         return []
     found = [_named(path, sweep_summary.REPORT, output) for path in paths]
@@ -76,10 +81,7 @@ def _sweeps(paths: list[Path], output: Path | None) -> list[Path]:
 def _merge_sweeps(found: list[Path], output: Path | None) -> int:
     if output:
         sweep_summary.clear(output)
-    try:
-        report = sweep_merge.joined({str(file): read_sweep(file) for file in found}, output)
-    except HarnessError as error:  # it quotes the reports
-        raise HarnessError(text.printable(str(error))) from error
+    report = sweep_merge.joined({str(file): read_sweep(file) for file in found}, output)
     if output:
         sweep_summary.write_merged(report, output, [file.parent for file in found])
     print(formats.markdown(report), end="")
@@ -91,16 +93,13 @@ def _runs(paths: Iterable[Path], output: Path | None) -> list[Report]:
     for path in paths:
         found |= {file.resolve(): file for file in _find(path, output)}
     reports = {str(file): files.read(file, with_evidence=bool(output)) for file in found.values()}
-    try:
-        return merge.runs(reports)
-    except HarnessError as error:  # it quotes the reports
-        raise HarnessError(text.printable(str(error))) from error
+    return merge.runs(reports)
 
 
 def _one_run(path: Path, output: Path | None) -> Report:
     runs = _runs([path], output)
     if len(runs) > 1:
-        names = text.printable(", ".join(str(run.kubernetes) for run in runs))
+        names = ", ".join(str(run.kubernetes) for run in runs)
         raise HarnessError(f"{path} holds several runs: {names}; name the folder of one")
     return runs[0]
 

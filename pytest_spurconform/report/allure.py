@@ -112,7 +112,7 @@ def attachments(result: Result) -> Iterator[tuple[str, str, Any]]:
     evidence = result.evidence
     if evidence.timeline:
         yield "timeline", timeline.draw(evidence.timeline, list(evidence.logs)), AttachmentType.SVG
-        yield "timeline as text", text.timeline(result), AttachmentType.TEXT
+        yield "timeline as text", text.moments(evidence.timeline), AttachmentType.TEXT
     for component, log in evidence.logs.items():
         yield f"log of {component}", log, AttachmentType.TEXT
     if evidence.objects:

@@ -23,7 +23,7 @@ def render(results: list[Result]) -> dict[str, str]:
             timelines[result.id] = evidence.model_dump(include={"started", "timeline"})
         if result.went_wrong and (evidence.logs or evidence.timeline):
             home = _home(result)
-            files[f"{home}/timeline.txt"] = text.timeline(result)
+            files[f"{home}/timeline.txt"] = text.moments(evidence.timeline)
             files[f"{home}/objects.yaml"] = text.as_yaml(evidence.objects)
             for component, log in evidence.logs.items():
                 files[f"{home}/{safe_name(component)}.log"] = log

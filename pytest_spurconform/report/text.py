@@ -83,10 +83,6 @@ def tally(results: list[Result]) -> str:
     return ", ".join(parts)
 
 
-def timeline(result: Result) -> str:
-    return moments(result.evidence.timeline)
-
-
 def moments(timeline: list[Moment]) -> str:
     return "".join(f"{at.seconds:8.3f}  {at.lane:<11} {at.text}\n" for at in timeline)
 

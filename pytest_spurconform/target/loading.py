@@ -150,9 +150,8 @@ class TargetLoader:
                         f"{name} needs the component {needed!r}; `{needed}: {{from: reference}}` lends one"
                     )
         ids = list(raw.get("knownFailures", {}))
-        if (
-            CUSTOM in raw["profiles"]
-        ):  # its requirements are in the user's files, which have not been read yet
+        if CUSTOM in raw["profiles"]:
+            # Its requirements are in the user's files, which have not been read yet.
             prefixes = {profile.prefix for profile in self._profiles.values()}
             ids = [id for id in ids if id.rpartition("-")[0] in prefixes]
         _require_known("requirement", ids, self._requirement_ids() if ids else [])

@@ -22,7 +22,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--from", dest="project", type=Path, metavar="DIR", help="the root of an operator's project"
     )
     source.add_argument("--preset", help=f"one of {', '.join(registry.target_loader().presets)}")
-    parser.add_argument("file", nargs="?", type=Path, default=Path("target.yaml"))
+    parser.add_argument(
+        "file",
+        nargs="?",
+        type=Path,
+        default=Path("target.yaml"),
+        help="where to write it (default: target.yaml)",
+    )
     options.declare(parser.add_argument, "var")
 
 

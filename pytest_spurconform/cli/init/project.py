@@ -30,7 +30,7 @@ class Install:
 
     @property
     def is_chart(self) -> bool:
-        return (self.path / "Chart.yaml").is_file()
+        return _is_chart(self.path)
 
     @property
     def workloads(self) -> list[Json]:
@@ -158,7 +158,11 @@ def _crds(objects: list[Json]) -> list[Json]:
     return [obj for obj in objects if obj["kind"] == manifests.CRD and "names" in obj.get("spec", {})]
 
 
+def _is_chart(path: Path) -> bool:
+    return (path / "Chart.yaml").is_file()
+
+
 def _render(path: Path) -> list[Json]:
-    if (path / "Chart.yaml").is_file():
+    if _is_chart(path):
         return charts.render(path, ComponentSpec(), "operator", ServedApis(f"v{Options().version}.0"))
     return manifests.read([path])
