@@ -118,7 +118,7 @@ class _Runner:
 class _Checker:
     def __init__(self, run: RunConfig) -> None:
         self._only_mutant = run.options.mutant
-        self._is_whole = not run.only
+        self._is_whole = not (run.only or run.options.shard)
         self._requirements = [one for one in run.catalogue.values() if run.is_selected(one)]
         self._checks: list[Check] = []
         self._passed: list[Result] = []
