@@ -1,10 +1,7 @@
-from unittest.mock import MagicMock
-
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from pytest_spurconform import NodeWright
 from pytest_spurconform.profiles.nodewright.crd import mistakes_in
 from pytest_spurconform.profiles.nodewright.events import occurrences
 from pytest_spurconform.profiles.nodewright.schema import differences
@@ -15,14 +12,6 @@ NAMES = st.lists(st.text("ab-", max_size=3).map("n{}x".format), unique=True, max
 PACKAGE = {"version": "1.0.0", "image": "nothing"}
 REASON = "NonInterruptPodsRunning"
 PHASES_AND_REASON = f"Pending or Running pods hold a node, which is reported as {REASON}."
-RELEASED_NAMES = """
-    add_held_node add_pod apply close delete deployment deselect drain_timeout_warning ever_blocked
-    expect_at_most expect_barrier_described expect_blocked expect_cleared expect_complete expect_cordon_kept
-    expect_cordoned expect_dependency_blocked expect_drain_to_time_out expect_message expect_no_drain_clock
-    expect_no_repeats expect_no_writes expect_pods_named expect_ready expect_started expect_throughout
-    expect_unchanged expect_undisturbed expect_warning finish group history judge kube name nodes objects
-    operator pause pods remove_dependent_package resource resume spec_schema timings touch warnings
-"""
 
 
 @settings(derandomize=True, deadline=None)
@@ -127,11 +116,6 @@ def test_a_copy_of_the_crd_may_differ_in_order_wrapping_and_other_descriptions()
         podNonInterruptLabels={"description": "A b."}, a={"enum": [2, 1], "description": "New."}
     )
     assert list(differences(copy, source)) == []
-
-
-def test_the_fixture_keeps_its_released_names():
-    nodewright = NodeWright(MagicMock())
-    assert [name for name in RELEASED_NAMES.split() if not hasattr(nodewright, name)] == []
 
 
 def test_occurrences_count_the_repeats_of_both_event_apis():

@@ -3,7 +3,7 @@
 import contextlib
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from datetime import UTC, datetime
 
 from pytest_spurconform._base import names
@@ -19,6 +19,25 @@ from pytest_spurconform.testing.judge import Judge
 
 _WRITES: tuple[Verb, ...] = ("create", "update", "patch")
 _OUTSIDER = "spurconform-outsider"
+
+
+@contextlib.contextmanager
+def renewing(renew: Callable[[], None], period: float) -> Iterator[None]:
+    """Calls `renew` in the background until the block ends. After one that fails, the next comes as usual."""
+    is_over = threading.Event()
+
+    def keep_renewing() -> None:
+        while not is_over.wait(period):
+            with contextlib.suppress(HarnessError):
+                renew()
+
+    renewer = threading.Thread(target=keep_renewing, daemon=True)
+    renewer.start()
+    try:
+        yield
+    finally:
+        is_over.set()
+        renewer.join()
 
 
 class Leadership:
@@ -131,7 +150,7 @@ class Leadership:
         """Stops the leader, and has an outsider hold and renew the Lease until the block ends."""
         with self.vacant():
             outsider = self._give_to_outsider()
-        with self._renewing(outsider):
+        with self._held_by(outsider):
             yield
 
     @contextlib.contextmanager
@@ -144,8 +163,12 @@ class Leadership:
             outsider = self._give_to_outsider()
         finally:
             hold.drop()  # what it held is out of date
-        with self._renewing(outsider):
+        with self._held_by(outsider):
             yield
+
+    def renew(self) -> None:
+        """Renews the Lease for whoever holds it."""
+        self._write({})
 
     def _give_to_outsider(self) -> str:
         outsider = names.fresh(_OUTSIDER)
@@ -157,21 +180,12 @@ class Leadership:
         return outsider
 
     @contextlib.contextmanager
-    def _renewing(self, outsider: str) -> Iterator[None]:
-        over = threading.Event()
-
-        def renew() -> None:  # for electors that go by their own duration and not by the Lease's
-            while not over.wait(self._seconds / 5 or 1):
-                with contextlib.suppress(HarnessError):
-                    self._write({})
-
-        renewer = threading.Thread(target=renew, daemon=True)
-        renewer.start()
+    def _held_by(self, outsider: str) -> Iterator[None]:
         try:
-            yield
+            # For electors that go by their own duration and not by the Lease's.
+            with renewing(self.renew, self._seconds / 5 or 1):
+                yield
         finally:
-            over.set()
-            renewer.join()
             if self.holder == outsider:
                 self._write({"holderIdentity": "", "leaseDurationSeconds": 1})
 

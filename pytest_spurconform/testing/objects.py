@@ -15,6 +15,10 @@ from pytest_spurconform.testing.judge import Judge
 _MOST_IN_A_SNAPSHOT = 50
 
 
+def title_of(obj: Json) -> str:
+    return f"{obj['kind']} {name_of(obj)}"
+
+
 class Objects:
     def __init__(self, deployment: Deployment, judge: Judge, cleanup: Cleanup) -> None:
         self.watches = deployment.monitor.watches
@@ -67,7 +71,7 @@ class Objects:
     def adopt(self, obj: Json) -> Json:
         """Has an object removed when the test ends."""
         self._made.append(obj)
-        self._judge.note("test", "change", f"creates {obj['kind']} {name_of(obj)}")
+        self._judge.note("test", "change", f"creates {title_of(obj)}")
         return obj
 
     def at_end(self, undo: Callable[[], object]) -> None:

@@ -1,0 +1,1 @@
+FINALIZERS = "https://kubernetes.io/docs/concepts/overview/working-with-objects/finalizers/"

@@ -2,8 +2,9 @@
 
 from pytest_spurconform import Operator, requirement
 
+from . import FINALIZERS
+
 CONCURRENCY = "https://kubernetes.io/docs/reference/using-api/api-concepts/#updates-to-existing-resources"
-FINALIZERS = "https://kubernetes.io/docs/concepts/overview/working-with-objects/finalizers/"
 NO_UPDATE = "the operator sends no update that can conflict"
 NO_CALL = "no two clean runs had a request in common"
 

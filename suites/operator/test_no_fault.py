@@ -2,8 +2,9 @@
 
 from pytest_spurconform import Operator, requirement
 
+from . import FINALIZERS
+
 CONTROLLERS = "https://kubernetes.io/docs/concepts/architecture/controller/"
-FINALIZERS = "https://kubernetes.io/docs/concepts/overview/working-with-objects/finalizers/"
 RBAC = "https://kubernetes.io/docs/reference/access-authn-authz/rbac/"
 NODEWRIGHT = "NVIDIA/nodewright#582"
 

@@ -1,0 +1,1 @@
+FORGOTTEN_NODE = "ROCm/spur#809"

@@ -1,6 +1,6 @@
 from pytest_spurconform import Judge, Nodes, Spur, requirement
 
-FORGOTTEN_NODE = "ROCm/spur#809"
+from . import FORGOTTEN_NODE
 
 
 @requirement("SPUR-1", source=FORGOTTEN_NODE)

@@ -84,9 +84,8 @@ def test_peers_are_the_pods_dns_names(spur: Spur, judge: Judge) -> None:
     wanted = [f"{pod['spec'].get('hostname')}.{pod['spec'].get('subdomain')}" for pod in pods]
     for pod in pods:
         peers = spur.pods.variable(pod, "SPUR_PEER_NODES") or ""
-        found = [
-            ".".join(peer.split(".")[:2]) for peer in peers.split(",")
-        ]  # the rest depends on the cluster
+        # The rest of a name depends on the cluster.
+        found = [".".join(peer.split(".")[:2]) for peer in peers.split(",")]
         judge.expect_that(f"the peers are {' and '.join(wanted)}", found == wanted, f"they are {peers!r}")
 
 

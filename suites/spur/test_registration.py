@@ -4,7 +4,8 @@ import pytest
 
 from pytest_spurconform import Judge, Nodes, Spur, requirement
 
-FORGOTTEN_NODE = "ROCm/spur#809"
+from . import FORGOTTEN_NODE
+
 NODE_WATCHER = "https://github.com/ROCm/spur/blob/4cc3da8/crates/spur-k8s/src/node_watcher.rs"
 
 

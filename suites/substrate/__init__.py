@@ -1,0 +1,1 @@
+EARLY_READY = "agent-substrate/substrate#3414"

@@ -1,6 +1,6 @@
 from pytest_spurconform import Judge, Rollout, Substrate, requirement
 
-EARLY_READY = "agent-substrate/substrate#3414"
+from . import EARLY_READY
 
 
 @requirement("SUB-1", source=EARLY_READY)

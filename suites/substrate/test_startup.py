@@ -1,6 +1,6 @@
 from pytest_spurconform import Substrate, requirement
 
-EARLY_READY = "agent-substrate/substrate#3414"
+from . import EARLY_READY
 
 
 @requirement("SUB-10", source=EARLY_READY, judges=["worker"], edition=2)

@@ -3,11 +3,11 @@
 import contextlib
 import json
 from dataclasses import dataclass
-from datetime import UTC, datetime
 
 from pytest_spurconform._base import names
 from pytest_spurconform._base.errors import HarnessError
 from pytest_spurconform._base.timings import Deadline
+from pytest_spurconform.cluster import pod_status
 from pytest_spurconform.deploy.replica import Replica
 from pytest_spurconform.kube.client import Json, condition, is_true, name_of
 from pytest_spurconform.profiles.kueue.lease import LeaseTerms
@@ -98,13 +98,12 @@ class Kueue:
 
     def finish(self, workload: Json) -> None:
         """As a job's integration does when the job fails before it has started."""
-        now = datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
         finished = {
             "type": "Finished",
             "status": "True",
             "reason": "Failed",
             "message": "",
-            "lastTransitionTime": now,
+            "lastTransitionTime": pod_status.now(),
         }
         earlier = (self._kube.refresh(workload) or {}).get("status", {}).get("conditions", [])
         self._kube.patch(workload, {"status": {"conditions": [*earlier, finished]}}, "status")

@@ -1,17 +1,15 @@
 """When Kueue's replicas take the Lease, as their own writes show it."""
 
 import contextlib
-import threading
 import time
 from collections.abc import Iterator
 from dataclasses import dataclass
-from datetime import UTC, datetime
 
 from pytest_spurconform._base.errors import HarnessError
 from pytest_spurconform.deploy.replica import Replica
 from pytest_spurconform.history.records import ApiCall, Stall
 from pytest_spurconform.history.stalls import stalled_seconds
-from pytest_spurconform.testing.leadership import Leadership
+from pytest_spurconform.testing.leadership import Leadership, renewing
 from pytest_spurconform.testing.trial import Trial
 
 _ROUNDING_SECONDS = 1  # client-go compares renewals by the second, and so may miss the last
@@ -38,22 +36,12 @@ class LeaseTerms:
     def kept_fresh(self) -> Iterator[None]:
         """Renews the Lease for its holder, so that it has a whole term left however slowly a new pod starts."""
         period = self._election.duration.seconds / _RENEWALS_A_TERM
-        is_over = threading.Event()
-
-        def keep_renewing() -> None:
-            while not is_over.wait(period):
-                with contextlib.suppress(HarnessError):  # only those that succeed are counted
-                    self._renew()
-
-        renewer = threading.Thread(target=keep_renewing, daemon=True)
-        renewer.start()
         self._is_kept_fresh = True
         try:
-            yield
+            with renewing(self._renew, period):
+                yield
         finally:
             self._is_kept_fresh = False
-            is_over.set()
-            renewer.join()
         self._renew()
 
     def wait_for_takeover(self) -> Replica:
@@ -126,9 +114,6 @@ class LeaseTerms:
         return [call for call in calls if call.lease_holder is not None]
 
     def _renew(self) -> None:
-        metadata = {"name": self._election.name, "namespace": self._election.namespace}
-        lease = {"apiVersion": "coordination.k8s.io/v1", "kind": "Lease", "metadata": metadata}
         began = time.monotonic()
-        now = datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%S.%fZ")
-        self._deployment.kube.patch(lease, {"spec": {"renewTime": now}})
+        self._election.renew()
         self._own_renewals.append(Renewal(began, time.monotonic()))

@@ -6,6 +6,7 @@ from pytest_spurconform._base.timings import Deadline
 from pytest_spurconform.deploy.replica import Replica
 from pytest_spurconform.faults.matching import EventMatch
 from pytest_spurconform.kube.client import ApiError, Json, Kube, name_of
+from pytest_spurconform.testing.objects import title_of
 from pytest_spurconform.testing.trial import Trial
 
 GROUP = "kueue.x-k8s.io"
@@ -35,9 +36,8 @@ class KueueObjects:
         self._judge = trial.judge
         self.versions = {kind: served_version(self._kube, kind) for kind in _PLURALS}
         self._made: list[Json] = []
-        self._news: dict[
-            str, tuple[float, EventMatch]
-        ] = {}  # by name: when it came or went, and what tells so
+        # By name: when the object came or went, and the watch event that tells so.
+        self._news: dict[str, tuple[float, EventMatch]] = {}
 
     def create(self, kind: str, spec: Json, name: str | None = None) -> Json:
         metadata = {"name": name or names.fresh(kind.lower())}
@@ -56,19 +56,19 @@ class KueueObjects:
                 refusals.append(error)
                 return None
 
-        what = f"{obj['kind']} {name_of(obj)} to be accepted"
+        what = f"{title_of(obj)} to be accepted"
         made = self._judge.wait_for(what, create, self._judge.timings["startup"], lambda: refusals[-1])
         self._made.append(made)
         is_namesake = name_of(made) in self._news
-        self._note(made, {"version": made["metadata"]["resourceVersion"]} if is_namesake else {})
+        self._remember_news(made, {"version": made["metadata"]["resourceVersion"]} if is_namesake else {})
         return made
 
     def delete(self, obj: Json) -> None:
         """Drops its finalizers too, as whoever replaces a flavor that is in use must."""
         self._kube.delete(obj, force=True)
-        self._judge.note("test", "change", f"deletes {obj['kind']} {name_of(obj)}")
+        self._judge.note("test", "change", f"deletes {title_of(obj)}")
         self._judge.wait_for(f"{name_of(obj)} to be gone", lambda: not self._kube.refresh(obj))
-        self._note(obj, {"event": "DELETED"})
+        self._remember_news(obj, {"event": "DELETED"})
 
     def wait_until_sent(self, replica: Replica, obj: Json) -> None:
         """Until the replica has been told that `obj` was made or, if that came later, deleted."""
@@ -99,5 +99,5 @@ class KueueObjects:
             "Kueue's objects to be gone", lambda: not any(map(self._kube.refresh, made)), within
         )
 
-    def _note(self, obj: Json, telling: EventMatch) -> None:
+    def _remember_news(self, obj: Json, telling: EventMatch) -> None:
         self._news[name_of(obj)] = (self._trial.deployment.now(), telling)

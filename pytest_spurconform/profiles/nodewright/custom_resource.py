@@ -40,6 +40,9 @@ class CustomResource:
         statuses: dict[str, str] = status.get("nodeStatus") or {}
         return statuses.get(node)
 
+    def describe(self, *nodes: str) -> str:
+        return ", ".join(f"{node} reads {self.status_of(node) or 'nothing'}" for node in nodes)
+
     def create(self, spec: Json) -> Json:
         identity = {"apiVersion": self.type.api_version, "kind": self.type.kind}
         self._created = self._trial.objects.create(identity | {"metadata": {"name": self.name}, "spec": spec})

@@ -150,7 +150,7 @@ class NodeWright(Forwarding):
     def pause(self) -> None:
         """Pauses the resource, and expects the operator to say so."""
         self._annotate({f"{self.custom_resource.group}/pause": "true"}, "pauses")
-        self.progress.expect_paused()
+        self.progress.expect_status("paused")
 
     def resume(self) -> None:
         self._annotate({f"{self.custom_resource.group}/pause": None}, "resumes")

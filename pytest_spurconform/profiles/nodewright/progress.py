@@ -9,6 +9,7 @@ from pytest_spurconform.profiles.nodewright.activity import Activity
 from pytest_spurconform.profiles.nodewright.custom_resource import CustomResource
 from pytest_spurconform.profiles.nodewright.stages import Stages
 from pytest_spurconform.profiles.nodewright.workloads import Workloads, namespaced_name
+from pytest_spurconform.testing.objects import title_of
 
 _BY_NODE = ("nodeStatus", "nodeState", "nodePriority", "nodeBootIds")
 
@@ -54,7 +55,7 @@ class Progress:
                 f"{owner.name} to complete on {node}",
                 lambda: owner.status_of(node) == "complete",
                 self._judge.timings["rollout"],
-                lambda: f"{node} reads {owner.status_of(node) or 'nothing'}",
+                lambda: owner.describe(node),
             )
 
     def expect_cordoned(self, *nodes: str) -> None:
@@ -64,7 +65,7 @@ class Progress:
         self._judge.expect(
             f"{' and '.join(nodes)} cordoned, with {self._resource.key('cordon')}",
             lambda: not missing(),
-            observed=lambda: f"never cordoned: {self._describe(*missing())}",
+            observed=lambda: f"never cordoned: {self._resource.describe(*missing())}",
         )
 
     def expect_cordon_kept(self, node: str) -> None:
@@ -89,7 +90,7 @@ class Progress:
         self._judge.expect(
             f"a stage starts on {' and '.join(nodes)}",
             lambda: not idle(),
-            observed=lambda: f"no stage started: {self._describe(*idle())}",
+            observed=lambda: f"no stage started: {self._resource.describe(*idle())}",
         )
 
     def expect_complete(self, node: str, *, give_up: Callable[[], object] = bool) -> None:
@@ -97,7 +98,7 @@ class Progress:
 
         def describe() -> str:
             cause = give_up()
-            return f"{self._describe(node)}; {cause}" if cause else self._describe(node)
+            return f"{self._resource.describe(node)}; {cause}" if cause else self._resource.describe(node)
 
         def is_schedulable() -> bool:
             latest = self._nodes.get(node)
@@ -140,9 +141,6 @@ class Progress:
             observed=lambda: f"it is still in {', '.join(traces())}",
         )
 
-    def expect_paused(self) -> None:
-        self.expect_status("paused")
-
     def expect_status(self, wanted: str) -> None:
         def status() -> object:
             return self._resource.latest.get("status", {}).get("status")
@@ -170,7 +168,7 @@ class Progress:
     def expect_drain_to_time_out(self, node: str, timeout: Deadline) -> None:
         def describe() -> str:
             clock = "has run" if self._has_drain_begun(node) else "has not run"
-            return f"{self._describe(node)}, and its clock {clock}"
+            return f"{self._resource.describe(node)}, and its clock {clock}"
 
         self._judge.expect(
             f"the drain of {node} starts its clock and then times out",
@@ -184,7 +182,7 @@ class Progress:
             for pod in self._workloads.on(node):
                 yield from self._removals(pod)
             for stage in self._stages.on(node):
-                yield f"{stage['kind']} {name_of(stage)} ran a stage on {node}"
+                yield f"{title_of(stage)} ran a stage on {node}"
 
     def _removals(self, pod: Json) -> Iterator[str]:
         calls = self._operator.api.calls(
@@ -209,6 +207,3 @@ class Progress:
     def _has_drain_begun(self, node: str) -> bool:
         key = self._resource.key("drainStart")
         return any(key in seen["metadata"].get("annotations", {}) for seen in self._nodes.versions(node))
-
-    def _describe(self, *nodes: str) -> str:
-        return ", ".join(f"{node} reads {self._resource.status_of(node) or 'nothing'}" for node in nodes)

@@ -8,6 +8,7 @@ from pytest_spurconform.kube.watch import Watch
 from pytest_spurconform.profiles.nodewright.activity import Activity
 from pytest_spurconform.profiles.nodewright.custom_resource import CustomResource
 from pytest_spurconform.profiles.nodewright.packages import VERSION
+from pytest_spurconform.testing.objects import title_of
 
 _STAGES = ("pods", "jobs")
 
@@ -64,7 +65,7 @@ class Stages:
             return self._judge.wait_for(
                 f"a stage of {' or '.join(packages)} on {node}",
                 lambda: next((package for package in packages if self.on(node, package)), None),
-                observed=lambda: f"{node} reads {self._resource.status_of(node) or 'nothing'}",
+                observed=lambda: self._resource.describe(node),
             )
 
     def wait_until_installed(self, node: str, package: str) -> None:
@@ -109,7 +110,7 @@ class Stages:
             return f"{watch} saw it go" if stage["metadata"]["uid"] in deleted else None
 
         self._kube.delete(stage, grace=0)
-        self._judge.fault(f"{_title(stage)} is removed before it ends", proof)
+        self._judge.fault(f"{title_of(stage)} is removed before it ends", proof)
 
     def lag_behind(self) -> Rule:
         """Stalls the operator's watches of Pods and Jobs at their next event."""
@@ -131,7 +132,7 @@ class Stages:
 
     def expect_none(self, node: str, meanwhile: str, package: str | None = None) -> None:
         def first() -> str | None:
-            return next((f"{_title(stage)} ran a stage" for stage in self.on(node, package)), None)
+            return next((f"{title_of(stage)} ran a stage" for stage in self.on(node, package)), None)
 
         self._activity.expect_throughout(
             f"no stage of {package or 'any package'} on {node} {meanwhile}", first
@@ -140,7 +141,7 @@ class Stages:
     def expect_only_one(self, node: str, lag: Rule) -> None:
         def excess() -> str | None:
             made = self.on(node)
-            return f"{len(made)} were made: {', '.join(map(_title, made))}" if len(made) > 1 else None
+            return f"{len(made)} were made: {', '.join(map(title_of, made))}" if len(made) > 1 else None
 
         if self._operator.api.watches(resource=_STAGES):  # a build with no such watch has no cache to lag
             lag.wait_until_fired()
@@ -166,7 +167,3 @@ class Stages:
 def _job_of(pod: Json) -> str | None:
     owners = pod["metadata"].get("ownerReferences", [])
     return next((owner["name"] for owner in owners if owner["kind"] == "Job"), None)
-
-
-def _title(stage: Json) -> str:
-    return f"{stage['kind']} {name_of(stage)}"

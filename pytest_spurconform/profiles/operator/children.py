@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator
 from pytest_spurconform.history.records import ApiCall, Json, Observed
 from pytest_spurconform.oracles import end_state, family, objects
 from pytest_spurconform.profiles.operator import working
+from pytest_spurconform.profiles.operator.causes import with_usual_cause
 from pytest_spurconform.profiles.operator.instances import Instances
 from pytest_spurconform.profiles.operator.runs import Runs
 from pytest_spurconform.profiles.operator.stories import LIFE
@@ -50,7 +51,7 @@ class Children:
 
     def expect_untouched(self, *, usually: str) -> None:
         """A child outside the samples' namespaces may be shared, so it must only stay."""
-        homes = {obj["metadata"].get("namespace") for obj in self._samples.subjects} - {None}
+        homes = self._samples.homes
 
         def harm(child: Observed, path: objects.Path) -> str | None:
             if not path:
@@ -61,7 +62,7 @@ class Children:
         self._expect_no("the first samples' children are left alone", harm, usually)
 
     def expect_the_like_in(self, namespace: str) -> None:
-        homes = {obj["metadata"].get("namespace") for obj in self._samples.subjects} - {None}
+        homes = self._samples.homes
         wanted = {child.kind for child in self._lasting if child.object["metadata"].get("namespace") in homes}
 
         def lacking() -> list[str]:
@@ -89,7 +90,7 @@ class Children:
             "no child is left",
             lambda: not left(),
             self._judge.timings["settle"],
-            lambda: f"still there: {', '.join(left())}\nThe usual cause: {usually}",
+            lambda: with_usual_cause(f"still there: {', '.join(left())}", usually),
         )
 
     def expect_each_back_after_deletion(self, *, usually: str) -> None:
@@ -113,7 +114,7 @@ class Children:
             writes = [call for call in self._history.of(ApiCall, self._since) if is_write(call)]
             done = [call for call in writes if call.has_succeeded and not call.changed_nothing]
             found = [call.subject for call in done if call.resource not in own]
-            return f"it went on to {found[0]}\nThe usual cause: {usually}" if found else None
+            return with_usual_cause(f"it went on to {found[0]}", usually) if found else None
 
         self._judge.expect_never("the operator starts nothing", work, self._judge.timings["quiet"])
 
@@ -128,7 +129,7 @@ class Children:
             "things end as they do with no pause",
             lambda: not differences(),
             self._judge.timings["settle"],
-            lambda: "\n".join([*differences(), f"The usual cause: {usually}"]),
+            lambda: with_usual_cause("\n".join(differences()), usually),
         )
 
     def _expect_no(
@@ -139,7 +140,7 @@ class Children:
                 self._history, self._since, self._lasting, self._samples.restless
             ):
                 if found := harm(child, path):
-                    return f"{family.title(child)} {found}\nThe usual cause: {usually}"
+                    return with_usual_cause(f"{family.title(child)} {found}", usually)
             return None
 
         self._judge.expect_never(what, violation, self._judge.timings["quiet"])
@@ -151,7 +152,7 @@ class Children:
         self._judge.expect(
             f"{family.title(child)} is made again",
             lambda: any(one.kind == child.kind for one in family.made_by_components(self._history, began)),
-            observed=lambda: f"it stays away\nThe usual cause: {usually}",
+            observed=lambda: with_usual_cause("it stays away", usually),
         )
         self._rest()
 
@@ -164,7 +165,7 @@ class Children:
         self._judge.expect(
             f"{field} is put back",
             lambda: (self._kube.refresh(child.object) or {}).get(section, {}).get(key) == right,
-            observed=lambda: f"it stays as someone else left it\nThe usual cause: {usually}",
+            observed=lambda: with_usual_cause("it stays as someone else left it", usually),
         )
         self._rest()
 

@@ -12,6 +12,7 @@ from pytest_spurconform.deploy.manifests import pod_spec_of
 from pytest_spurconform.history.records import ApiCall
 from pytest_spurconform.oracles import permissions
 from pytest_spurconform.profiles.operator import grants, working
+from pytest_spurconform.profiles.operator.causes import with_usual_cause
 from pytest_spurconform.profiles.operator.children import Children
 from pytest_spurconform.profiles.operator.faults import Faults, acting_components
 from pytest_spurconform.profiles.operator.instances import Instances
@@ -21,6 +22,7 @@ from pytest_spurconform.profiles.restarts import expect_no_restart
 from pytest_spurconform.sweep import locks
 from pytest_spurconform.sweep.clean_run import is_write
 from pytest_spurconform.target.schema import ProfileSpec
+from pytest_spurconform.testing.objects import title_of
 from pytest_spurconform.testing.requirement import NotApplicable
 
 # Puts the build of that target file in this one's place. It gives its spec, and a way to upgrade it.
@@ -58,7 +60,7 @@ class Operator:
 
     def create_namesakes_of(self, samples: Instances) -> tuple[Instances, str]:
         """Returns them with their namespace."""
-        if not any("namespace" in obj["metadata"] for obj in samples.subjects):
+        if not samples.homes:
             raise NotApplicable("the samples' kinds have no namespace")
         if samples.watched_namespaces:
             raise NotApplicable(f"the operator watches only {', '.join(samples.watched_namespaces)}")
@@ -93,14 +95,14 @@ class Operator:
     def delete_dependencies_first(self, samples: Instances) -> None:
         """Then the samples go, with their namespace if it is theirs alone."""
         trial = samples.trial
-        homes = {obj["metadata"].get("namespace") for obj in samples.subjects}
+        homes = samples.homes
         namespaces = [obj for obj in trial.objects.made if obj["kind"] == "Namespace"]
         doomed = [*samples.dependencies, *(obj for obj in namespaces if obj["metadata"]["name"] in homes)]
         if not doomed:
             raise NotApplicable("the samples depend on nothing, and have no namespace to themselves")
         for obj in doomed:
             trial.deployment.kube.delete(obj)
-        titles = ", ".join(f"{obj['kind']} {obj['metadata']['name']}" for obj in doomed)
+        titles = ", ".join(map(title_of, doomed))
         trial.judge.fault(
             "what the samples depend on goes first", f"the API server accepted the deletion of {titles}"
         )
@@ -112,7 +114,7 @@ class Operator:
 
         def refusals() -> str | None:
             found = permissions.missing(trial.history)
-            return "\n".join([*found, f"The usual cause: {usually}"]) if found else None
+            return with_usual_cause("\n".join(found), usually) if found else None
 
         for name, component in trial.deployment.components.items():
             if unused := permissions.unused(trial.history, name, grants.rules_of(component)):
@@ -190,12 +192,9 @@ class Operator:
 
     def _expect_unready(self, component: Component, window: Deadline, usually: str) -> None:
         def violation() -> str | None:
-            is_ready = any(replica.is_ready for replica in component.replicas)
-            return (
-                f"it is ready, and no list has been answered\nThe usual cause: {usually}"
-                if is_ready
-                else None
-            )
+            if any(replica.is_ready for replica in component.replicas):
+                return with_usual_cause("it is ready, and no list has been answered", usually)
+            return None
 
         self._runs.trial.judge.expect_never(f"{component.name} is not ready", violation, window)
 

@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from pytest_spurconform._base.errors import HarnessError, Nonconformance
 from pytest_spurconform.history.records import ApiCall
 from pytest_spurconform.oracles.symptom import Kind, Symptom
+from pytest_spurconform.profiles.operator.causes import with_usual_cause
 from pytest_spurconform.profiles.operator.runs import NEED_A_FOLLOWER, Runs
 from pytest_spurconform.profiles.operator.stories import DELETION, LIFE, SECOND_LIFE, Story
 from pytest_spurconform.sweep import plans
@@ -62,15 +63,10 @@ class Faults:
 
     def before_the_deletion(self, fault: Fault) -> Iterator[Place]:
         """For a fault that waits for a Lease to expire, which is slow."""
-        life = self._runs.clean_run(LIFE)
-        for component in filter(life.has_lease, acting_components(life)):
-            self._runs.clean_run(DELETION)
-            yield Place(DELETION, plans.make(self._baseline(DELETION).scenario, component, fault, step=""))
+        return self._before(DELETION, fault)
 
     def before_the_creation(self, fault: Fault) -> Iterator[Place]:
-        life = self._runs.clean_run(LIFE)
-        for component in filter(life.has_lease, acting_components(life)):
-            yield Place(LIFE, plans.make(self._baseline(LIFE).scenario, component, fault, step=""))
+        return self._before(LIFE, fault)
 
     def stale_views(self) -> Iterator[Place]:
         acting = acting_components(self._runs.clean_run(LIFE))
@@ -133,6 +129,13 @@ class Faults:
         assert baseline
         return baseline
 
+    def _before(self, story: Story, fault: Fault) -> Iterator[Place]:
+        """At the story's start, once for each component that acts and has a Lease."""
+        life = self._runs.clean_run(LIFE)
+        for component in filter(life.has_lease, acting_components(life)):
+            self._runs.clean_run(story)
+            yield Place(story, plans.make(self._baseline(story).scenario, component, fault, step=""))
+
     def _places(self, story: Story) -> Iterator[Place]:
         run = self._runs.clean_run(story)
         baseline = self._baseline(story)
@@ -158,13 +161,14 @@ class Faults:
         judge = self._runs.trial.judge
         for remark in remarks:
             judge.remark(remark)
-        lines = []
+        observed = ""
         if finding:
             is_a_step = finding.symptoms[0].kind == "step"
             texts = [symptom.text for symptom in finding.symptoms[:_MOST_SYMPTOMS_SHOWN]]
             lines = [f"it waited in vain until {finding.expected}", finding.observed] if is_a_step else texts
-            lines += [f"The samples: {self._runs.instances()}", f"The usual cause: {usually}"]
-        judge.expect_that(what, not finding, "\n".join(lines))
+            lines.append(f"The samples: {self._runs.instances()}")
+            observed = with_usual_cause("\n".join(lines), usually)
+        judge.expect_that(what, not finding, observed)
 
 
 def _remarks(place: Place, entry: Entry) -> Iterator[str]:

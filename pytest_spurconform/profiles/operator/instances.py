@@ -12,6 +12,7 @@ from pytest_spurconform.history.records import ApiCall, Observed
 from pytest_spurconform.kube.client import ApiError, Json, name_of
 from pytest_spurconform.oracles import family, rest
 from pytest_spurconform.profiles.operator import readiness, working
+from pytest_spurconform.profiles.operator.causes import with_usual_cause
 from pytest_spurconform.profiles.operator.samples import (
     Edit,
     Identity,
@@ -22,6 +23,7 @@ from pytest_spurconform.profiles.operator.samples import (
 )
 from pytest_spurconform.sweep.clean_run import is_write
 from pytest_spurconform.target.schema import ProfileSpec
+from pytest_spurconform.testing.objects import title_of
 from pytest_spurconform.testing.trial import Trial
 
 _READY = "the samples are acted on and ready"
@@ -58,7 +60,7 @@ class Instances:
         self._changed_at = 0.0
 
     def __str__(self) -> str:
-        return ", ".join(map(_title, filter(self._is_subject, self._files.objects)))
+        return ", ".join(map(title_of, filter(self._is_subject, self._files.objects)))
 
     @property
     def subjects(self) -> list[Json]:
@@ -67,6 +69,11 @@ class Instances:
     @property
     def dependencies(self) -> list[Json]:
         return [obj for obj in self._live.values() if not self._is_subject(obj)]
+
+    @property
+    def homes(self) -> set[str]:
+        """The namespaces of the subjects."""
+        return {obj["metadata"]["namespace"] for obj in self.subjects if "namespace" in obj["metadata"]}
 
     @property
     def watched_namespaces(self) -> list[str]:
@@ -100,7 +107,7 @@ class Instances:
     def set_pause(self, pause: str, *, is_on: bool) -> None:
         self._changed_at = self.trial.deployment.now()
         for obj in self.subjects:
-            with self._explaining_refusal(f"the target's `pause` of {_title(obj)}"):
+            with self._explaining_refusal(f"the target's `pause` of {title_of(obj)}"):
                 self._patch(obj, pause_patch(pause, is_on=is_on))
 
     def delete(self) -> None:
@@ -127,7 +134,7 @@ class Instances:
             _GONE,
             lambda: not self._left(),
             self.trial.judge.timings["settle"],
-            lambda: f"{self._describe_left()}\nThe usual cause: {usually}",
+            lambda: with_usual_cause(self._describe_left(), usually),
         )
 
     def wait_until_children_rest(self) -> None:
@@ -141,7 +148,7 @@ class Instances:
 
     def _apply(self, obj: Json, role: str) -> None:
         key = identity(obj)
-        with self._explaining_refusal(f"{role} {_title(obj)}"):
+        with self._explaining_refusal(f"{role} {title_of(obj)}"):
             if key in self._applied:
                 self._update(key, obj)
             elif obj["kind"] == "Namespace":
@@ -165,7 +172,7 @@ class Instances:
         try:
             resource = self._kube.resource(obj["apiVersion"], obj["kind"])
         except HarnessError as error:
-            raise BadSample(f"the sample {_title(obj)} cannot be made: {error}") from error
+            raise BadSample(f"the sample {title_of(obj)} cannot be made: {error}") from error
         if self._namespace and not resource.namespaced:
             return
         placed = self._installation.labelled(copy.deepcopy(obj))
@@ -254,7 +261,7 @@ class Instances:
             lack = readiness.lack(now, ready) if now else "it is gone"
             if lack:
                 asked = f" (the target's `ready` is {ready})" if ready else ""
-                found.append(f"{_title(obj)} is not ready: {lack}{asked}")
+                found.append(f"{title_of(obj)} is not ready: {lack}{asked}")
         return found
 
     def _awaited(self) -> list[tuple[Json, str | None]]:
@@ -271,7 +278,7 @@ class Instances:
         stuck = []
         for obj in self._left():
             finalizers = ", ".join(obj["metadata"].get("finalizers", [])) or "no finalizer"
-            stuck.append(f"{_title(obj)} is still there, with {finalizers}")
+            stuck.append(f"{title_of(obj)} is still there, with {finalizers}")
         return "\n".join([*stuck, working.last_words(self.trial.deployment)])
 
     def _remove_children(self) -> None:
@@ -287,7 +294,3 @@ class Instances:
         self.trial.judge.wait_for(
             "the samples' children to be gone", are_gone, self.trial.judge.timings["cleanup"]
         )
-
-
-def _title(obj: Json) -> str:
-    return f"{obj['kind']} {name_of(obj)}"

@@ -2,6 +2,7 @@
 
 import contextlib
 from collections.abc import Callable, Iterator
+from typing import ClassVar
 
 from pytest_spurconform._base import names
 from pytest_spurconform._base.errors import HarnessError
@@ -26,7 +27,7 @@ _ROUNDS_TO_RECOVER = 2
 
 
 class Spur(Forwarding):
-    _moved = {  # noqa: RUF012
+    _moved: ClassVar = {
         **moved_to("client", "ask", "ask_agent", "wait_for_leader", "job"),
         **moved_to("jobs", "pods_ever", "expect_pod", "expect_completed", "output_of", "job_id_of"),
         **moved_to("jobs", "expect_deletion_leaves_nothing", "expect_no_job_under_way"),
@@ -247,15 +248,7 @@ class Spur(Forwarding):
         """Registers a node whose agent's port is closed."""
         node = names.fresh(_DEAD)
         host = self.operator.replica.ip
-        answer = self.client.ask(
-            "RegisterAgent",
-            hostname=node,
-            resources={"cpus": 4, "memory_mb": 8192},
-            version="spur-k8s-operator",
-            address=host,
-            port=_CLOSED_PORT,
-        )
-        answer.required()
+        answer = self.client.register(node, cpus=4, memory_mb=8192, address=host, port=_CLOSED_PORT)
         self.judge.fault(
             f"the agent of {node} is at {host}:{_CLOSED_PORT}, where nothing listens", str(answer)
         )

@@ -1,4 +1,4 @@
-"""The operator's heartbeats and registrations, as its proxy records them."""
+"""The operator's heartbeats, as its proxy records them."""
 
 from collections.abc import Callable
 

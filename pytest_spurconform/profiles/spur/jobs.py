@@ -8,6 +8,7 @@ from pytest_spurconform.cluster.runtime import JOB_COMMAND
 from pytest_spurconform.faults.rules import Rule
 from pytest_spurconform.kube.client import Json, name_of
 from pytest_spurconform.profiles.spur.wire import JobRecord, SpurClient
+from pytest_spurconform.testing.objects import title_of
 from pytest_spurconform.testing.trial import Trial
 
 API_VERSION = "spur.amd.com/v1alpha1"
@@ -167,7 +168,7 @@ class SpurJobs:
             found: list[Json] = []
             for resource in resources:
                 found += resource.list(spurjob["metadata"]["namespace"])
-            return [f"{obj['kind']} {name_of(obj)}" for obj in found]
+            return [title_of(obj) for obj in found]
 
         kube.delete(spurjob)
         self._judge.expect(

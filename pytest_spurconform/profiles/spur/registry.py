@@ -22,14 +22,7 @@ class NodeRegistry:
 
     def register(self, node: NodeRecord) -> None:
         """Sends what the operator would send for such a node."""
-        answer = self._client.ask(
-            "RegisterAgent",
-            hostname=node.name,
-            resources={"cpus": node.cpus, "memory_mb": node.memory_mb},
-            version="spur-k8s-operator",
-            **self.agent_address(),
-        )
-        answer.required()
+        self._client.register(node.name, cpus=node.cpus, memory_mb=node.memory_mb, **self.agent_address())
         self._judge.note("test", "change", f"registers {node.name} with {node.cpus} CPUs")
 
     def drain(self, node: str) -> None:

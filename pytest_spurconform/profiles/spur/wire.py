@@ -52,6 +52,15 @@ class SpurClient:
     def ask_agent(self, method: str, /, **fields: Any) -> Answer:
         return self._agent_client.call(self._operator.replica.address("grpc"), method, **fields)
 
+    def register(self, node: str, *, cpus: int, memory_mb: int, **address: object) -> Answer:
+        """Sends the RegisterAgent that the operator would, which must succeed."""
+        resources = {"cpus": cpus, "memory_mb": memory_mb}
+        answer = self.ask(
+            "RegisterAgent", hostname=node, resources=resources, version="spur-k8s-operator", **address
+        )
+        answer.required()
+        return answer
+
     def wait_for_leader(self) -> None:
         # Ping works with no leader; a heartbeat does not.
         self._controller.wait(
