@@ -1,3 +1,5 @@
+"""Which Nodes the reference scheduler lets a pod fit."""
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st

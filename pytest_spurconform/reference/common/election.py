@@ -7,9 +7,9 @@ import os
 import time
 import uuid
 from collections.abc import Callable, Coroutine
-from datetime import UTC, datetime
 
 from pytest_spurconform.reference.common.kube import ApiError, Json, Kube, Resource
+from pytest_spurconform.reference.common.objects import micro_time_now
 
 log = logging.getLogger(__name__)
 LEASES = Resource("coordination.k8s.io/v1", "leases")
@@ -96,7 +96,7 @@ class Election:
         return lease
 
     async def _write(self, lease: Json | None) -> Json | None:
-        now = datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%S.%fZ")
+        now = micro_time_now()
         spec = {"holderIdentity": self.identity, "leaseDurationSeconds": self._seconds, "renewTime": now}
         if lease is None:
             metadata = {"name": self._name, "namespace": self._kube.namespace}

@@ -1,9 +1,10 @@
 """/healthz and /readyz."""
 
-import asyncio
 from collections.abc import Callable
 
 from aiohttp import web
+
+from pytest_spurconform.reference.common import web_server
 
 
 async def serve_health(address: str, is_ready: Callable[[], object]) -> None:
@@ -12,11 +13,4 @@ async def serve_health(address: str, is_ready: Callable[[], object]) -> None:
             return web.Response(status=200 if is_ready() else 503)
         return web.Response(status=200 if request.path == "/healthz" else 404)
 
-    runner = web.ServerRunner(web.Server(answer, access_log=None), shutdown_timeout=0.1)
-    await runner.setup()
-    host, _, port = address.rpartition(":")
-    await web.TCPSite(runner, host, int(port)).start()
-    try:
-        await asyncio.Future()
-    finally:
-        await runner.cleanup()
+    await web_server.serve(address, answer)

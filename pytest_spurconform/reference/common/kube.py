@@ -4,7 +4,7 @@ import json
 import os
 import re
 import ssl
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
 from pathlib import Path
@@ -108,6 +108,10 @@ class Kube:
             version = {"resourceVersion": obj["metadata"]["resourceVersion"]}
             patch = patch | {"metadata": patch.get("metadata", {}) | version}
         return await self.request("PATCH", resource.path(*key_of(obj), subresource), patch)
+
+    async def set_finalizers(self, resource: Resource, obj: Json, finalizers: Sequence[str]) -> None:
+        """The patch replaces the whole list, so an object that is newer than `obj` gives 409."""
+        await self.patch(resource, obj, {"metadata": {"finalizers": finalizers}}, if_unchanged=True)
 
     async def delete(self, resource: Resource, obj: Json) -> None:
         await self._unless(404, "DELETE", resource.path(*key_of(obj)), {"propagationPolicy": "Background"})

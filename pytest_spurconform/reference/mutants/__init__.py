@@ -1,4 +1,4 @@
-"""Faults to seed into the reference, one module a profile. Each replaces a small, named policy."""
+"""Faults to seed into the reference, one module or package a profile. Each replaces a small, named policy."""
 
 import json
 import pkgutil

@@ -1,3 +1,5 @@
+"""Faults in Kueue's admission and its leader election."""
+
 import asyncio
 import copy
 import math

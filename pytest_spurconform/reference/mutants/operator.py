@@ -1,3 +1,5 @@
+"""Faults of the generic operator, roughly in the order of the requirements that catch them."""
+
 import asyncio
 import math
 import os
@@ -18,8 +20,8 @@ _ensure = Reconciler.ensure
 _finalize = Reconciler.finalize
 _list = Informer._list
 _on_child = Manager.on_child
-_pass = Manager.reconcile
-_reconcile = Reconciler.reconcile
+_reconcile_key = Manager.reconcile
+_reconcile_site = Reconciler.reconcile
 _status_of = Reconciler.status_of
 _update = Reconciler.update
 _wanted = children.wanted
@@ -48,12 +50,12 @@ async def _skip_the_pass(self: Manager, key: Key) -> None:
     pass
 
 
-ignores_edits = Mutant(
+never_updates_children = Mutant(
     "never-updates-children", "Makes children, and never changes one.", {"OP-1": "is of generation 1, not 2"}
 )
 
 
-@ignores_edits.replaces(Reconciler, "correct")
+@never_updates_children.replaces(Reconciler, "correct")
 async def _leave_it(self: Reconciler, resource: Resource, present: Json, wanted: Json) -> None:
     pass
 
@@ -76,7 +78,7 @@ posts_on_every_pass = Mutant(
 
 @posts_on_every_pass.replaces(Manager, "reconcile")
 async def _pass_and_post(self: Manager, key: Key) -> float | None:
-    await _pass(self, key)
+    await _reconcile_key(self, key)
     if key not in self.sites.objects:
         return None
     await _post_event(self.reconciler, self.sites.objects[key], "Normal", "Synced")
@@ -99,10 +101,10 @@ def _salted(site: Json) -> str:
 skips_first_list = Mutant(
     "skips-the-first-list", "Acts only on what changes after its start.", {"OP-5": _NOT_ACTED_ON}
 )
-skips_relists = Mutant(
+skips_later_lists = Mutant(
     "skips-later-lists", "Fills its cache after a 410, and acts on none of it.", {"OP-6": _NOT_ACTED_ON}
 )
-follower_drops = Mutant(
+follower_drops_sites = Mutant(
     "follower-drops-sites", "Forgets what it saw while it followed.", {"OP-7": _NOT_ACTED_ON}
 )
 
@@ -121,13 +123,13 @@ async def _first_list_is_silent(self: Informer) -> None:
     await (_list(self) if self.synced.is_set() else _list_silently(self))
 
 
-@skips_relists.replaces(Informer, "_list")
+@skips_later_lists.replaces(Informer, "_list")
 async def _later_lists_are_silent(self: Informer) -> None:
     await (_list_silently(self) if self.synced.is_set() else _list(self))
 
 
 @skips_first_list.replaces(Manager, "catch_up")
-@follower_drops.replaces(Manager, "catch_up")
+@follower_drops_sites.replaces(Manager, "catch_up")
 def _begin_with_nothing(self: Manager) -> None:
     pass
 
@@ -144,12 +146,12 @@ async def _lead_regardless(self: Manager, election: Election) -> None:
         await election.run(lambda: asyncio.sleep(math.inf))
 
 
-shares_entry = Mutant(
+entry_has_no_namespace = Mutant(
     "entry-has-no-namespace",
     "Namesakes share one entry, which the first to go removes.",
     {"OP-9": "is deleted"},
 )
-one_per_name = Mutant(
+one_site_a_name = Mutant(
     "one-site-a-name", "Takes a namesake for the Site that it knows.", {"OP-9": "namesakes have none"}
 )
 deletes_by_name = Mutant(
@@ -159,7 +161,7 @@ deletes_by_name = Mutant(
 )
 
 
-@shares_entry.replaces(children, "wanted")
+@entry_has_no_namespace.replaces(children, "wanted")
 def _with_a_shared_entry(site: Json, home: str) -> list[Child]:
     *others, (resource, _) = _wanted(site, home)
     name = site["metadata"]["name"]
@@ -168,12 +170,12 @@ def _with_a_shared_entry(site: Json, home: str) -> list[Child]:
     return [*others, (resource, present)]
 
 
-@shares_entry.replaces(Manager, "on_child")
+@entry_has_no_namespace.replaces(Manager, "on_child")
 def _wake_all(self: Manager, child: Json) -> None:
     self.catch_up()
 
 
-@shares_entry.replaces(children, "is_of")
+@entry_has_no_namespace.replaces(children, "is_of")
 def _any_child(child: Json, site: Json) -> bool:
     return True
 
@@ -184,12 +186,12 @@ async def _remove_namesakes(self: Reconciler, site: Json) -> None:
         await self.kube.delete(resource, wanted)
 
 
-@one_per_name.replaces(Manager, "reconcile")
+@one_site_a_name.replaces(Manager, "reconcile")
 async def _the_first_of_that_name(self: Manager, key: Key) -> None:
-    await _pass(self, next((known for known in self.sites.objects if known[1] == key[1]), key))
+    await _reconcile_key(self, next((known for known in self.sites.objects if known[1] == key[1]), key))
 
 
-never_finalizes = Mutant(
+never_drops_finalizer = Mutant(
     "never-drops-the-finalizer",
     "Removes the children, and keeps the finalizer.",
     {"OP-10": "still there, with"},
@@ -199,20 +201,20 @@ leaves_children = Mutant(
 )
 
 
-@never_finalizes.replaces(Reconciler, "drop_finalizer")
+@never_drops_finalizer.replaces(Reconciler, "drop_finalizer")
 @leaves_children.replaces(Reconciler, "remove_children")
 async def _skip_it(self: Reconciler, site: Json) -> None:
     pass
 
 
-needs_theme = Mutant(
+finalizer_needs_theme = Mutant(
     "finalizer-needs-the-theme",
     "Cannot finalize a Site whose theme has gone.",
     {"OP-11": "still there, with"},
 )
 
 
-@needs_theme.replaces(Reconciler, "finalize")
+@finalizer_needs_theme.replaces(Reconciler, "finalize")
 async def _read_the_theme_first(self: Reconciler, site: Json) -> None:
     await self.kube.request("GET", CONFIG_MAPS.path(site["metadata"]["namespace"], "theme"))
     await _finalize(self, site)
@@ -243,28 +245,30 @@ def _with_degraded(self: Reconciler, site: Json) -> Json:
     return status
 
 
-finalizer_first = Mutant(
+finalizer_goes_first = Mutant(
     "finalizer-goes-first",
     "Drops the finalizer, and then removes the children.",
     {"OP-13": "more .* is left"},
 )
 
 
-@finalizer_first.replaces(Reconciler, "finalize")
+@finalizer_goes_first.replaces(Reconciler, "finalize")
 async def _in_the_wrong_order(self: Reconciler, site: Json) -> None:
     await self.drop_finalizer(site)
     await self.remove_children(site)
 
 
-overwrites = Mutant(
+overwrites_on_conflict = Mutant(
     "overwrites-on-conflict",
     "After a 409, sends its old copy with the new version.",
     {"OP-14": "edit of a Site is lost"},
 )
-alarms = Mutant("warns-of-conflicts", "Posts a Warning for a 409.", {"OP-21": "the Warning UpdateFailed"})
+warns_of_conflicts = Mutant(
+    "warns-of-conflicts", "Posts a Warning for a 409.", {"OP-21": "the Warning UpdateFailed"}
+)
 
 
-@overwrites.replaces(Reconciler, "update")
+@overwrites_on_conflict.replaces(Reconciler, "update")
 async def _force_it(self: Reconciler, site: Json) -> None:
     try:
         await _update(self, site)
@@ -274,7 +278,7 @@ async def _force_it(self: Reconciler, site: Json) -> None:
         await _update(self, site | {"metadata": site["metadata"] | version})
 
 
-@alarms.replaces(Reconciler, "update")
+@warns_of_conflicts.replaces(Reconciler, "update")
 async def _warn(self: Reconciler, site: Json) -> None:
     try:
         await _update(self, site)
@@ -286,7 +290,7 @@ async def _warn(self: Reconciler, site: Json) -> None:
 panics = Mutant(
     "panics-after-an-edit", "Recovers from a panic whenever it corrects a child.", {"OP-16": "panics"}
 )
-lacks_a_rule = Mutant(
+lacks_a_permission = Mutant(
     "lacks-a-permission",
     "Tries to make a Secret, which its role forbids.",
     {"OP-16": "may not create secrets"},
@@ -299,18 +303,18 @@ async def _panic_and_recover(self: Reconciler, resource: Resource, present: Json
     await self.kube.patch(resource, present, wanted)
 
 
-@lacks_a_rule.replaces(Reconciler, "correct")
+@lacks_a_permission.replaces(Reconciler, "correct")
 async def _also_make_a_secret(self: Reconciler, resource: Resource, present: Json, wanted: Json) -> None:
     await self.kube.patch(resource, present, wanted)
     await self.kube.create(Resource("v1", "secrets"), {"metadata": wanted["metadata"]})
 
 
-misses_changes = Mutant(
+misses_changed_children = Mutant(
     "misses-changed-children",
     "Looks at a child only when its Site changes.",
     {"OP-17": "stays as someone else"},
 )
-misses_deletions = Mutant(
+misses_deleted_children = Mutant(
     "misses-deleted-children", "Does not notice that a child has gone.", {"OP-17": "stays away"}
 )
 exits_to_repair = Mutant(
@@ -323,14 +327,14 @@ def _is_gone(manager: Manager, child: Json) -> bool:
     return all(obj["metadata"]["uid"] != child["metadata"]["uid"] for obj in cached)
 
 
-@misses_changes.replaces(Manager, "on_child")
+@misses_changed_children.replaces(Manager, "on_child")
 def _only_until_ready(self: Manager, child: Json) -> None:
     for key, site in self.sites.objects.items():
         if site.get("status", {}).get("observedGeneration") != site["metadata"]["generation"]:
             self.queue.add(key)
 
 
-@misses_deletions.replaces(Manager, "on_child")
+@misses_deleted_children.replaces(Manager, "on_child")
 def _unless_gone(self: Manager, child: Json) -> None:
     if not _is_gone(self, child):
         _on_child(self, child)
@@ -344,12 +348,12 @@ def _exit_if_gone(self: Manager, child: Json) -> None:
     _on_child(self, child)
 
 
-ready_at_once = Mutant(
+ready_before_its_lists = Mutant(
     "ready-before-its-lists", "Is ready as soon as it listens.", {"OP-18": "no list has been answered"}
 )
 
 
-@ready_at_once.replaces(Manager, "is_ready")
+@ready_before_its_lists.replaces(Manager, "is_ready")
 def _always(self: Manager) -> bool:
     return True
 
@@ -371,30 +375,31 @@ def _once_is_for_ever(self: Reconciler, site: Json) -> bool:
     return site["metadata"]["uid"] in _paused
 
 
-replaces_old_children = Mutant(
+replaces_older_children = Mutant(
     "replaces-older-children", "Makes anew what another build made.", {"OP-20": "is deleted"}
 )
-disowns_old_sites = Mutant(
+disowns_older_sites = Mutant(
     "disowns-older-sites", "Calls a Site that another build served unready.", {"OP-20": "Ready=False"}
 )
-_made_here: set[Key] = set()
+_own_children: set[tuple[Resource, Key]] = set()
+_own_sites: set[Key] = set()
 
 
-@replaces_old_children.replaces(Reconciler, "ensure")
+@replaces_older_children.replaces(Reconciler, "ensure")
 async def _replace_unless_ours(self: Reconciler, site: Json, resource: Resource, wanted: Json) -> None:
-    place = (resource.plural, "/".join(key_of(wanted)))
-    if place not in _made_here and self.cached(resource, wanted):
+    place = (resource, key_of(wanted))
+    if place not in _own_children and self.cached(resource, wanted):
         await self.kube.delete(resource, wanted)
-    _made_here.add(place)
+    _own_children.add(place)
     await _ensure(self, site, resource, wanted)
 
 
-@disowns_old_sites.replaces(Reconciler, "reconcile")
+@disowns_older_sites.replaces(Reconciler, "reconcile")
 async def _unless_it_came_first(self: Reconciler, site: Json) -> None:
     if "status" not in site:
-        _made_here.add(key_of(site))
-    if key_of(site) in _made_here or "deletionTimestamp" in site["metadata"]:
-        await _reconcile(self, site)
+        _own_sites.add(key_of(site))
+    if key_of(site) in _own_sites or "deletionTimestamp" in site["metadata"]:
+        await _reconcile_site(self, site)
     else:
         await self.kube.patch(
             SITES, site, {"status": {"conditions": [{"type": "Ready", "status": "False"}]}}, "status"

@@ -1,3 +1,5 @@
+"""Faults in how the scheduler keeps track of Nodes, and in what it makes of a NotFound."""
+
 import asyncio
 import os
 from typing import Any
@@ -17,8 +19,6 @@ _bind = Scheduler.bind
 _candidates = Scheduler.candidates
 _is_found = Scheduler.is_found
 _report_unschedulable = Scheduler.report_unschedulable
-_banned: set[tuple[str, str]] = set()
-_remembered_labels: dict[tuple[str, str], Json] = {}
 
 does_nothing = Mutant(
     "scheduler-does-nothing", "Starts and watches, but places no pod.", {}, does_nothing=True
@@ -60,6 +60,7 @@ ignores_label_changes = Mutant(
     "Keeps the labels that the Nodes had when it first bound a pod.",
     {"SCH-1": "probe-.*Unschedulable"},
 )
+_remembered_labels: dict[Key, Json] = {}
 
 
 # Not from a Node's first event: a test's Node gets its labels only with the second.
@@ -95,7 +96,7 @@ falls_back_to_deleted_nodes = Mutant(
     "Calls a pod Unschedulable, and then tries every Node that it has ever seen.",
     {"SCH-3": _ON_GHOST},
 )
-_ever_seen: dict[tuple[str, str], Json] = {}
+_ever_seen: dict[Key, Json] = {}
 
 
 @falls_back_to_deleted_nodes.replaces(Scheduler, "node_changed")
@@ -128,6 +129,7 @@ async def _hang(self: Informer, error: ApiError) -> None:
 bans_node_names = Mutant(
     "bans-node-names", "Never again uses the name of a Node that it saw go.", {"SCH-4": "Unschedulable"}
 )
+_banned: set[Key] = set()
 
 
 @bans_node_names.replaces(Scheduler, "node_changed")
@@ -179,7 +181,7 @@ shuns_after_not_found = Mutant(
     "Finishes with the pod that met a NotFound, but gives that Node no other.",
     dict.fromkeys(["SCH-5", "SCH-7"], "Unschedulable.* none"),
 )
-_last_pod_of: dict[tuple[str, str], str | None] = {}  # the one pod, if any, that a shunned Node may still get
+_last_pod_of: dict[Key, str | None] = {}  # the one pod, if any, that a shunned Node may still get
 
 
 @shuns_after_not_found.replaces(Scheduler, "after_refused_binding")

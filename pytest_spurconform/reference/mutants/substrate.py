@@ -1,3 +1,5 @@
+"""Faults of Substrate's worker and its registry."""
+
 import asyncio
 import functools
 import itertools

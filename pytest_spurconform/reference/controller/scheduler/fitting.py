@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from decimal import Decimal
 
 from pytest_spurconform.reference.common.kube import Json, quantity
+from pytest_spurconform.reference.common.objects import meets
 
 _CORDON = {"key": "node.kubernetes.io/unschedulable", "effect": "NoSchedule"}
 
@@ -39,17 +40,14 @@ def _selects(term: Json, node: Json) -> bool:
 
 
 def _holds(rule: Json, labels: Json) -> bool:
-    value = labels.get(rule["key"])
-    operator = rule["operator"]
-    values = rule.get("values", [])
-    if operator in ("Gt", "Lt"):
-        try:
-            excess = int(value or "") - int(values[0])
-        except ValueError:
-            return False
-        return excess > 0 if operator == "Gt" else excess < 0
-    is_there = value in values if operator in ("In", "NotIn") else value is not None
-    return is_there == (operator in ("In", "Exists"))
+    """A node selector can also compare numbers."""
+    if rule["operator"] not in ("Gt", "Lt"):
+        return meets(labels, rule)
+    try:
+        excess = int(labels.get(rule["key"], "")) - int(rule["values"][0])
+    except ValueError:
+        return False
+    return excess > 0 if rule["operator"] == "Gt" else excess < 0
 
 
 def _tolerates(pod: Json, taint: Json) -> bool:

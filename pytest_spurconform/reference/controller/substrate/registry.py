@@ -9,6 +9,7 @@ from google.protobuf.json_format import MessageToDict
 
 from pytest_spurconform.reference.common.informer import Informer
 from pytest_spurconform.reference.common.kube import PODS, Json, Kube
+from pytest_spurconform.reference.common.objects import is_true
 from pytest_spurconform.reference.common.rpc import Refusal
 
 _CLASSES = ("gvisor", "microvm")
@@ -27,8 +28,7 @@ class Registration:
 def state_of(pod: Json) -> str:
     if "deletionTimestamp" in pod["metadata"]:
         return "WORKER_STATE_DRAINING"
-    conditions = {one["type"]: one["status"] for one in pod["status"].get("conditions", [])}
-    return "WORKER_STATE_ACTIVE" if conditions.get("Ready") == "True" else "WORKER_STATE_UNAVAILABLE"
+    return "WORKER_STATE_ACTIVE" if is_true(pod, "Ready") else "WORKER_STATE_UNAVAILABLE"
 
 
 def next_epoch(known: Registration) -> int:

@@ -2,11 +2,11 @@
 
 from collections import Counter
 from collections.abc import Awaitable, Callable
-from datetime import UTC, datetime
 
 from pytest_spurconform.reference.common.election import Election
 from pytest_spurconform.reference.common.informer import Informer, Key
 from pytest_spurconform.reference.common.kube import NODES, PODS, Json, Kube, Resource, key_of
+from pytest_spurconform.reference.common.objects import has_ended, time_now
 from pytest_spurconform.reference.common.work_queue import WorkQueue
 from pytest_spurconform.reference.operator.kueue.placement import (
     Flavor,
@@ -110,7 +110,8 @@ class Manager:
             if topology := assignment.get("topologyAssignment"):
                 selector = f"{GROUP}/podset={assignment['name']}"
                 pods = await self._kube.list(PODS, key[0], labelSelector=selector)
-                await self._fill(topology, [pod for pod in pods if _owner(pod) == key and _is_live(pod)])
+                live = [pod for pod in pods if _owner(pod) == key and not has_ended(pod)]
+                await self._fill(topology, live)
 
     async def _fill(self, topology: Json, pods: list[Json]) -> None:
         """Sends each gated pod to a domain that has fewer pods than it was assigned."""
@@ -165,14 +166,9 @@ def _is_gated(pod: Json) -> bool:
     return GATE in pod["spec"].get("schedulingGates", [])
 
 
-def _is_live(pod: Json) -> bool:
-    return pod["status"].get("phase") not in ("Succeeded", "Failed")
-
-
 def _with_condition(status: Json, type: str, value: str, reason: str, message: str) -> Json:
     conditions = {found["type"]: found for found in status.get("conditions", [])}
     old = conditions.get(type, {})
-    now = datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
-    since = old["lastTransitionTime"] if old.get("status") == value else now
+    since = old["lastTransitionTime"] if old.get("status") == value else time_now()
     new = {"type": type, "status": value, "reason": reason, "message": message, "lastTransitionTime": since}
     return status | {"conditions": list((conditions | {type: new}).values())}

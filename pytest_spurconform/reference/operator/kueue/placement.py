@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
 from pytest_spurconform.reference.common.kube import Json, quantity
+from pytest_spurconform.reference.common.objects import is_true
 
 Domain = tuple[str, ...]  # one label value for each level
 
@@ -33,8 +34,7 @@ def _requests(pod_set: Json) -> Counter[str]:
 
 
 def is_finished(workload: Json) -> bool:
-    conditions = workload.get("status", {}).get("conditions", [])
-    return any((one["type"], one["status"]) == ("Finished", "True") for one in conditions)
+    return is_true(workload, "Finished")
 
 
 def admission_of(workload: Json) -> Json | None:
@@ -125,16 +125,8 @@ class Ledger:
         found: defaultdict[Domain, Counter[str]] = defaultdict(Counter)
         for node in self._nodes:
             labels = node["metadata"].get("labels", {})
-            status = node["status"]
-            is_ready = any(
-                (one["type"], one["status"]) == ("Ready", "True") for one in status.get("conditions", [])
-            )
-            if (
-                is_ready
-                and flavor.node_labels.items() <= labels.items()
-                and set(flavor.levels) <= labels.keys()
-            ):
-                found[tuple(labels[level] for level in flavor.levels)] += _milli(
-                    status.get("allocatable", {})
-                )
+            is_of_flavor = flavor.node_labels.items() <= labels.items()
+            if is_true(node, "Ready") and is_of_flavor and set(flavor.levels) <= labels.keys():
+                leaf = tuple(labels[level] for level in flavor.levels)
+                found[leaf] += _milli(node["status"].get("allocatable", {}))
         return found

@@ -3,6 +3,7 @@
 from datetime import UTC, datetime
 
 from pytest_spurconform.reference.common.kube import PODS, ApiError, Json, Kube, key_of
+from pytest_spurconform.reference.common.objects import has_ended
 from pytest_spurconform.reference.operator.nodewright.model import GROUP, Host, seconds
 
 
@@ -12,7 +13,7 @@ def evictable(host: Host) -> list[Json]:
     def stays(pod: Json) -> bool:
         metadata = pod["metadata"]
         return (
-            pod["status"].get("phase") in ("Succeeded", "Failed")
+            has_ended(pod)
             or "kubernetes.io/config.mirror" in metadata.get("annotations", {})
             or any(owner["kind"] in ("DaemonSet", "Node") for owner in metadata.get("ownerReferences", []))
             or f"{GROUP}/stage" in metadata.get("labels", {})

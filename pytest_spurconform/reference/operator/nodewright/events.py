@@ -1,8 +1,7 @@
 """Warning events, each written once however often it is asked for."""
 
-from datetime import UTC, datetime
-
 from pytest_spurconform.reference.common.kube import Json, Kube, Resource
+from pytest_spurconform.reference.common.objects import micro_time_now
 from pytest_spurconform.reference.operator.nodewright.model import digest
 
 EVENTS = Resource("events.k8s.io/v1", "events")
@@ -24,7 +23,7 @@ class Events:
             return
         event = {
             "metadata": {"name": event_name, "namespace": "default"},
-            "eventTime": datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%S.%fZ"),
+            "eventTime": micro_time_now(),
             "reportingController": "nodewright-controller",
             "reportingInstance": "nodewright-controller",
             "regarding": kind | {"name": name, "uid": uid},

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from pytest_spurconform.reference.common.kube import Json, Resource
+from pytest_spurconform.reference.common.objects import meets
 
 GROUP = "nodewright.nvidia.com"
 NODEWRIGHTS = Resource(f"{GROUP}/v1alpha1", "nodewrights")
@@ -16,16 +17,8 @@ _UNITS = {"ms": 0.001, "s": 1, "m": 60, "h": 3600}
 def selects(selector: Json, obj: Json) -> bool:
     """An empty LabelSelector selects everything."""
     labels = obj["metadata"].get("labels") or {}
-
-    def meets(rule: Json) -> bool:
-        is_about_values = rule["operator"] in ("In", "NotIn")
-        found = (
-            labels.get(rule["key"]) in rule.get("values", []) if is_about_values else rule["key"] in labels
-        )
-        return found == (rule["operator"] in ("In", "Exists"))
-
     has_labels = all(pair in labels.items() for pair in selector.get("matchLabels", {}).items())
-    return has_labels and all(map(meets, selector.get("matchExpressions", [])))
+    return has_labels and all(meets(labels, rule) for rule in selector.get("matchExpressions", []))
 
 
 def seconds(duration: str) -> float:

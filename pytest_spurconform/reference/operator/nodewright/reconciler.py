@@ -49,10 +49,11 @@ class Reconciler:
         if "deletionTimestamp" in resource["metadata"]:
             if FINALIZER in finalizers:
                 await self._undo(rollout)
-                await self._set_finalizers(rollout, [one for one in finalizers if one != FINALIZER])
+                rest = [one for one in finalizers if one != FINALIZER]
+                await self._kube.set_finalizers(NODEWRIGHTS, resource, rest)
             return None
         if FINALIZER not in finalizers:
-            await self._set_finalizers(rollout, [*finalizers, FINALIZER])
+            await self._kube.set_finalizers(NODEWRIGHTS, resource, [*finalizers, FINALIZER])
             return None
 
         hosts, others = self._hosts(rollout)
@@ -105,7 +106,3 @@ class Reconciler:
         await self._stages.delete_all(rollout)
         for node in await self._kube.list(NODES):  # the cache may not show the latest cordon yet
             await self._steps.release(Host(rollout, node, []))
-
-    async def _set_finalizers(self, rollout: Rollout, finalizers: list[str]) -> None:
-        patch = {"metadata": {"finalizers": finalizers}}
-        await self._kube.patch(NODEWRIGHTS, rollout.resource, patch, if_unchanged=True)

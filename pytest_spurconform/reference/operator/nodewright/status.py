@@ -1,8 +1,7 @@
 """The resource's status, worked out afresh from all its Nodes on every pass."""
 
-from datetime import UTC, datetime
-
 from pytest_spurconform.reference.common.kube import Json
+from pytest_spurconform.reference.common.objects import time_now
 from pytest_spurconform.reference.operator.nodewright import barrier, drain
 from pytest_spurconform.reference.operator.nodewright.model import Host, Rollout
 
@@ -45,7 +44,7 @@ def slots(rollout: Rollout, hosts: list[Host]) -> dict[str, str]:
     unfinished = sorted(host.name for host in hosts if wants_slot(host))
     kept = {name: before[name] for name in unfinished if name in before}
     room = 0 if rollout.halt else max(size - len(kept), 0)
-    return kept | dict.fromkeys([name for name in unfinished if name not in kept][:room], _now())
+    return kept | dict.fromkeys([name for name in unfinished if name not in kept][:room], time_now())
 
 
 def dependency_cause(rollout: Rollout, hosts: list[Host]) -> Cause | None:
@@ -111,15 +110,12 @@ def compute(rollout: Rollout, hosts: list[Host]) -> Json:
 
 def _condition(rollout: Rollout, type: str, holds: bool, cause: Cause) -> Json:
     before = rollout.condition(type) or {}
+    since = before["lastTransitionTime"] if before.get("status") == str(holds) else time_now()
     return {
         "type": type,
         "status": str(holds),
         "reason": cause[0],
         "message": cause[1],
         "observedGeneration": rollout.resource["metadata"]["generation"],
-        "lastTransitionTime": before["lastTransitionTime"] if before.get("status") == str(holds) else _now(),
+        "lastTransitionTime": since,
     }
-
-
-def _now() -> str:
-    return datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")

@@ -1,9 +1,10 @@
 """Refuses a Site that has no text."""
 
-import asyncio
 import ssl
 
 from aiohttp import web
+
+from pytest_spurconform.reference.common import web_server
 
 
 async def _review(request: web.BaseRequest) -> web.Response:
@@ -19,11 +20,4 @@ async def _review(request: web.BaseRequest) -> web.Response:
 async def serve_webhook(address: str, folder: str) -> None:
     tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
     tls.load_cert_chain(f"{folder}/tls.crt", f"{folder}/tls.key")
-    runner = web.ServerRunner(web.Server(_review, access_log=None), shutdown_timeout=0.1)
-    await runner.setup()
-    host, _, port = address.rpartition(":")
-    await web.TCPSite(runner, host, int(port), ssl_context=tls).start()
-    try:
-        await asyncio.Future()
-    finally:
-        await runner.cleanup()
+    await web_server.serve(address, _review, tls)

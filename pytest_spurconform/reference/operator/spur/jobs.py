@@ -77,10 +77,10 @@ class Jobs:
         if "deletionTimestamp" in spurjob["metadata"]:
             if FINALIZER in finalizers:
                 await self._clean_up(spurjob)
-                await self._set_finalizers(spurjob, finalizers_after_clean_up(finalizers))
+                await self._kube.set_finalizers(SPURJOBS, spurjob, finalizers_after_clean_up(finalizers))
             return None
         if FINALIZER not in finalizers:
-            await self._set_finalizers(spurjob, [*finalizers, FINALIZER])
+            await self._kube.set_finalizers(SPURJOBS, spurjob, [*finalizers, FINALIZER])
             return None
         status = spurjob.get("status", {})
         if status.get("state", "Pending") not in _UNDER_WAY:
@@ -90,9 +90,6 @@ class Jobs:
         else:
             await self._follow(spurjob, status["spurJobId"])
         return self._poll_seconds
-
-    async def _set_finalizers(self, spurjob: Json, finalizers: list[str]) -> None:
-        await self._kube.patch(SPURJOBS, spurjob, {"metadata": {"finalizers": finalizers}}, if_unchanged=True)
 
     async def _submitted(self, spurjob: Json) -> Any:
         """The job made for this SpurJob, found by its uid, so that a crash or a lost reply makes no second."""
@@ -170,9 +167,9 @@ def _belongs(pod: Json, spurjob: Json) -> bool:
 
 
 def _state_of(job: Any) -> str:
-    return (
-        protocol.load("slurm").enum_name("JobState", job.state).removeprefix("JOB_").title().replace("_", "")
-    )
+    """As a SpurJob's status spells it: JOB_NODE_FAIL is NodeFail."""
+    name = protocol.load("slurm").enum_name("JobState", job.state)
+    return name.removeprefix("JOB_").title().replace("_", "")
 
 
 def job_spec(spurjob: Json) -> Json:
