@@ -7,6 +7,7 @@ from pytest_spurconform.history.history import History
 from pytest_spurconform.history.records import ApiCall, Json, Observed
 from pytest_spurconform.oracles import objects
 from pytest_spurconform.oracles.symptom import Symptom
+from pytest_spurconform.oracles.writes import versions_written
 
 # A standard annotation that means nothing to any program, and that builds seldom copy to their own objects.
 OTHER_WRITERS_MARK = "kubernetes.io/description"
@@ -23,9 +24,8 @@ class Edit:
 
 def edits_of(history: History) -> list[Edit]:
     """Only of objects that the scenario made: who deleted any other cannot be told."""
-    calls = history.of(ApiCall)
-    written = {call.version_after for call in calls if not call.changed_nothing}
-    removed = {(call.resource, call.name) for call in calls if _removes(call)}
+    written = versions_written(history)
+    removed = {(call.resource, call.name) for call in history.of(ApiCall) if _removes(call)}
     edits = []
     last: dict[str, Observed] = {}
     for change in history.of(Observed):
@@ -47,7 +47,7 @@ def edits_of(history: History) -> list[Edit]:
 
 def overwritten(history: History) -> list[Symptom]:
     """Where a component has written an old copy of the scenario's object over another writer's mark."""
-    written = {call.version_after for call in history.of(ApiCall) if not call.changed_nothing}
+    written = versions_written(history)
     scenarios_own = {edit.change.uid for edit in edits_of(history)}
     marked = set()
     kinds = set()

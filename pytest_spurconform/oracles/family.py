@@ -3,9 +3,10 @@
 from collections.abc import Collection, Iterator
 
 from pytest_spurconform.history.history import History
-from pytest_spurconform.history.records import WRITES, ApiCall, Observed
+from pytest_spurconform.history.records import Observed
 from pytest_spurconform.oracles import objects
 from pytest_spurconform.oracles.noise import without_names
+from pytest_spurconform.oracles.writes import writes_in
 
 
 def title(change: Observed) -> str:
@@ -14,12 +15,10 @@ def title(change: Observed) -> str:
 
 def made_by_components(history: History, since: float) -> list[Observed]:
     """The first version of each object that one of them has made since then."""
-    writes = [call for call in history.of(ApiCall, since) if call.verb in WRITES]
+    writes = writes_in(history, since)
     versions = {call.version_after for call in writes}
     names = {(call.resource, call.name) for call in writes if call.verb == "create" and call.code != 409}
-    added = [
-        change for change in history.of(Observed, since) if change.type == "ADDED" and change.kind != "Event"
-    ]
+    added = [change for change in objects.changes(history, since) if change.type == "ADDED"]
     return [
         change for change in added if change.version in versions or (change.resource, change.name) in names
     ]
@@ -28,7 +27,7 @@ def made_by_components(history: History, since: float) -> list[Observed]:
 def children(history: History, since: float, samples: Collection[str]) -> list[Observed]:
     """The last version of each one that is still there, oldest first. `samples` holds their uids."""
     family = {*samples, *(change.uid for change in made_by_components(history, since))}
-    changes = [change for change in history.of(Observed, since) if change.kind != "Event"]
+    changes = objects.changes(history, since)
     # A Deployment's ReplicaSets are not recorded, so their pods are known by name.
     deployments = {_place(one) for one in changes if one.kind == "Deployment" and one.uid in family}
     size = 0

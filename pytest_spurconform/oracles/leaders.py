@@ -5,8 +5,9 @@ from collections import defaultdict
 from dataclasses import dataclass
 
 from pytest_spurconform.history.history import History
-from pytest_spurconform.history.records import WRITES, ApiCall, LeaseTaken, Observed, Restart
+from pytest_spurconform.history.records import ApiCall, LeaseTaken, Observed, Restart
 from pytest_spurconform.oracles.symptom import Symptom
+from pytest_spurconform.oracles.writes import writes_in
 
 # Older electors keep their record in this annotation of a ConfigMap.
 LOCK_ANNOTATION = "control-plane.alpha.kubernetes.io/leader"
@@ -54,15 +55,14 @@ def awaits_a_lease(history: History) -> bool:
 def writes_without_the_lease(history: History) -> list[Symptom]:
     """Accepted writes to the trial's objects, by a replica that held none of the Leases that it asks for."""
     terms = _terms(history)
-    calls = history.of(ApiCall)
     contested = defaultdict(set)
     for call in history.of(ApiCall, since=0):
         if call.resource == "leases" and (call.namespace, call.name) in terms:
             contested[call.replica].add((call.namespace, call.name))
     own = {(change.resource, change.name) for change in history.of(Observed)}
     symptoms = {}
-    for call in calls:
-        if call.verb not in WRITES or not call.has_succeeded or is_chatter(call) or call.changed_nothing:
+    for call in writes_in(history):
+        if not call.has_succeeded or is_chatter(call) or call.changed_nothing:
             continue
         if call.name and (call.resource, call.name) not in own:
             continue

@@ -16,9 +16,8 @@ _TASKS = ("Pod", "Job")
 
 def lifetimes_of(history: History) -> Lifetimes:
     stable = StableNames(history)
-    last = {change.uid: change for change in history.of(Observed) if change.kind != "Event"}
     lifetimes: Lifetimes = {}
-    for change in last.values():
+    for change in objects.last_versions(history):
         subject = stable.of(change)
         # How many pods a rollout goes through depends on how fast the edits come.
         is_interchangeable = subject.endswith("*") and objects.control_plane_writes(change.object)

@@ -4,6 +4,7 @@ import re
 
 from pytest_spurconform.history.history import History
 from pytest_spurconform.history.records import Observed
+from pytest_spurconform.oracles import objects
 
 _LONGEST_PREFIX = 58  # the API server cuts generateName to this
 _GENERATED_LETTERS = 5
@@ -27,9 +28,7 @@ class StableNames:
 
     def __init__(self, history: History) -> None:
         self._words: dict[str, str] = {}
-        for change in history.of(Observed):
-            if change.kind == "Event":
-                continue
+        for change in objects.changes(history):
             prefix = change.object["metadata"].get("generateName")
             # A StatefulSet's pods have a generateName too, but their names are fixed.
             if prefix and change.name[:-_GENERATED_LETTERS] == prefix[:_LONGEST_PREFIX]:

@@ -33,7 +33,7 @@ def fields_of(obj: Json) -> Fields:
         "ownerReferences": [owner["uid"] for owner in metadata.get("ownerReferences") or []],
         "deletionTimestamp": metadata.get("deletionTimestamp"),
     }
-    if (obj["apiVersion"], obj["kind"]) == ("v1", "Pod"):  # the rest is the kubelet's diary
+    if (obj["apiVersion"], obj["kind"]) == ("v1", "Pod"):  # the rest of its status is how it got there
         state["status"] = {"phase": obj.get("status", {}).get("phase")}
     fields: Fields = {}
     for path, value in _leaves((), state, metadata.get("generation")):
@@ -78,12 +78,15 @@ def is_ignored(kind: str, path: Path, ignored: Collection[str]) -> bool:
     return any(fnmatch.fnmatchcase(name, pattern) for pattern in patterns for name in names)
 
 
+def changes(history: History, since: float | None = None) -> list[Observed]:
+    """Of every object but Events, which are no part of the state."""
+    return [change for change in history.of(Observed, since) if change.kind != "Event"]
+
+
 def changed_fields(history: History, ignored: Collection[str]) -> Iterator[tuple[Observed, Fields]]:
     """Each change of state, with the new values. An object that comes or goes changes the path ()."""
     last: dict[str, Observed] = {}
-    for change in history.of(Observed):
-        if change.kind == "Event":
-            continue
+    for change in changes(history):
         changed = _between(last.get(change.uid), change)
         last[change.uid] = change
         kept = {path: value for path, value in changed.items() if not is_ignored(change.kind, path, ignored)}
@@ -100,10 +103,15 @@ def _between(before: Observed | None, after: Observed) -> Fields:
     return {path: new.get(path, []) for path in old | new if old.get(path) != new.get(path)}
 
 
+def last_versions(history: History) -> list[Observed]:
+    """One for each object, deleted or not, in the order in which they were made."""
+    last = {change.uid: change for change in changes(history)}
+    return list(last.values())
+
+
 def alive(history: History) -> list[Observed]:
     """The last version of each object that has not been deleted."""
-    last = {change.uid: change for change in history.of(Observed) if change.kind != "Event"}
-    return [change for change in last.values() if change.type != "DELETED"]
+    return [change for change in last_versions(history) if change.type != "DELETED"]
 
 
 def control_plane_writes(obj: Json) -> list[Json]:

@@ -6,10 +6,11 @@ from collections import defaultdict
 from collections.abc import Collection, Iterator
 
 from pytest_spurconform.history.history import History
-from pytest_spurconform.history.records import WRITES, ApiCall, Observed, Restart, Stall
+from pytest_spurconform.history.records import ApiCall, Observed, Restart, Stall
 from pytest_spurconform.history.stalls import stalled_seconds
 from pytest_spurconform.oracles import leaders, objects
 from pytest_spurconform.oracles.symptom import Symptom
+from pytest_spurconform.oracles.writes import writes_in
 
 _HOT_CHANGES_A_SECOND = 2  # a probe time, which counts in seconds, stays below this
 _HOT_WRITES_A_SECOND = 8  # of writes that change nothing, as those of a resync do
@@ -45,8 +46,7 @@ def seconds_at_rest(history: History, since: float, now: float, ignored: Collect
 
 def owes_a_retry(history: History, since: float) -> bool:
     """Whether the last write to some object met a server error. A build that backs off only seems at rest."""
-    writes = [call for call in history.of(ApiCall, since) if call.verb in WRITES]
-    last = {(call.resource, call.namespace, call.name): call for call in writes}
+    last = {(call.resource, call.namespace, call.name): call for call in writes_in(history, since)}
     return any(
         isinstance(call.code, int) and call.code >= 500 and not leaders.is_chatter(call)
         for call in last.values()
@@ -64,8 +64,9 @@ def changing_fields(history: History, since: float, ignored: Collection[str] = (
 
 def has_written(history: History, since: float) -> bool:
     """Whether a component has sent any write but a Lease's renewal."""
-    writes = [call for call in history.of(ApiCall, since) if call.verb in WRITES]
-    return any(call.resource == "events" or not leaders.is_chatter(call) for call in writes)
+    return any(
+        call.resource == "events" or not leaders.is_chatter(call) for call in writes_in(history, since)
+    )
 
 
 def restlessness(history: History, start: float, end: float, ignored: Collection[str] = ()) -> list[Symptom]:
@@ -108,8 +109,8 @@ def _flapping(history: History, start: float, end: float, ignored: Collection[st
 
 def _hot_loops(history: History, start: float, end: float) -> Iterator[Symptom]:
     writes = defaultdict(list)
-    for call in history.of(ApiCall, start):
-        if call.verb in WRITES and not leaders.is_chatter(call):
+    for call in writes_in(history, start):
+        if not leaders.is_chatter(call):
             writes[call.component, call.resource, call.namespace, call.name].append(call)
     for (component, resource, _, _), calls in writes.items():
         changing = {call.version_after: call.time for call in calls if not call.changed_nothing}
