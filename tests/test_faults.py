@@ -46,7 +46,8 @@ class Client:
     """ConfigMaps of one namespace."""
 
     def __init__(self, kube, namespace):
-        self.kube, self.namespace = kube, namespace
+        self.kube = kube
+        self.namespace = namespace
         self.maps = Resource(kube, "v1", "ConfigMap", "configmaps", namespaced=True)
 
     def create(self, name):
@@ -63,7 +64,8 @@ class Client:
 
     def watch(self, version=None):
         """Yields `ADDED name` and the like, or `ERROR 410`. The server ends it, so that no test can hang."""
-        path, version = self.maps.path(self.namespace), self.version() if version is None else version
+        path = self.maps.path(self.namespace)
+        version = self.version() if version is None else version
         query = {"resourceVersion": version, "fieldSelector": "metadata.name!=kube-root-ca.crt"}
         stream = self.kube.open("GET", path, watch="true", timeoutSeconds=20, **query)
         return (
@@ -102,7 +104,8 @@ def admin(trial):
 
 @pytest.fixture
 def client_of(installed, admin, tmp_path):
-    kube, home = installed.kube, installed.namespace
+    kube = installed.kube
+    home = installed.namespace
     files = kube.resource("v1", "ConfigMap").get("spurconform-proxy-sleeper", home)
     token_path = kube.resource("v1", "ServiceAccount").path(home, "sleeper", "token")
     token = kube.request("POST", token_path, {"spec": {}})["status"]["token"]
@@ -111,7 +114,8 @@ def client_of(installed, admin, tmp_path):
         config = json.loads(base64.b64decode(files["binaryData"]["kubeconfig"]))
         config["clusters"][0]["cluster"]["server"] = f"https://{replica.address(API_PORT)}"
         config["users"][0]["user"] = {"token": token}
-        (file := tmp_path / replica.name).write_text(json.dumps(config))
+        file = tmp_path / replica.name
+        file.write_text(json.dumps(config))
         return Client(Kube(str(file)), admin.namespace)
 
     return connect

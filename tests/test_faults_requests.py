@@ -1,3 +1,5 @@
+"""What the proxy reads from a request's method, URL and body."""
+
 import json
 
 import pytest

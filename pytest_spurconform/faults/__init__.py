@@ -1,1 +1,1 @@
-"""Faults on the wire: the proxy, and the harness's side of it."""
+"""Faults on the wire: the harness's side of the proxy."""

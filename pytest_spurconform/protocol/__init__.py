@@ -17,6 +17,10 @@ class Method:
     response: Any
 
 
+def _message_class(pool: Any, type_name: str) -> Any:
+    return message_factory.GetMessageClass(pool.FindMessageTypeByName(type_name.lstrip(".")))
+
+
 class Contract:
     """The unary methods and the enum values of one descriptor set."""
 
@@ -30,14 +34,17 @@ class Contract:
             for enum in file.enum_type:
                 self._enums[enum.name] = {value.number: value.name for value in enum.value}
             for service in file.service:
-                for method in service.method:
-                    if not (method.client_streaming or method.server_streaming):
-                        path = f"/{f'{file.package}.{service.name}'.lstrip('.')}/{method.name}"
-                        request, response = (
-                            message_factory.GetMessageClass(pool.FindMessageTypeByName(name.lstrip(".")))
-                            for name in (method.input_type, method.output_type)
-                        )
-                        self.methods[path] = Method(service.name, method.name, path, request, response)
+                self._add_service(pool, file.package, service)
+
+    def _add_service(self, pool: Any, package: str, service: Any) -> None:
+        full_name = f"{package}.{service.name}" if package else service.name
+        for method in service.method:
+            if method.client_streaming or method.server_streaming:
+                continue
+            path = f"/{full_name}/{method.name}"
+            request = _message_class(pool, method.input_type)
+            response = _message_class(pool, method.output_type)
+            self.methods[path] = Method(service.name, method.name, path, request, response)
 
     def service(self, name: str) -> dict[str, Method]:
         return {method.name: method for method in self.methods.values() if method.service == name}

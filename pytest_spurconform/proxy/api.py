@@ -172,7 +172,7 @@ class ApiProxy:
         if is_watch:
             headers = [(key, value) for key, value in headers if key.lower() != "accept"]
             headers.append(("Accept", request_facts.json_only(request.headers.get("Accept", ""))))
-            if facts["relist"] and not request_facts.is_streaming_list(request.query):
+            if facts["relist"] and not facts["streaming"]:
                 exchange.replays_up_to = await self._current_version(request, headers)
         sent = self._client.request(
             request.method, url, headers=headers, data=body or None, allow_redirects=False
@@ -185,9 +185,8 @@ class ApiProxy:
             if rule := await self._interceptor.intercept(exchange.id, "reply", facts):
                 return self._apply(exchange, rule)
             exchange.outcome = {"code": upstream.status}
-            if (
-                upstream.status == 403
-            ):  # only the text tells RBAC from a webhook, a quota or a dying namespace
+            if upstream.status == 403:
+                # Only the text tells RBAC from a webhook, a quota or a dying namespace.
                 exchange.outcome["message"] = bodies.message_in(answer)
             if is_stream:
                 return await self._relay(exchange, upstream)
@@ -283,7 +282,7 @@ class ApiProxy:
     async def _relay_events(
         self, exchange: Exchange, upstream: aiohttp.ClientResponse, send: Callable[[bytes], Awaitable[None]]
     ) -> None:
-        is_listing = request_facts.is_streaming_list(exchange.request.query)
+        is_listing = exchange.facts["streaming"]
         resumes_from = request_facts.version_number(exchange.request.query.get("resourceVersion", ""))
         # Were a gap replayed, a client that takes no notice of 410 would be mended by it.
         if not is_listing and 0 < resumes_from < self._compacted.get(exchange.resource, 0):

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from aiohttp import web
 
 from pytest_spurconform.proxy import upgrades
+from pytest_spurconform.proxy.request_facts import asks_for
 
 # Newest first. From v4 on, the error stream carries a Status; before, only the text of a failure.
 _WITH_STATUS = ("v5.channel.k8s.io", "v4.channel.k8s.io")
@@ -34,9 +35,9 @@ class Result:
     def by_stream(self, query: Mapping[str, str], protocol: str | None) -> dict[str, bytes]:
         """What each stream that the client asked for carries, in the order of sending."""
         streams = {}
-        if _asks_for(query, "stdout"):
-            streams["stdout"] = self.stdout + self.stderr if _asks_for(query, "tty") else self.stdout
-        if _asks_for(query, "stderr") and not _asks_for(query, "tty"):
+        if asks_for(query, "stdout"):
+            streams["stdout"] = self.stdout + self.stderr if asks_for(query, "tty") else self.stdout
+        if asks_for(query, "stderr") and not asks_for(query, "tty"):
             streams["stderr"] = self.stderr
         streams["error"] = self._ending(protocol)
         return {name: text.encode() for name, text in streams.items()}
@@ -50,10 +51,6 @@ class Result:
         details = {"causes": [{"reason": "ExitCode", "message": str(self.exit_code)}]}
         failure = {"status": "Failure", "reason": "NonZeroExitCode", "message": message, "details": details}
         return json.dumps({"metadata": {}, **failure})
-
-
-def _asks_for(query: Mapping[str, str], option: str) -> bool:
-    return query.get(option, "0").lower() not in ("false", "0")
 
 
 def _pieces(data: bytes) -> list[bytes]:
@@ -85,10 +82,10 @@ async def _answer_over_spdy(request: web.BaseRequest, result: Result) -> None:
     streams = result.by_stream(request.query, protocol)
     # client-go opens its streams in this order, so their compressed headers need not be read.
     expected = ["error"]
-    if _asks_for(request.query, "stdin"):
+    if asks_for(request.query, "stdin"):
         expected.append("stdin")
     expected += [name for name in ("stdout", "stderr") if name in streams]
-    if _asks_for(request.query, "tty"):
+    if asks_for(request.query, "tty"):
         expected.append("resize")
     with upgrades.taken_over(request) as client:
         client.writer.write(

@@ -19,8 +19,8 @@ def describe(method: str, path: str, query: Mapping[str, str], body: bytes) -> J
         namespace = parts[1]
         parts = parts[2:]
     resource, name, subresource = [*parts, "", ""][:3]
-    # The server takes any other value for true, and ignores the parameter on a single object.
-    is_watch = bool(found[2]) or (not name and query.get("watch", "0").lower() not in ("false", "0"))
+    # The server ignores the parameter on a single object.
+    is_watch = bool(found[2]) or (not name and asks_for(query, "watch"))
     verb = _VERBS.get(method) or ("watch" if is_watch else "get" if name else "list")
     if verb == "create" and not name:
         name = bodies.name_in(body)
@@ -35,6 +35,11 @@ def describe(method: str, path: str, query: Mapping[str, str], body: bytes) -> J
         "conditional": verb == "update" or (verb == "patch" and b"resourceVersion" in body),
         "relist": verb == "list" or (verb == "watch" and _starts_with_every_object(query)),
     }
+
+
+def asks_for(query: Mapping[str, str], option: str) -> bool:
+    """The server takes any other value than these two for true."""
+    return query.get(option, "0").lower() not in ("false", "0")
 
 
 def is_streaming_list(query: Mapping[str, str]) -> bool:

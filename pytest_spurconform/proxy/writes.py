@@ -6,8 +6,8 @@ from pytest_spurconform.proxy import bodies
 from pytest_spurconform.proxy.interceptor import Json
 
 _MAX_OBJECTS = 50_000
-_MAX_BODY = 64 << 10
-_WRITES = ("create", "update", "patch")
+_MAX_RECORDED_BODY = 64 << 10
+_CREATES_AND_EDITS = ("create", "update", "patch")
 
 
 class WriteRecorder:
@@ -25,27 +25,25 @@ class WriteRecorder:
             self._versions.popitem(last=False)
 
     def of_request(self, facts: Json, body: bytes) -> Json:
-        if facts["verb"] not in _WRITES or "resource" not in facts:
+        if facts["verb"] not in _CREATES_AND_EDITS or "resource" not in facts:
             return {}
         recorded = {"version_before": bodies.version_in(body) or self._versions.get(_key(facts), "")}
         is_secret = facts["resource"] in ("secrets", "tokenreviews")
-        if len(body) <= _MAX_BODY and body[:1] in (b"{", b"[") and not is_secret:
+        if len(body) <= _MAX_RECORDED_BODY and body[:1] in (b"{", b"[") and not is_secret:
             recorded["body"] = body.decode(errors="replace")
         return recorded
 
     def of_answer(self, facts: Json, body: bytes) -> Json:
         """`body` is that of an answer with a 2xx code."""
-        if facts["verb"] not in (*_WRITES, "get") or "resource" not in facts:
+        if facts["verb"] not in (*_CREATES_AND_EDITS, "get") or "resource" not in facts:
             return {}
         version = bodies.version_in(body)
         if facts["name"]:  # a create may leave it to the server
             self.saw(facts, version)
         if facts["verb"] == "get":
             return {}
-        if bodies.is_removed(
-            body
-        ):  # the write that takes the last finalizer is answered with the old version
-            version = ""
+        if bodies.is_removed(body):
+            version = ""  # the write that takes the last finalizer is answered with the old version
         holder = bodies.lease_holder_in(body) if facts["resource"] == "leases" else None
         return {"version_after": version, "lease_holder": holder}
 
