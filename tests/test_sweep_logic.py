@@ -138,7 +138,7 @@ def picture(phase):
     return Picture(end=end_state.state_of(history(seen(status={"phase": phase}))))
 
 
-def search(folder, outcome_of, phases="A" * 20, slow_phase="A"):
+def search(folder, outcome_of, phases="A" * 20, slow_phase="A", early_replays=0):
     """Sweeps a build that makes two writes. Returns what is gathered, and the plans in the order run."""
     order = []
     clean_ends = iter(phases)
@@ -153,7 +153,7 @@ def search(folder, outcome_of, phases="A" * 20, slow_phase="A"):
             attempt.clean_run = run(api("create", "jobs"), api("patch", "notes", "a"))
 
     journal = Journal.of(folder, SCENARIO)
-    Search(run_trial, journal, [], print).run(Baseline(scenario=SCENARIO), [], math.inf)
+    Search(run_trial, journal, [], print).run(Baseline(scenario=SCENARIO), [], math.inf, early_replays)
     return summary.gather(journal, journal.baseline(), folder, [], {}), order
 
 
@@ -166,6 +166,19 @@ def test_one_symptom_at_two_places_makes_two_findings_and_replays_come_last(tmp_
     assert (gathered.tally.passed, gathered.tally.in_findings, len(gathered.evidence)) == (2, 6, 6)
     assert len({plan.id for plan in order[:-6]}) == gathered.tally.planned
     assert saved_plans.read(tmp_path / gathered.findings[0].plan) == order[-6]
+
+
+def test_with_workers_to_spare_a_suspect_is_replayed_at_once_and_the_findings_are_the_same(tmp_path):
+    def outcome_of(attempt, _):
+        return Outcome() if attempt.plan.fault == "error" else suspect()
+
+    last, _ = search(tmp_path / "last", outcome_of)
+    early, order = search(tmp_path / "early", outcome_of, early_replays=1)
+
+    first = saved_plans.read(tmp_path / "early" / early.findings[0].plan)
+    assert order[order.index(first) :][:4] == [first] * 4
+    assert [one.summary for one in early.findings] == [one.summary for one in last.findings]
+    assert early.tally == last.tally
 
 
 def test_build_that_recovers_late_is_late_and_no_finding(tmp_path):

@@ -17,7 +17,7 @@ from pytest_spurconform.cluster.info import ClusterInfo
 from pytest_spurconform.profiles import registry
 from pytest_spurconform.report import files
 from pytest_spurconform.report.model import Result, safe_name
-from pytest_spurconform.run import selfcheck, shares
+from pytest_spurconform.run import room, selfcheck
 from pytest_spurconform.run.config import RunConfig
 from pytest_spurconform.run.selfcheck import Check
 from pytest_spurconform.target.profile import Mutant
@@ -65,7 +65,7 @@ def _clusters_for(profile: str, builds: int, given: options.Options) -> tuple[in
     if not provide.is_cheap_to_start(given):
         return min(builds, 1), False
     if registry.get(profile).simulates_workloads:
-        return min(builds, shares.workers_that_fit()), True
+        return min(builds, room.busy_workers()), True
     return 2 if builds > _LONG_LIST else min(builds, 1), False
 
 

@@ -86,6 +86,10 @@ class Bundle:
     def crds(self) -> list[Json]:
         return [obj for obj in self.objects if obj["kind"] == CRD]
 
+    def raise_problems(self) -> None:
+        if self.problems:
+            raise HarnessError("\n".join(self.problems))
+
     def is_component(self, obj: Json) -> bool:
         return any(obj is workload for workload in self.workloads.values())
 

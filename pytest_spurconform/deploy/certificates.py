@@ -127,9 +127,8 @@ class Authority:
 
     @functools.cached_property
     def _pem(self) -> bytes:
-        usage = x509.KeyUsage(
-            True, False, False, False, False, True, True, False, False
-        )  # all three signings
+        # It may sign data, certificates and revocation lists.
+        usage = x509.KeyUsage(True, False, False, False, False, True, True, False, False)
         builder = self._builder(self._name, self._key, is_ca=True).add_extension(usage, critical=True)
         return builder.sign(self._key, hashes.SHA256()).public_bytes(serialization.Encoding.PEM)
 

@@ -116,9 +116,8 @@ class HealthMonitor(Monitor):
     def _sample_cluster(self) -> None:
         asked = time.monotonic()
         try:
-            self._context.kube.request(
-                "GET", "/api/v1/namespaces/default"
-            )  # such a read goes through to etcd
+            # Such a read goes through to etcd.
+            self._context.kube.request("GET", "/api/v1/namespaces/default")
         except HarnessError:
             self._note("the API server", "stalled", since=self._sampled_at)
         else:

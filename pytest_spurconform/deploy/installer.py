@@ -134,10 +134,7 @@ class _Installer:
 
     def install(self, held: contextlib.ExitStack) -> Deployment:
         context = self._context
-        values = self._late_values()
-        bundle = Bundle(
-            self._spec.components, values, self._apis, runs_containers=self._cluster.runs_containers
-        )
+        bundle = self._bundle(self._spec)
         bundle.check_routes(self._routes)
         components = self._create_components(held, bundle)
         connector = ProxyConnector(context, components, self._routes, self._injector.token)
@@ -168,15 +165,12 @@ class _Installer:
             left_out=bundle.left_out,
             crd_copies=bundle.crd_copies,
             features=frozenset(self._spec.features),
-            settings=variables.fill({**self._profile.settings, **self._spec.settings}, values),
+            settings=variables.fill({**self._profile.settings, **self._spec.settings}, self._late_values()),
         )
 
     def upgrade(self, deployment: Deployment, spec: ProfileSpec) -> None:
-        bundle = Bundle(
-            spec.components, self._late_values(), self._apis, runs_containers=self._cluster.runs_containers
-        )
-        if bundle.problems:
-            raise HarnessError("\n".join(bundle.problems))
+        bundle = self._bundle(spec)
+        bundle.raise_problems()
         if bundle.specs.keys() != deployment.components.keys():
             raise HarnessError(
                 f"an upgrade needs the same components in both targets: {', '.join(bundle.specs)}"
@@ -190,6 +184,11 @@ class _Installer:
             if obj["kind"] != "Namespace" and not (bundle.is_component(obj) or charts.is_hook_to_run(obj)):
                 self._confine(obj)
                 self._installation.apply(obj, self._namespace)
+
+    def _bundle(self, spec: ProfileSpec) -> Bundle:
+        return Bundle(
+            spec.components, self._late_values(), self._apis, runs_containers=self._cluster.runs_containers
+        )
 
     def _late_values(self) -> dict[str, str]:
         runtime = self._context.runtime
@@ -206,8 +205,7 @@ class _Installer:
         }
 
     def _create_components(self, held: contextlib.ExitStack, bundle: Bundle) -> dict[str, Component]:
-        if bundle.problems:
-            raise HarnessError("\n".join(bundle.problems))
+        bundle.raise_problems()
         components = {name: self._component(name, bundle) for name in bundle.specs}
         self._installation.install_crds(bundle.crds)
         self._create_namespaces(bundle.objects)

@@ -30,9 +30,8 @@ _INTEGER_RANGE = range(-(2**63), 2**64)
 
 
 def load_all(text: str | bytes, source: object) -> list[Any]:
-    with contextlib.suppress(
-        ValueError, RecursionError
-    ):  # kubectl too tries JSON first, whose escapes differ
+    # kubectl too tries JSON first, whose escapes differ.
+    with contextlib.suppress(ValueError, RecursionError):
         return [json.loads(text)]
     try:
         return list(_Reader(yaml.parse(text, _PARSER), source).documents())

@@ -62,6 +62,8 @@ def has_workers(config: pytest.Config) -> bool:
 
 
 def worker_count(config: pytest.Config) -> int:
+    if is_worker(config):
+        return int(worker_input(config)["workercount"])
     return len(getattr(config.option, "tx", None) or ())
 
 

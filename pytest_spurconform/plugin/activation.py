@@ -9,7 +9,7 @@ from pytest_spurconform._base.errors import HarnessError
 from pytest_spurconform._base.options import Options
 from pytest_spurconform._base.paths import ROOT, SUITES
 from pytest_spurconform.cluster import provide
-from pytest_spurconform.plugin import _compat, earlier_report, parallel
+from pytest_spurconform.plugin import _compat, earlier_report, parallel, turns
 from pytest_spurconform.plugin.collection import CORE_FIXTURES, Collection
 from pytest_spurconform.plugin.lifecycle import Lifecycle
 from pytest_spurconform.plugin.progress import ProgressLines
@@ -83,6 +83,8 @@ def _register_common(config: pytest.Config, session: Session) -> None:
     register(Lifecycle(session), "spurconform-lifecycle")
     if provide.comes_from_fixture(session.config.options):
         register(OnKindCluster(session), "spurconform-pytest-kind")
+    if _compat.is_worker(config):
+        turns.join(config)
     register(import_module(CORE_FIXTURES))
     for profile in registry.profiles().values():
         module = registry.import_part(profile, profile.fixtures) if profile.fixtures else None

@@ -14,18 +14,18 @@ from pytest_spurconform._base import processes
 from pytest_spurconform._base.errors import HarnessError
 from pytest_spurconform.cluster import provide
 from pytest_spurconform.cluster.info import ClusterInfo
-from pytest_spurconform.plugin import _compat
+from pytest_spurconform.plugin import _compat, turns
 from pytest_spurconform.plugin.state import requirement_of
 from pytest_spurconform.profiles import registry
-from pytest_spurconform.run import shares
+from pytest_spurconform.run import room, shares
 from pytest_spurconform.run.config import RunConfig
 from pytest_spurconform.run.session import Session
 
 _KEY = "spurconform_cluster"
 _ALONE_KEY = "spurconform_alone"
 # In the reference's seconds. It is bound by the processor, whereas a real build waits for its own timers.
-_SHORTEST_PART = 4
-_SHORTEST_PART_OF_REFERENCE = 100
+_SHORTEST_PART = 2
+_SHORTEST_PART_OF_REFERENCE = 60
 
 
 def start(config: pytest.Config, session: Session, own_paths: Sequence[str]) -> None:
@@ -33,9 +33,9 @@ def start(config: pytest.Config, session: Session, own_paths: Sequence[str]) -> 
     if config.option.collectonly:
         return
     if may_choose_workers(config) and not is_narrowed(config) and not _holds_own_tests(config, own_paths):
-        lanes = _lanes(session.config, shares.workers_that_fit())
+        lanes = _lanes(session.config, room.most_workers())
         if len(lanes) > 1:
-            _compat.start_workers(config, len(lanes))
+            turns.start_workers(config, len(lanes))
     else:
         lanes = _lanes(session.config, _compat.worker_count(config)) if _compat.has_workers(config) else []
     if _compat.has_workers(config):

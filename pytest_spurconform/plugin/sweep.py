@@ -12,13 +12,13 @@ import pytest
 
 from pytest_spurconform._base.errors import HarnessError, unknown
 from pytest_spurconform.cluster import provide
-from pytest_spurconform.plugin import _compat, earlier_report, parallel
+from pytest_spurconform.plugin import _compat, earlier_report, parallel, turns
 from pytest_spurconform.plugin.state import Payload, profile_of
 from pytest_spurconform.plugin.sweep_report import Reporter
 from pytest_spurconform.plugin.sweep_trial import TrialRunner
 from pytest_spurconform.profiles import registry
 from pytest_spurconform.report.text import printable
-from pytest_spurconform.run import shares
+from pytest_spurconform.run import room
 from pytest_spurconform.run.session import Session
 from pytest_spurconform.sweep import command, saved_plans, summary
 from pytest_spurconform.sweep.journal import Baseline, Journal
@@ -28,6 +28,7 @@ from pytest_spurconform.target.profile import CUSTOM
 from pytest_spurconform.target.schema import parse_seconds
 
 _BUDGET = "4m"
+_WORKERS_FOR_AN_EARLY_REPLAY = 3
 _COMMAND_SCENARIO = Path(__file__).with_name("sweep_command.py")
 
 
@@ -39,7 +40,7 @@ def take_over(config: pytest.Config, run: Session, folder: Path) -> None:
     if earlier_report.runs_tests(config) and not _compat.is_worker(config):
         config.pluginmanager.register(Reporter(config, run, folder, saved))
     if _is_worth_workers(config, run):
-        _compat.start_workers(config, shares.workers_that_fit())
+        turns.start_workers(config, room.most_workers())
     if _compat.has_workers(config):
         _compat.give_each_worker_every_test(config)
     if run.config.options.command is not None:
@@ -172,7 +173,8 @@ class Sweeper:
         ignored = self._run.config.target.ignored_fields
         with TrialRunner(item) as runner:
             search = Search(runner.run, journal, ignored, functools.partial(_tell_progress, item))
-            search.run(blank, saved, self._budget)
+            early_replays = _compat.worker_count(item.config) // _WORKERS_FOR_AN_EARLY_REPLAY
+            search.run(blank, saved, self._budget, early_replays)
 
     def _new_findings(self, journal: Journal) -> list[str]:
         titles = [summary.title_of(entry) for entry in journal.entries() if entry.is_confirmed]

@@ -29,7 +29,6 @@ class Session:
         self._deployment_held = contextlib.ExitStack()
 
     def check_programs(self, profile: str) -> None:
-        """A missing program is known before a cluster is worth starting."""
         for name, component in self.config.target.profiles[profile].components.items():
             provide.check_program(self.config.options, name, component)
 

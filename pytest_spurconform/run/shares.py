@@ -1,7 +1,6 @@
 """Shares work out by expected time: among the shards of a run, and among the workers of one."""
 
 import functools
-import os
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 
@@ -10,8 +9,6 @@ import yaml
 from pytest_spurconform._base.paths import MANIFESTS
 
 _USUAL_SECONDS = 3
-_BYTES_A_WORKER = 1_000_000_000  # with a control plane and a build
-_MOST_WORKERS = 8
 
 
 @dataclass(frozen=True)
@@ -63,14 +60,6 @@ def lanes(
             parts[hand[0]] = Lane(frozenset(hand), len(hands) > 1 or profile in alone)
             weights[hand[0]] = sum(seconds[id] for id in hand)
     return [_joined([parts[name] for name in hand]) for hand in deal(weights, workers)]
-
-
-def workers_that_fit() -> int:
-    """A worker mostly waits, and keeps about half a core busy. More would stall each other."""
-    if not hasattr(os, "sched_getaffinity"):
-        return 4  # off Linux, they all share one cluster
-    memory = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")
-    return max(1, min(2 * len(os.sched_getaffinity(0)), memory // _BYTES_A_WORKER - 1, _MOST_WORKERS))
 
 
 def _joined(parts: list[Lane]) -> Lane:

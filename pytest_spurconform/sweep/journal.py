@@ -52,6 +52,11 @@ class Entry(Model):
     def is_confirmed(self) -> bool:
         return self.confirmed is not None
 
+    @property
+    def cause(self) -> str:
+        """Its place and symptoms: from outside, that is what a shared cause looks like."""
+        return digest(self.plan.place, sorted(masked(symptom.text) for symptom in self.outcome.symptoms))
+
 
 class Journal:
     """Of one scenario."""
@@ -76,12 +81,11 @@ class Journal:
         return list(filter(None, map(self.entry, baseline.plans if baseline else [])))
 
     def suspects(self) -> dict[str, list[Entry]]:
-        """By place and symptoms: from outside, that is what a shared cause looks like."""
+        """By cause."""
         groups: dict[str, list[Entry]] = {}
         for entry in self.entries():
             if entry.outcome.verdict == "suspect":
-                symptoms = sorted(masked(symptom.text) for symptom in entry.outcome.symptoms)
-                groups.setdefault(digest(entry.plan.place, symptoms), []).append(entry)
+                groups.setdefault(entry.cause, []).append(entry)
         return groups
 
     def pictures(self) -> list[Picture]:

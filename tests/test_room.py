@@ -1,0 +1,70 @@
+"""How many workers there are, and when each may work."""
+
+import contextlib
+import os
+
+import pytest
+
+from pytest_spurconform.run import room
+
+pytestmark = pytest.mark.skipif(not hasattr(os, "sched_getaffinity"), reason="it reads Linux's own figures")
+GIGABYTE = 10**9
+
+
+@pytest.fixture
+def machine(monkeypatch, tmp_path):
+    def describe(cores, gigabytes, **limits):
+        monkeypatch.setattr(os, "sched_getaffinity", lambda _: set(range(cores)))
+        monkeypatch.setattr(os, "sysconf", {"SC_PAGE_SIZE": GIGABYTE, "SC_PHYS_PAGES": gigabytes}.get)
+        monkeypatch.setattr(room, "_CGROUP", tmp_path)
+        for name, limit in limits.items():
+            (tmp_path / f"{name}.max").write_text(f"{limit}\n")
+
+    return describe
+
+
+@pytest.mark.parametrize(
+    ("cores", "gigabytes", "limits", "busy", "most"),
+    [
+        (2, 24, {}, 4, 12),
+        (2, 7, {}, 4, 6),
+        (64, 256, {}, 8, 16),
+        (1, 1, {}, 1, 1),
+        (2, 24, {"cpu": "max 100000", "memory": "max"}, 4, 12),
+        (64, 256, {"memory": 4 * GIGABYTE}, 3, 3),
+        (64, 256, {"cpu": "150000 100000"}, 3, 3),
+    ],
+)
+def test_workers_fit_the_machine_or_its_container(machine, cores, gigabytes, limits, busy, most):
+    machine(cores, gigabytes, **limits)
+
+    assert (room.busy_workers(), room.most_workers()) == (busy, most)
+
+
+def test_only_a_worker_without_a_seat_waits_for_idle_cores(machine, monkeypatch, tmp_path):
+    machine(1, 24)
+    looks = [False, False, True]
+    monkeypatch.setattr(room, "_has_free_cores", lambda: looks.pop(0))
+
+    with room.turn(tmp_path), room.turn(tmp_path):
+        assert len(looks) == 3
+        with room.turn(tmp_path):
+            assert looks == []
+
+
+def test_on_a_machine_that_is_never_idle_a_worker_gets_the_next_free_seat(machine, monkeypatch, tmp_path):
+    machine(1, 2)
+    other = contextlib.ExitStack()
+    other.enter_context(room.turn(tmp_path))
+    looks = []
+
+    def look():
+        looks.append("busy")
+        if len(looks) == 2:
+            other.close()
+        return False
+
+    monkeypatch.setattr(room, "_has_free_cores", look)
+
+    with room.turn(tmp_path):
+        assert looks == ["busy", "busy"]
