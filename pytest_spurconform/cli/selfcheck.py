@@ -23,8 +23,7 @@ from pytest_spurconform.run.selfcheck import Check
 from pytest_spurconform.target.profile import Mutant
 
 _LONG_LIST = 15
-# A run keeps about half a core busy. With more at once they stall each other, and give no verdict.
-_RUNS_AT_ONCE = 2 * (os.cpu_count() or 1) + 1
+_RUNS_AT_ONCE = room.busy_workers() + 1  # with more they stall each other, and give no verdict
 # Nothing will come of waiting for a build that does nothing. It still gets a minute to start.
 _HURRY = ("--spur-timing-scale=0.2", "--spur-timing=startup=300")
 

@@ -6,12 +6,11 @@ import threading
 import time
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from datetime import UTC, datetime
 
 from pytest_spurconform._base.errors import HarnessError
 from pytest_spurconform.cluster import pod_status
 from pytest_spurconform.history.records import Change
-from pytest_spurconform.kube.client import ApiError, Json, Kube, name_of
+from pytest_spurconform.kube.client import ApiError, Json, Kube, lease_time, name_of
 
 SIMULATED = "spurconform.io/simulated"  # both a label and a taint
 TOLERATION = {"key": SIMULATED, "operator": "Exists"}
@@ -160,12 +159,11 @@ class NodeAgent:
         if name not in self._kubelets:
             return
         owner = {"apiVersion": "v1", "kind": "Node", "name": name, "uid": node["metadata"]["uid"]}
-        renewed = datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%S.%fZ")
         lease = {
             "apiVersion": "coordination.k8s.io/v1",
             "kind": "Lease",
             "metadata": {"name": name, "namespace": "kube-node-lease", "ownerReferences": [owner]},
-            "spec": {"holderIdentity": name, "leaseDurationSeconds": 40, "renewTime": renewed},
+            "spec": {"holderIdentity": name, "leaseDurationSeconds": 40, "renewTime": lease_time()},
         }
         try:
             self._kube.patch(lease, lease)

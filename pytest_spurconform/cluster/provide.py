@@ -11,7 +11,7 @@ from pathlib import Path
 from pytest_spurconform._base import conda, processes
 from pytest_spurconform._base.errors import HarnessError
 from pytest_spurconform._base.options import Options
-from pytest_spurconform.cluster import borrowed, existing, kept
+from pytest_spurconform.cluster import existing, kept, pytest_kind
 from pytest_spurconform.cluster.info import ClusterInfo
 from pytest_spurconform.cluster.kind import cluster as kind_cluster
 from pytest_spurconform.cluster.kind import engine, images, loading
@@ -94,10 +94,10 @@ def cluster(
             raise HarnessError(f"--spur-cluster {other} works only for tests; use --spur-cluster kind here")
 
 
-def borrowed_kind(
+def cluster_of_fixture(
     options: Options, components: Iterable[ComponentSpec], *, name: str, kubeconfig: Path, kind: Path
 ) -> ClusterInfo:
-    return borrowed.connect(options, images.roles_of(components), name, kubeconfig, kind)
+    return pytest_kind.connect(options, images.roles_of(components), name, kubeconfig, kind)
 
 
 def command_in_image(image: str, argv: list[str]) -> list[str]:

@@ -13,7 +13,7 @@ from cryptography.hazmat.primitives.asymmetric import ec, rsa
 from pytest_spurconform._base.errors import HarnessError
 from pytest_spurconform.cluster import pki
 from pytest_spurconform.deploy import manifests
-from pytest_spurconform.kube.client import Json, name_of
+from pytest_spurconform.kube.client import Json, containers_of, name_of
 
 GROUP = "cert-manager.io"
 INJECT_FROM = f"{GROUP}/inject-ca-from"
@@ -27,13 +27,13 @@ def is_cert_manager(obj: Json) -> bool:
     """Whether this is the workload of cert-manager's own controller."""
     if obj["kind"] not in manifests.WORKLOADS:
         return False
-    containers = manifests.containers_of(manifests.pod_spec_of(obj))
+    containers = containers_of(manifests.pod_spec_of(obj))
     return any("cert-manager-controller" in f"{one.get('name')} {one.get('image')}" for one in containers)
 
 
 def certgen_call(obj: Json) -> tuple[str, dict[str, str]] | None:
     """The subcommand and the flags, if this is a Job that runs kube-webhook-certgen and nothing else."""
-    containers = manifests.containers_of(manifests.pod_spec_of(obj)) if obj["kind"] == "Job" else []
+    containers = containers_of(manifests.pod_spec_of(obj)) if obj["kind"] == "Job" else []
     if len(containers) != 1 or "kube-webhook-certgen" not in containers[0].get("image", ""):
         return None
     words = [str(word) for word in containers[0].get("args", [])]

@@ -42,10 +42,6 @@ def pod_spec_of(obj: Json) -> Json:
     return spec if obj["kind"] == "Pod" else spec.get("template", {}).get("spec", {})
 
 
-def containers_of(pod_spec: Json) -> list[Json]:
-    return [*pod_spec.get("initContainers", []), *pod_spec.get("containers", [])]
-
-
 def parse(text: str | bytes, source: object) -> list[Json]:
     if len(text) > MAX_BYTES:
         raise HarnessError(

@@ -8,7 +8,7 @@ from pytest_spurconform.deploy.bundle import Bundle
 from pytest_spurconform.deploy.manifests import title_of
 from pytest_spurconform.deploy.served_apis import ServedApis
 from pytest_spurconform.deploy.sidecar import SIDECAR
-from pytest_spurconform.kube.client import Json, name_of
+from pytest_spurconform.kube.client import Json, containers_of, name_of
 
 _PROBES = ("startupProbe", "readinessProbe", "livenessProbe")
 _PROXY_PORTS = (proxy.API_PORT, proxy.CONTROL_PORT, proxy.READY_PORT)
@@ -34,7 +34,7 @@ class Obstacles:
         if not _selects(workload["spec"].get("selector", {}).get("matchLabels", {}), workload):
             yield f"the selector of {title_of(workload)} does not match its pods' labels; make them agree"
         volumes = [*pod_spec.get("volumes", []), *_claim_templates(workload)]
-        for container in manifests.containers_of(pod_spec):
+        for container in containers_of(pod_spec):
             yield from _container_faults(container, {volume["name"] for volume in volumes})
         if self._bundle.is_whole:
             for need in _needs(pod_spec):
@@ -137,7 +137,7 @@ def _needs(pod_spec: Json) -> Iterator[_Need]:
     sources = []
     for volume in pod_spec.get("volumes", []):
         sources += volume.get("projected", {}).get("sources", [volume])
-    for container in manifests.containers_of(pod_spec):
+    for container in containers_of(pod_spec):
         sources += container.get("envFrom", [])
         sources += [variable.get("valueFrom", {}) for variable in container.get("env", [])]
     for source in sources:

@@ -5,6 +5,7 @@ import json
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
+from datetime import UTC, datetime
 from typing import TYPE_CHECKING, Any
 from urllib.parse import urlencode
 
@@ -58,6 +59,15 @@ def _refusal(reply: urllib3.BaseHTTPResponse, request: str) -> ApiError:
 
 def name_of(obj: Json) -> str:
     return str(obj["metadata"]["name"])
+
+
+def containers_of(pod_spec: Json) -> list[Json]:
+    return [*pod_spec.get("initContainers", []), *pod_spec.get("containers", [])]
+
+
+def lease_time() -> str:
+    """Now, as a Lease's fields hold it."""
+    return datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%S.%fZ")
 
 
 def condition(obj: Json | None, type: str) -> Json | None:

@@ -32,7 +32,7 @@ class OnKindCluster:
             ) from error
         if self._session.cluster is None:
             config = self._session.config
-            self._session.cluster = provide.borrowed_kind(
+            self._session.cluster = provide.cluster_of_fixture(
                 config.options,
                 config.components,
                 name=cluster.name,

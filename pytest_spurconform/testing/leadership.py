@@ -4,7 +4,6 @@ import contextlib
 import threading
 import time
 from collections.abc import Callable, Iterator
-from datetime import UTC, datetime
 
 from pytest_spurconform._base import names
 from pytest_spurconform._base.errors import HarnessError
@@ -14,7 +13,7 @@ from pytest_spurconform.deploy.replica import Replica
 from pytest_spurconform.faults.matching import ObjectMatch
 from pytest_spurconform.faults.rules import Rule
 from pytest_spurconform.history.records import LeaseTaken, Verb
-from pytest_spurconform.kube.client import Json
+from pytest_spurconform.kube.client import Json, lease_time
 from pytest_spurconform.testing.judge import Judge
 
 _WRITES: tuple[Verb, ...] = ("create", "update", "patch")
@@ -200,7 +199,7 @@ class Leadership:
     def _write(self, spec: Json) -> None:
         metadata = {"name": self.name, "namespace": self.namespace}
         lease = {"apiVersion": self._leases.api_version, "kind": "Lease", "metadata": metadata}
-        now = datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%S.%fZ")
+        now = lease_time()
         self._kube.patch(lease, {"spec": spec | {"renewTime": now}})
 
     def _takeover(self) -> Deadline:

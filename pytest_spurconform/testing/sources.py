@@ -17,7 +17,7 @@ def of_judgement() -> tuple[str, ...]:
     frames = []
     frame = inspect.currentframe()
     while frame:
-        if Path(frame.f_code.co_filename).name not in ("sources.py", "judge.py"):
+        if frame.f_globals.get("__name__") not in (__name__, f"{__package__}.judge"):
             frames.append(frame)
         if frame.f_code in _requirements:
             return tuple(dict.fromkeys([_place(frame), _place(frames[0])]))

@@ -7,7 +7,7 @@ from pytest_spurconform._base.errors import HarnessError
 from pytest_spurconform._base.timings import poll
 from pytest_spurconform.deploy import manifests
 from pytest_spurconform.deploy.bundle import Bundle
-from pytest_spurconform.kube.client import ApiError, Json, Kube, is_true, name_of
+from pytest_spurconform.kube.client import ApiError, Json, Kube, containers_of, is_true, name_of
 
 _ESTABLISH_SECONDS = 30
 _NEEDED_BY_PODS = ("Namespace", manifests.CRD, "ServiceAccount", "PriorityClass", "RuntimeClass")
@@ -71,6 +71,6 @@ class Rehearsal:
 def _with_images(workload: Json) -> Json:
     """A target gives the image or the program of a container that names none."""
     workload = copy.deepcopy(workload)
-    for container in manifests.containers_of(manifests.pod_spec_of(workload)):
+    for container in containers_of(manifests.pod_spec_of(workload)):
         container["image"] = container.get("image") or "given-by-the-target"
     return workload

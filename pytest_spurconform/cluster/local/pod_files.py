@@ -10,9 +10,8 @@ from pathlib import Path
 from urllib.parse import urlsplit
 
 from pytest_spurconform.cluster.local import isolation, volumes
-from pytest_spurconform.cluster.local.vendor_pod import containers_of
 from pytest_spurconform.cluster.runtime import POD_IP
-from pytest_spurconform.kube.client import Json, Kube, name_of
+from pytest_spurconform.kube.client import Json, Kube, containers_of, name_of
 
 ALLOCATABLE = {"cpu": "64", "memory": "256Gi", "ephemeral-storage": "256Gi", "pods": "250"}
 _INHERITED = ("LANG", *isolation.SEARCH_PATHS)

@@ -13,8 +13,8 @@ from pytest_spurconform.cluster import pod_status
 from pytest_spurconform.cluster.local import isolation
 from pytest_spurconform.cluster.local.container import Container, Program, Surroundings
 from pytest_spurconform.cluster.local.pod_files import PodFiles
-from pytest_spurconform.cluster.local.vendor_pod import PROBES, containers_of, refuse_unsupported
-from pytest_spurconform.kube.client import ApiError, Json, Kube, NoAnswer
+from pytest_spurconform.cluster.local.vendor_pod import PROBES, refuse_unsupported
+from pytest_spurconform.kube.client import ApiError, Json, Kube, NoAnswer, containers_of
 
 _TICK_SECONDS = 0.025
 

@@ -19,7 +19,7 @@ from pytest_spurconform.cluster.local.pod_runner import PodRunner
 from pytest_spurconform.cluster.node_agent import TOLERATION, NodeAgent
 from pytest_spurconform.cluster.runtime import JOB_COMMAND, POD_IP, Runtime
 from pytest_spurconform.history.records import Change
-from pytest_spurconform.kube.client import Json, Kube
+from pytest_spurconform.kube.client import Json, Kube, containers_of
 from pytest_spurconform.kube.watch import Watch
 from pytest_spurconform.target.schema import ComponentSpec
 
@@ -88,8 +88,7 @@ class ProcessRuntime(Runtime):
         return [self._node]
 
     def lacks_programs_for(self, pod: Json) -> bool:
-        containers = [*pod["spec"].get("initContainers", []), *pod["spec"]["containers"]]
-        has_program = any(container["image"] in self._programs for container in containers)
+        has_program = any(container["image"] in self._programs for container in containers_of(pod["spec"]))
         return pod["spec"].get("nodeName") == self._node and not has_program
 
     def address(self, pod: Json, port: int) -> tuple[str, int]:

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from pytest_spurconform._base.errors import HarnessError
-from pytest_spurconform.kube.client import Json
+from pytest_spurconform.kube.client import Json, containers_of
 
 PROBES = ("startupProbe", "readinessProbe", "livenessProbe")
 OWN_IMAGES = "spurconform.local/"
@@ -16,10 +16,6 @@ _VOLUMES |= {"hostPath", "persistentVolumeClaim", "ephemeral"}
 _HOST_FOLDERS = ("", "Directory", "DirectoryOrCreate")
 _SLEEP = re.compile(r"((\S*/)?(ba)?sh -c )?(\S*/)?sleep (?P<seconds>\d+)s?;?")
 _MEND = "remove it with a chart value or a kustomize patch, or use --spur-cluster kind"
-
-
-def containers_of(spec: Json) -> list[Json]:
-    return [*spec.get("initContainers", []), *spec["containers"]]
 
 
 def refuse_unsupported(spec: Json) -> None:
