@@ -1,6 +1,7 @@
 """Starts the cluster before the first test, and ends it however the run ends."""
 
 import contextlib
+import gc
 import signal
 import threading
 
@@ -28,6 +29,10 @@ class Lifecycle:
                 signal.signal(signal.SIGTERM, before)
 
             session.config.add_cleanup(restore)
+
+    def pytest_collection_finish(self) -> None:
+        # What is loaded by now stays. Each full collection would stall every thread to look at it again.
+        gc.freeze()
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtestloop(self, session: pytest.Session) -> None:

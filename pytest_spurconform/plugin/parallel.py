@@ -25,7 +25,7 @@ _KEY = "spurconform_cluster"
 _ALONE_KEY = "spurconform_alone"
 # In the reference's seconds. It is bound by the processor, whereas a real build waits for its own timers.
 _SHORTEST_PART = 2
-_SHORTEST_PART_OF_REFERENCE = 60
+_SHORTEST_PART_OF_REFERENCE = 100
 
 
 def start(config: pytest.Config, session: Session, own_paths: Sequence[str]) -> None:
@@ -33,7 +33,7 @@ def start(config: pytest.Config, session: Session, own_paths: Sequence[str]) -> 
     if config.option.collectonly:
         return
     if may_choose_workers(config) and not is_narrowed(config) and not _holds_own_tests(config, own_paths):
-        lanes = _lanes(session.config, room.most_workers())
+        lanes = _lanes(session.config, _workers_worth_having(session.config))
         if len(lanes) > 1:
             turns.start_workers(config, len(lanes))
     else:
@@ -73,6 +73,13 @@ def _holds_own_tests(config: pytest.Config, paths: Sequence[str]) -> bool:
             ):
                 return True
     return False
+
+
+def _workers_worth_having(run: RunConfig) -> int:
+    """More only add work for the reference, and for a profile whose every part first repeats its clean runs."""
+    real = [name for name in run.profiles if not run.target.profiles[name].is_borrowed]
+    mostly_waits = any(not registry.get(name).simulates_workloads for name in real)
+    return room.most_workers() if mostly_waits else room.busy_workers()
 
 
 def _lanes(run: RunConfig, workers: int) -> list[shares.Lane]:

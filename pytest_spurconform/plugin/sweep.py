@@ -40,7 +40,8 @@ def take_over(config: pytest.Config, run: Session, folder: Path) -> None:
     if earlier_report.runs_tests(config) and not _compat.is_worker(config):
         config.pluginmanager.register(Reporter(config, run, folder, saved))
     if _is_worth_workers(config, run):
-        turns.start_workers(config, room.most_workers())
+        is_reference = run.config.target.is_reference  # it has no timers to wait for
+        turns.start_workers(config, room.busy_workers() if is_reference else room.most_workers())
     if _compat.has_workers(config):
         _compat.give_each_worker_every_test(config)
     if run.config.options.command is not None:
