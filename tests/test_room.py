@@ -68,3 +68,47 @@ def test_on_a_machine_that_is_never_idle_a_worker_gets_the_next_free_seat(machin
 
     with room.turn(tmp_path):
         assert looks == ["busy", "busy"]
+
+
+def test_on_a_busy_machine_an_extra_worker_waits_before_its_test_begins(pytester):
+    pytester.makeconftest(
+        """
+        import time
+        from pathlib import Path
+        import pytest
+        from pytest_spurconform.plugin import _compat, turns
+        from pytest_spurconform.run import room
+
+        room.busy_workers = lambda: 1
+        room._has_free_cores = lambda: time.sleep(0.01)
+
+        @pytest.hookimpl(tryfirst=True)
+        def pytest_configure(config):
+            if _compat.is_worker(config):
+                config.pluginmanager.register(turns.OneForEachTest())
+            else:
+                turns.start_workers(config, 2)
+
+        @pytest.hookimpl(wrapper=True)  # where pytest-timeout starts its clock
+        def pytest_runtest_protocol(item):
+            Path("seat").touch(exist_ok=False)
+            result = yield
+            Path("seat").rename(item.config.workerinput["workerid"])
+            return result
+    """
+    )
+    pytester.makepyfile(
+        """
+        import time
+        import pytest
+
+        @pytest.mark.parametrize("number", range(2))
+        def test_alone(number):
+            time.sleep(1)
+    """
+    )
+
+    result = pytester.runpytest_subprocess()
+
+    result.assert_outcomes(passed=2)
+    assert len(list(pytester.path.glob("gw*"))) == 2

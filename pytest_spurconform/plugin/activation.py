@@ -55,6 +55,7 @@ def activate(config: pytest.Config, options: Options, *, add_suites: bool, names
         allure.register(config, config.stash[REDACTION])
     if _compat.is_worker(config):
         register(parallel.Worker(session, config))
+        register(turns.OneForEachTest())
         return
     register(Recorder(session, folder, expects_suites=with_suites), "spurconform-recorder")
     if with_suites and not parallel.is_narrowed(config):
@@ -83,8 +84,6 @@ def _register_common(config: pytest.Config, session: Session) -> None:
     register(Lifecycle(session), "spurconform-lifecycle")
     if provide.comes_from_fixture(session.config.options):
         register(OnKindCluster(session), "spurconform-pytest-kind")
-    if _compat.is_worker(config):
-        turns.join(config)
     register(import_module(CORE_FIXTURES))
     for profile in registry.profiles().values():
         module = registry.import_part(profile, profile.fixtures) if profile.fixtures else None

@@ -6,7 +6,7 @@ from typing import Self
 import pytest
 
 from pytest_spurconform._base.errors import HarnessError
-from pytest_spurconform.plugin import _compat, outcomes
+from pytest_spurconform.plugin import _compat, outcomes, turns
 from pytest_spurconform.plugin.redaction import REDACTION
 from pytest_spurconform.plugin.state import SESSION, TRIAL
 from pytest_spurconform.report.model import Result
@@ -39,7 +39,8 @@ class TrialRunner:
         if deployment and attempt.on_new_pods:
             deployment.needs_new_pods = True
         self._attempt = attempt
-        _compat.run_silently(self._item)
+        with turns.taken(self._item.config):
+            _compat.run_silently(self._item)
 
     @pytest.hookimpl(wrapper=True)
     def pytest_fixture_setup(self, fixturedef: pytest.FixtureDef[object]) -> Generator[None, object, object]:

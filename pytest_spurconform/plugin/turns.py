@@ -20,10 +20,18 @@ def start_workers(config: pytest.Config, count: int) -> None:
         config.pluginmanager.register(_Controller(processes.private_folder()))
 
 
-def join(config: pytest.Config) -> None:
-    """For a worker."""
-    if folder := _compat.worker_input(config).get(_KEY):
-        config.pluginmanager.register(_Worker(Path(folder)))
+def taken(config: pytest.Config) -> contextlib.AbstractContextManager[None]:
+    """Waits for this worker's turn, if there are turns."""
+    folder = _compat.is_worker(config) and _compat.worker_input(config).get(_KEY)
+    return room.turn(Path(folder)) if folder else contextlib.nullcontext()
+
+
+class OneForEachTest:
+    # Outermost, so that the wait is no part of the test's time or of pytest-timeout's limit.
+    @pytest.hookimpl(tryfirst=True, wrapper=True)
+    def pytest_runtest_protocol(self, item: pytest.Item) -> Generator[None, object, object]:
+        with taken(item.config):
+            return (yield)
 
 
 class _Controller:
@@ -32,22 +40,3 @@ class _Controller:
 
     def pytest_configure_node(self, node: Any) -> None:
         _compat.worker_input(node)[_KEY] = str(self._folder)
-
-
-class _Worker:
-    """A turn lasts from a test's set-up to its teardown, which in a sweep is one run of the scenario."""
-
-    def __init__(self, folder: Path) -> None:
-        self._folder = folder
-        self._held = contextlib.ExitStack()
-
-    @pytest.hookimpl(trylast=True, wrapper=True)
-    def pytest_runtest_setup(self) -> Generator[None, None, None]:
-        __tracebackhide__ = True
-        self._held.enter_context(room.turn(self._folder))
-        yield
-
-    @pytest.hookimpl(wrapper=True)
-    def pytest_runtest_teardown(self) -> Generator[None, None, None]:
-        with self._held:
-            yield
