@@ -20,6 +20,7 @@ Describe = Callable[[], object]
 _SHORTEST_PAUSE = 0.005  # between two probes, so that a flood of records does not cost a core
 _LONGEST_PAUSE = 0.04  # for a probe that asks what no record announces, such as a log
 _HEALTH_CHECK_SECONDS = 0.5
+_PAUSES_IN_A_RECOVERY = 40  # a sweep's replays wait for minutes, many at once, and only for a state that lasts
 
 
 class Monitor:
@@ -115,6 +116,9 @@ class Waiter:
                 longest = _HEALTH_CHECK_SECONDS if sources == {"history"} else pause
                 self.history.wait_for_change(revision, min(left, longest))
                 pause = min(pause * 2, _LONGEST_PAUSE)
+                if self._allowance and not is_window:
+                    waited = time.monotonic() - began
+                    pause = max(pause, min(waited / _PAUSES_IN_A_RECOVERY, _HEALTH_CHECK_SECONDS))
 
     @contextlib.contextmanager
     def step(self, what: str, within: Deadline, sources: tuple[str, ...] = ()) -> Iterator[None]:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 _PROC = Path("/proc")
-_FAMILY_SECONDS = 2  # finding descendants means reading every process, so the answer is kept for this long
+_FAMILY_SECONDS = 2  # finding descendants means listing every process, so the answer is kept for this long
 
 
 def _stat(folder: Path) -> list[str]:
@@ -21,16 +21,19 @@ def is_stopped(pid: int) -> bool:
     return _stat(_PROC / str(pid))[:1] in (["T"], ["t"])
 
 
-def _parents() -> dict[int, int]:
-    stats = {int(folder.name): _stat(folder) for folder in _PROC.glob("[0-9]*")}
-    return {pid: int(stat[1]) for pid, stat in stats.items() if stat}
+def _parents(known: dict[int, int]) -> dict[int, int]:
+    """A process keeps its parent until that ends, so only new ones and orphans are read."""
+    pids = {int(name) for name in os.listdir(_PROC) if name.isdigit()}
+    kept = {pid: parent for pid, parent in known.items() if pid in pids and parent in pids}
+    stats = {pid: _stat(_PROC / str(pid)) for pid in pids - kept.keys()}
+    return kept | {pid: int(stat[1]) for pid, stat in stats.items() if stat}
 
 
 def other_containers() -> list[int]:
     """The first process of each other container of this pod."""
     if os.getppid() != 0 or os.getpid() == 1:  # a container's parent is outside its pod's namespace
         raise OSError("this is not a pod with a shared process namespace")
-    return [pid for pid, parent in _parents().items() if parent == 0 and pid not in (1, os.getpid())]
+    return [pid for pid, parent in _parents({}).items() if parent == 0 and pid not in (1, os.getpid())]
 
 
 @dataclass(frozen=True)
@@ -45,6 +48,7 @@ class Sampler:
 
     def __init__(self) -> None:
         self._roots: list[int] = []
+        self._parents: dict[int, int] = {}
         self._family: list[int] = []
         self._family_due = 0.0
         self._threads: dict[str, _Thread] = {}
@@ -68,11 +72,11 @@ class Sampler:
 
     def _family_of(self, roots: list[int]) -> list[int]:
         if roots != self._roots or time.monotonic() > self._family_due:
-            parents = _parents()
+            self._parents = _parents(self._parents)
             self._roots = roots
             self._family = list(roots)
             for member in self._family:  # it grows as it is read
-                self._family += [pid for pid, parent in parents.items() if parent == member]
+                self._family += [pid for pid, parent in self._parents.items() if parent == member]
             self._family_due = time.monotonic() + _FAMILY_SECONDS
         return self._family
 

@@ -15,7 +15,7 @@ _MOST_BUSY_WORKERS = 8
 _MOST_WORKERS = 16
 _BYTES_A_WORKER = 1_000_000_000  # with a control plane and a build
 _SECONDS_A_LOOK = 1  # long enough for the last worker that was let in to show in the load
-_FREE_CORES_NEEDED = 0.6
+_FREE_CORES_NEEDED = 0.25  # a machine with idle time has no backlog of work
 _CGROUP = Path("/sys/fs/cgroup")
 
 

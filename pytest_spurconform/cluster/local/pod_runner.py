@@ -17,6 +17,8 @@ from pytest_spurconform.cluster.local.vendor_pod import PROBES, refuse_unsupport
 from pytest_spurconform.kube.client import ApiError, Json, Kube, NoAnswer, containers_of
 
 _TICK_SECONDS = 0.025
+_CALM_TICK_SECONDS = 0.1  # many idle pods would otherwise take a good part of a core
+_SECONDS_UNTIL_CALM = 3
 
 
 @dataclasses.dataclass(frozen=True)
@@ -48,6 +50,7 @@ class PodRunner:
         self._kill_at = float("inf")
         self._unrunnable: _Status | None = None
         self._published: _Status | None = None
+        self._published_at = time.monotonic()
         self._failed_writes = 0  # in a row
         self._next_write = 0.0
         self.thread = threading.Thread(target=self._run, daemon=True)
@@ -66,7 +69,8 @@ class PodRunner:
         try:
             while not self._ending.is_set():
                 self._publish(self._step())
-                self._ending.wait(_TICK_SECONDS)
+                is_calm = time.monotonic() - self._published_at > _SECONDS_UNTIL_CALM
+                self._ending.wait(_CALM_TICK_SECONDS if is_calm else _TICK_SECONDS)
         except Exception as error:  # a bug; the pod goes, so that its owner makes another
             self.failure = error
             self.end(0)
@@ -169,6 +173,7 @@ class PodRunner:
                 self.failure = error
         else:
             self._published = status
+            self._published_at = time.monotonic()
             self._failed_writes = 0
 
     def _stop_containers(self) -> None:
