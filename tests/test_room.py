@@ -26,11 +26,11 @@ def machine(monkeypatch, tmp_path):
 @pytest.mark.parametrize(
     ("cores", "gigabytes", "limits", "busy", "most"),
     [
-        (2, 24, {}, 4, 12),
+        (2, 24, {}, 4, 8),
         (2, 7, {}, 4, 6),
         (64, 256, {}, 8, 16),
         (1, 1, {}, 1, 1),
-        (2, 24, {"cpu": "max 100000", "memory": "max"}, 4, 12),
+        (2, 24, {"cpu": "max 100000", "memory": "max"}, 4, 8),
         (64, 256, {"memory": 4 * GIGABYTE}, 3, 3),
         (64, 256, {"cpu": "150000 100000"}, 3, 3),
     ],

@@ -1,7 +1,5 @@
 """Which processes count as a build's, when the proxy looks for stalls."""
 
-import os
-
 import pytest
 
 from pytest_spurconform.proxy import scheduling
@@ -26,7 +24,7 @@ def test_an_orphan_counts_for_whoever_adopts_it(machine, tmp_path, adopter, coun
     sampler = scheduling.Sampler()
     assert not sampler.sample([10])["stood_still"]
 
-    os.rename(tmp_path / "11", tmp_path / "gone")
+    (tmp_path / "11").rename(tmp_path / "gone")
     machine(12, adopter, state="T")
 
     assert sampler.sample([10])["stood_still"] == counts

@@ -20,7 +20,9 @@ Describe = Callable[[], object]
 _SHORTEST_PAUSE = 0.005  # between two probes, so that a flood of records does not cost a core
 _LONGEST_PAUSE = 0.04  # for a probe that asks what no record announces, such as a log
 _HEALTH_CHECK_SECONDS = 0.5
-_PAUSES_IN_A_RECOVERY = 40  # a sweep's replays wait for minutes, many at once, and only for a state that lasts
+_PAUSES_IN_A_RECOVERY = (
+    40  # a sweep's replays wait for minutes, many at once, and only for a state that lasts
+)
 
 
 class Monitor:

@@ -23,7 +23,7 @@ def is_stopped(pid: int) -> bool:
 
 def _parents(known: dict[int, int]) -> dict[int, int]:
     """A process keeps its parent until that ends, so only new ones and orphans are read."""
-    pids = {int(name) for name in os.listdir(_PROC) if name.isdigit()}
+    pids = {int(folder.name) for folder in _PROC.iterdir() if folder.name.isdigit()}
     kept = {pid: parent for pid, parent in known.items() if pid in pids and parent in pids}
     stats = {pid: _stat(_PROC / str(pid)) for pid in pids - kept.keys()}
     return kept | {pid: int(stat[1]) for pid, stat in stats.items() if stat}

@@ -10,7 +10,7 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 _BUSY_WORKERS_A_CORE = 2
-_WAITING_WORKERS_A_CORE = 6
+_WAITING_WORKERS_A_CORE = 4  # even an idle one, with its control plane, takes an eighth of a core
 _MOST_BUSY_WORKERS = 8
 _MOST_WORKERS = 16
 _BYTES_A_WORKER = 1_000_000_000  # with a control plane and a build
