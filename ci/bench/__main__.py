@@ -19,10 +19,12 @@ from pytest_spurconform.cluster.kind import images
 from pytest_spurconform.cluster.local import control_plane
 
 RUNS = int(sys.argv[1]) if sys.argv[1:] else 3
+SHORT_RUNS = RUNS + 4  # for what takes seconds: those vary most, and the first one fills the caches
 PYTEST = [sys.executable, "-m", "pytest", "-q", "-p", "no:cacheprovider"]
 EVERYTHING = [*PYTEST, "-m", "conformance"]
 EDITION_1 = [*EVERYTHING, "--spur-edition=1"]
 ONE = [*EVERYTHING, "--spur-only=SPUR-2"]
+ONE_KEPT = [*ONE, "--spur-keep"]
 
 
 def median(measure: Callable[[], float], runs: int = RUNS) -> float:
@@ -90,12 +92,12 @@ def compare(what: str, value: float, unit: str, baseline: float, most: float) ->
 
 
 def on_local(folder: Path) -> None:
-    show("floor: bare etcd and kube-apiserver", base := median(floor, RUNS + 4), "s")
-    compare("one requirement, new cluster", median(lambda: seconds(ONE)), "s", base, 1.7)
+    show("floor: bare etcd and kube-apiserver", base := median(floor, SHORT_RUNS), "s")
+    compare("one requirement, new cluster", median(lambda: seconds(ONE), SHORT_RUNS), "s", base, 1.7)
     (folder / "conda").symlink_to(cache_dir() / "conda")
     os.environ["SPURCONFORM_CACHE"] = str(folder)  # so that no cluster of the user's is reused or removed
-    seconds([*ONE, "--spur-keep"])
-    compare("one requirement, kept cluster", median(lambda: seconds([*ONE, "--spur-keep"])), "s", base, 0.6)
+    seconds(ONE_KEPT)
+    compare("one requirement, kept cluster", median(lambda: seconds(ONE_KEPT), SHORT_RUNS), "s", base, 0.6)
     list(kept.remove_all())
     compare("edition 1 on local", median(lambda: seconds(EDITION_1)), "s", base, 12)
     show("peak memory of that run", median(lambda: peak_megabytes(EDITION_1)), "MB", 1500)
