@@ -249,3 +249,21 @@ def test_agent_renews_a_lease_through_an_error(kube, agent, monkeypatch):
 
     assert eventually(lambda: kube.leases)[0]["spec"]["holderIdentity"] == "node"
     assert agent.failure is None
+
+
+def test_a_pod_does_not_wait_for_a_round_of_leases_and_no_lease_loses_its_turn(kube, agent, monkeypatch):
+    names = ["a", "b", "c"]
+    for name in names:
+        agent.add(name, lambda change: None, {}, {})
+    order = []
+
+    def renew(lease, patch):
+        order.append(lease["metadata"]["name"])
+        agent.submit("pod-uid", lambda: order.append("pod"))
+
+    monkeypatch.setattr(kube, "patch", renew)
+    monkeypatch.setattr(node_agent, "LEASE_RENEWAL_SECONDS", 0)
+
+    eventually(lambda: len(order) > 20)
+    assert order[1:20:2] == ["pod"] * 10
+    assert set(names) <= set(order[:20])

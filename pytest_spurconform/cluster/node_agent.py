@@ -149,10 +149,13 @@ class NodeAgent:
             kubelet(change)
 
     def _renew_leases(self) -> None:
-        for name, (renewed, node) in list(self._leases.items()):
+        """The oldest first, until other work comes: with many Nodes a whole round takes seconds."""
+        for name, (renewed, node) in sorted(self._leases.copy().items(), key=lambda lease: lease[1][0]):
             if time.monotonic() - renewed > LEASE_RENEWAL_SECONDS and name in self._kubelets:
                 self._leases[name] = (time.monotonic(), node)
                 self._attempt(node["metadata"]["uid"], functools.partial(self._renew, node))
+                if not self._tasks.empty():
+                    return
 
     def _renew(self, node: Json) -> None:
         name = name_of(node)
