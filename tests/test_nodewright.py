@@ -2,7 +2,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from pytest_spurconform import ApiCall
 from pytest_spurconform.profiles.nodewright.crd import mistakes_in
+from pytest_spurconform.profiles.nodewright.custom_resource import is_empty_patch
 from pytest_spurconform.profiles.nodewright.events import occurrences
 from pytest_spurconform.profiles.nodewright.schema import differences
 from pytest_spurconform.profiles.nodewright.text import mentioned
@@ -116,6 +118,28 @@ def test_a_copy_of_the_crd_may_differ_in_order_wrapping_and_other_descriptions()
         podNonInterruptLabels={"description": "A b."}, a={"enum": [2, 1], "description": "New."}
     )
     assert list(differences(copy, source)) == []
+
+
+@pytest.mark.parametrize(
+    ("body", "version_after", "is_empty"),
+    [
+        ({}, "7", True),
+        ({"status": {"nodeState": {"node-a": None}}}, "7", True),
+        ({"metadata": {"resourceVersion": "7"}, "status": {}}, "7", True),
+        ({"status": {"nodeState": {"node-a": None}}}, "8", False),
+        ({"status": {"nodesInProgress": 0}}, "7", False),
+        ({"status": {"conditions": []}}, "7", False),
+        ([{"op": "replace", "path": "/status/status", "value": "waiting"}], "7", False),
+        (None, "7", False),
+    ],
+)
+def test_only_a_patch_with_no_value_and_no_effect_is_no_write(body, version_after, is_empty):
+    facts = {"verb": "patch"}
+    write = ApiCall(
+        time=0, replica="operator", facts=facts, request=body, version_before="7", version_after=version_after
+    )
+
+    assert is_empty_patch(write) is is_empty
 
 
 def test_occurrences_count_the_repeats_of_both_event_apis():

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pytest_spurconform import Trial
 from pytest_spurconform.kube.client import Json, condition, is_true
 from pytest_spurconform.profiles.nodewright.activity import Activity
-from pytest_spurconform.profiles.nodewright.custom_resource import CustomResource
+from pytest_spurconform.profiles.nodewright.custom_resource import CustomResource, is_empty_patch
 from pytest_spurconform.profiles.nodewright.text import mentioned
 
 BARRIER = "NonInterruptPodsRunning"
@@ -99,7 +99,8 @@ class BlockedCondition:
         since = self._deployment.now()
 
         def first_write() -> str | None:
-            writes = self._resource.accepted_writes(since)
+            # Upstream sends an empty patch on every pass while a node has run no stage, held or not.
+            writes = [write for write in self._resource.accepted_writes(since) if not is_empty_patch(write)]
             if not writes:
                 return None
             effect = "changed nothing" if writes[0].changed_nothing else "made a new version"

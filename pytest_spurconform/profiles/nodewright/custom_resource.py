@@ -6,6 +6,17 @@ from pytest_spurconform.kube.client import Json
 VERSION = "v1alpha1"
 
 
+def is_empty_patch(write: ApiCall) -> bool:
+    """It carries no value, and removes only what was not there."""
+    return write.changed_nothing and write.request is not None and _is_empty(write.request)
+
+
+def _is_empty(patch: object) -> bool:
+    if not isinstance(patch, dict):
+        return patch is None
+    return all(_is_empty(value) for key, value in patch.items() if key != "resourceVersion")
+
+
 class CustomResource:
     def __init__(self, trial: Trial) -> None:
         self._trial = trial
