@@ -79,6 +79,13 @@ def test_run_that_cannot_start_is_inconclusive_and_says_why_once(conform, monkey
     assert result.text.partition("short test summary")[0].count(message) == 1
 
 
+def test_requirement_with_two_cases_says_once_why_it_cannot_start(conform):
+    result = conform("--spur-only=SPUR-8", "--spur-bin-dir=.")
+
+    assert "2 errors" in result.text
+    assert result.text.partition("short test summary")[0].count("lacks the executable etcd") == 1
+
+
 @pytest.mark.cluster
 def test_failure_reads_in_order_and_leaves_the_next_test_alone(conform):
     result = conform("--spur-mutant=never-reregisters", "--spur-only=SPUR-2", "--spur-only=spur-5")

@@ -31,7 +31,7 @@ class Recorder:
         self._version: str | None = None
         self._client_version = "unknown"
         self._report: Report | None = None
-        self._first_with_error: dict[str, str] = {}
+        self._first_with_error: dict[str, tuple[str, str]] = {}  # a requirement and its test, by reason
         self._own: dict[str, Result] = {}  # blank entries of the user's own requirements
         self._begun: dict[str, Result] = {}  # by node id
         self._cases: dict[str, int] = {}
@@ -73,9 +73,10 @@ class Recorder:
         self._results[result.id] = model.combine(earlier, result) if earlier else result
         self._finished[result.id].add(report.nodeid)
         if result.outcome == "error" and result.reason:
-            first = self._first_with_error.setdefault(result.reason, result.id)
-            if first != result.id:
-                report.longrepr = f"{result.id}: the same error as {first}"
+            first, test = self._first_with_error.setdefault(result.reason, (result.id, report.nodeid))
+            if test != report.nodeid:
+                other = "its other case" if first == result.id else first
+                report.longrepr = f"{result.id}: the same error as {other}"
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_sessionfinish(self, session: pytest.Session) -> None:
