@@ -99,7 +99,7 @@ class BlockedCondition:
         since = self._deployment.now()
 
         def first_write() -> str | None:
-            # Upstream sends an empty patch on every pass while a node has run no stage, held or not.
+            # Upstream sends an empty patch on every pass while a node has run no stage.
             writes = [write for write in self._resource.accepted_writes(since) if not is_empty_patch(write)]
             if not writes:
                 return None
