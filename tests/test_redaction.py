@@ -131,6 +131,24 @@ def test_word_that_a_secret_happens_to_hold_stays():
     assert redactor.text("spur-operator: bad password, trying...") == "spur-operator: bad password, trying..."
 
 
+@pytest.mark.parametrize(
+    ("key", "value", "is_hidden"),
+    [
+        ("type", "rabbitmq", False),
+        ("username", "rabbit", False),
+        ("password", "rabbitmq", True),
+        ("type", "rabbitmq-Zq8v", True),
+    ],
+)
+def test_part_of_a_public_name_is_a_secret_only_if_its_key_says_so(key, value, is_hidden):
+    line = f"update rabbitmqclusters/default/{value} -> 200"
+    redactor = Redactor()
+    redactor.keep_readable(["rabbitmqclusters.rabbitmq.com/v1beta1"])
+    redactor.learn_secret({"data": {key: base64.b64encode(value.encode()).decode()}})
+
+    assert (redactor.text(line) != line) == is_hidden
+
+
 def test_env_of_a_manifest_is_hidden_unless_it_names_a_place():
     env = [{"name": "API_KEY", "value": "Zq8vK2mX7p"}, {"name": "SECRET_NAME", "value": "webhook-cert"}]
     redactor = Redactor()
@@ -174,7 +192,7 @@ def test_leaks(spur, components, objects, judge, kube):
     kube.delete(objects.create(secret))
     objects.create({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "copy"}, "data": {"a": value}})
     print(value, components["operator"].log())
-    judge.expect_that(f"no {value}", False, components["operator"].log())
+    judge.expect_that(f"no {value} among the spurjobs", False, components["operator"].log())
 '''
 LEAKY_OPERATOR = f"""#!/bin/sh
 echo "leaked $FROM_SECRET $FROM_VARIABLE $(cat "$(dirname "$KUBECONFIG")/token")"
@@ -190,7 +208,7 @@ def test_no_secret_reaches_any_output_of_a_run(pytester, conform):
         "apiVersion": "v1",
         "kind": "Secret",
         "metadata": {"name": "db"},
-        "stringData": {"a": "of-the-vendor"},
+        "stringData": {"a": "of-the-vendor", "type": "spurjobs"},
     }
     pytester.makefile(".yaml", secret=json.dumps(secret))
     operator = {
@@ -215,6 +233,7 @@ def test_no_secret_reaches_any_output_of_a_run(pytester, conform):
     outputs = {file: file.read_text() for file in Path("out").rglob("*") if file.is_file()}
     assert f"leaked {HIDDEN} {HIDDEN} {HIDDEN}" in outputs[Path("out/report.html")]
     assert f"--spur-var=apiKey={HIDDEN}" in result.text
+    assert f"expected: no {HIDDEN} among the spurjobs" in result.text
     terminal = result.text.partition("test session starts")[2]
     leaks = ("of-the-", "eyJhbGci", base64.b64encode(b"of-the-test").decode())
     assert not [

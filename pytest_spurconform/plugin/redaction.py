@@ -88,6 +88,8 @@ class ReportRedaction:
 
     def _learn_from_cluster(self, trial: Trial) -> None:
         deployment = trial.deployment
+        kinds = deployment.context.installation.custom_resources
+        self.redactor.keep_readable(f"{kind.plural}.{kind.api_version}" for kind in kinds)
         found = list(trial.objects.made)
         homes = {deployment.namespace, *(part.namespace for part in deployment.components.values())}
         for namespace in homes | trial.objects.namespaces:

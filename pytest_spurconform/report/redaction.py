@@ -28,6 +28,7 @@ class Redactor:
     def __init__(self) -> None:
         self._learned: set[bytes] = set()
         self._forms: set[str] = set()
+        self._public_names: set[str] = set()
         self._pieces = secret_parts.Pieces()
         self._lock = threading.RLock()
 
@@ -40,12 +41,17 @@ class Redactor:
         if is_secret_name(name) and not _NAMES_A_PLACE.search(name) and not secret_parts.is_switch(value):
             self.learn(value)
 
+    def keep_readable(self, names: Iterable[str]) -> None:
+        """Names that every client of the cluster can list. A Secret's `type: rabbitmq` must not garble them."""
+        with self._lock:
+            self._public_names.update(names)
+
     def learn_secret(self, secret: dict[str, Any]) -> None:
-        for encoded in (secret.get("data") or {}).values():
+        for key, encoded in (secret.get("data") or {}).items():
             with contextlib.suppress(ValueError, TypeError):  # in a manifest that the API server will refuse
-                self.learn(base64.b64decode(encoded or ""))
-        for value in (secret.get("stringData") or {}).values():
-            self.learn(str(value))
+                self._learn_entry(str(key), base64.b64decode(encoded or ""))
+        for key, value in (secret.get("stringData") or {}).items():
+            self._learn_entry(str(key), str(value).encode(errors="replace"))
 
     def learn_objects(self, objects: Iterable[dict[str, Any]]) -> None:
         for obj in objects:
@@ -92,6 +98,11 @@ class Redactor:
             _hide_values(shown, "stringData")
             _hide_values(shown.get("metadata"), "annotations")  # `kubectl apply` repeats the data there
         return shown
+
+    def _learn_entry(self, key: str, value: bytes) -> None:
+        with self._lock:
+            if is_secret_name(key) or not any(value in name.encode() for name in self._public_names):
+                self.learn(value)
 
     def _learn(self, value: str | bytes, depth: int) -> None:
         raw = value if isinstance(value, bytes) else value.encode(errors="replace")
