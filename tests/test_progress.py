@@ -1,0 +1,27 @@
+from pytest_spurconform.history.records import Step
+from pytest_spurconform.plugin.progress import Progress
+
+
+def lines_of(seconds, step_seconds):
+    progress = Progress("test_it", began=0)
+    lines = {}
+    for now in range(seconds + 1):
+        number = now // step_seconds
+        lines[now] = progress.line_due(Step(time=number * step_seconds, text=f"step {number}"), now)
+    return {now: line for now, line in lines.items() if line}
+
+
+def test_slow_step_says_what_it_waits_for():
+    assert lines_of(70, step_seconds=40) == {
+        15: "test_it: 15 s so far for: step 0",
+        30: "test_it: 30 s so far for: step 0",
+        55: "test_it: 15 s so far for: step 1",
+        70: "test_it: 30 s so far for: step 1",
+    }
+
+
+def test_long_test_of_quick_steps_speaks_once_a_minute():
+    assert lines_of(130, step_seconds=7) == {
+        60: "test_it: has run for 60 s, and is at: step 8",
+        120: "test_it: has run for 120 s, and is at: step 17",
+    }
