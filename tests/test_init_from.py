@@ -94,6 +94,18 @@ def test_each_workload_of_a_chart_is_a_component_with_variables_of_its_own(init)
     assert "Samples:   none found" in said
 
 
+@pytest.mark.parametrize(("annotated", "chosen"), [("manager", "manager"), ("logs", None), ("gone", None)])
+def test_the_container_under_test_is_the_one_that_kubectl_would_show(init, annotated, chosen):
+    *others, deployment = yaml.safe_load_all(MANAGER)
+    template = deployment["spec"]["template"]
+    template["metadata"]["annotations"] = {"kubectl.kubernetes.io/default-container": annotated}
+    template["spec"]["containers"] = [{"name": name, "image": name} for name in ("logs", "manager")]
+
+    spec, _ = init({"deploy/all.yaml": yaml.safe_dump_all([*others, deployment]), "deploy/crd.yaml": CRD})
+
+    assert spec.components["operator"].container == chosen
+
+
 @pytest.mark.parametrize(
     ("files", "cause"),
     [

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from pytest_spurconform._base.errors import HarnessError
 from pytest_spurconform.cluster.local import container
 from pytest_spurconform.cluster.local.pod_files import expand, relocate
-from pytest_spurconform.cluster.local.vendor_pod import refuse_unsupported
+from pytest_spurconform.cluster.local.vendor_pod import obstacles, refuse_unsupported
 
 words = st.text("abcXYZ_019", min_size=1, max_size=5)
 texts = st.text("$()/\\ab1 =", max_size=12)
@@ -125,3 +125,13 @@ def test_readiness_turns_only_after_a_whole_threshold_in_a_row(answers, failures
     for second, state in enumerate(states):
         so_far = answers[: second + 1]
         assert (state == "P") == (so_far.rfind("y" * successes) > so_far.rfind("n" * failures))
+
+
+def test_a_sidecar_that_stands_first_is_not_mended_only_by_omitting_the_operator():
+    sidecar, manager, setup = ({"name": name, "image": name} for name in ("proxy", "manager", "setup"))
+    spec = {"initContainers": [setup], "containers": [sidecar, manager]}
+
+    of_setup, of_manager = obstacles(spec, sidecar, ["./manager"])
+
+    assert "the program of manager, and not of proxy, write `container: manager`" in of_manager
+    assert of_setup.endswith("write `omit: [Container/setup]`, or use --spur-cluster kind")

@@ -15,6 +15,7 @@ from pytest_spurconform.profiles.operator import samples
 
 _MAIN = "operator"
 _RBAC_PROXY = "kube-rbac-proxy"
+_MAIN_CONTAINER = "kubectl.kubernetes.io/default-container"
 
 
 class ProjectTarget:
@@ -113,6 +114,11 @@ class ProjectTarget:
         containers = [one.get("name", "") for one in manifests.pod_spec_of(workload).get("containers", [])]
         if _RBAC_PROXY in containers and len(containers) > 1:
             yield f"omit: [Container/{_RBAC_PROXY}]  # it only guards the metrics, and `local` cannot run it"
+            containers.remove(_RBAC_PROXY)
+        metadata = workload.get("spec", {}).get("template", {}).get("metadata") or {}
+        main = (metadata.get("annotations") or {}).get(_MAIN_CONTAINER)
+        if main in containers[1:]:
+            yield f"container: {json.dumps(main)}"
 
     def _relative(self, path: Path) -> str:
         relative = os.path.relpath(path, self._home)

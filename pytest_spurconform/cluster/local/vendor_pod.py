@@ -46,12 +46,18 @@ def _fit(spec: Json, component: Json, image: str, program: Sequence[str]) -> Ite
             container["image"] = image
             container["args"] = [*container.pop("command", [])[1:], *container.get("args", [])]
         elif not container.get("image", "").startswith(OWN_IMAGES):
-            yield (
-                f"`local` has no program for its container {container['name']}; "
-                f"write `omit: [Container/{container['name']}]`, or use --spur-cluster kind"
+            yield _no_program(
+                container["name"], component["name"], is_init=container not in spec["containers"]
             )
     if fields:
         yield _refusal(sorted(fields))
+
+
+def _no_program(name: str, tested: str, *, is_init: bool) -> str:
+    mend = f"write `omit: [Container/{name}]`, or use --spur-cluster kind"
+    if not is_init:
+        mend += f". If `command` is the program of {name}, and not of {tested}, write `container: {name}`"
+    return f"`local` has no program for its container {name}; {mend}"
 
 
 def _refusal(fields: Sequence[str]) -> str:
