@@ -101,6 +101,41 @@ def test_object_replaced_under_its_name_shows_though_the_end_is_the_same():
     assert not lifetimes.remade([twice, twice], once)
 
 
+def child(uid, owner, kind="ConfigMap", **fields):
+    return seen(kind, "child", uid=uid, metadata={"ownerReferences": [{"uid": owner}]}, **fields)
+
+
+def short_life(uid, owner, kind="ConfigMap"):
+    return [child(uid, owner, kind), child(uid, owner, kind, type="DELETED")]
+
+
+@pytest.mark.parametrize("deletion", [{"type": "DELETED"}, {"metadata": {"deletionTimestamp": "now"}}])
+def test_child_made_again_shows_only_while_its_owner_is_wanted(deletion):
+    def family(uid):
+        made, collected = short_life(uid, "note")
+        return [made, *short_life(f"{uid}-child", uid, "Secret"), collected]
+
+    def remade(*records):
+        clean = lifetimes.lifetimes_of(history(seen(uid="note"), *family("a"), seen(uid="note", **deletion)))
+        return texts(lifetimes.remade([clean, clean], lifetimes.lifetimes_of(history(*records))))
+
+    assert not remade(seen(uid="note"), *family("a"), seen(uid="note", **deletion), *family("b"))
+    assert remade(seen(uid="note"), *family("a"), *family("b"), seen(uid="note", **deletion)) == [
+        "ConfigMap child is deleted and made again",
+        "Secret child is deleted and made again",
+    ]
+
+
+def test_child_that_is_lost_by_being_given_to_a_deleted_owner_shows():
+    def start():
+        return [seen(uid="old"), seen(uid="old", type="DELETED"), seen(uid="new"), child("a", "new")]
+
+    clean = lifetimes.lifetimes_of(history(*start()))
+    found = lifetimes.lifetimes_of(history(*start(), *short_life("a", "old"), child("b", "new")))
+
+    assert texts(lifetimes.remade([clean, clean], found)) == ["ConfigMap child is deleted and made again"]
+
+
 def test_second_scratch_object_that_is_tidied_up_is_no_symptom():
     once = {"Secret key-*": [False]}
 

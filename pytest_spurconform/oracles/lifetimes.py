@@ -16,14 +16,32 @@ _TASKS = ("Pod", "Job")
 
 def lifetimes_of(history: History) -> Lifetimes:
     stable = StableNames(history)
+    garbage = _made_for_deleted_owners(history)
     lifetimes: Lifetimes = {}
     for change in objects.last_versions(history):
         subject = stable.of(change)
         # How many pods a rollout goes through depends on how fast the edits come.
         is_interchangeable = subject.endswith("*") and objects.control_plane_writes(change.object)
-        if not is_interchangeable:
+        if not is_interchangeable and change.uid not in garbage:
             lifetimes.setdefault(subject, []).append(change.type != "DELETED")
     return lifetimes
+
+
+def _made_for_deleted_owners(history: History) -> set[str]:
+    """Their uids. Any controller makes these until it hears of the deletion, and Kubernetes collects them."""
+    known: set[str] = set()
+    deleted: set[str] = set()
+    garbage: set[str] = set()
+    for change in objects.changes(history):
+        metadata = change.object["metadata"]
+        owners = [owner["uid"] for owner in metadata.get("ownerReferences") or []]
+        is_new = change.uid not in known
+        if is_new and owners and all(uid in deleted or uid in garbage for uid in owners):
+            garbage.add(change.uid)
+        if change.type == "DELETED" or metadata.get("deletionTimestamp"):
+            deleted.add(change.uid)
+        known.add(change.uid)
+    return garbage
 
 
 def remade(clean: Sequence[Lifetimes], found: Lifetimes, ignored: Collection[str] = ()) -> list[Symptom]:
