@@ -15,6 +15,7 @@ from pytest_spurconform.report.model import Evidence
 from pytest_spurconform.sweep import model, plans, saved_plans, summary
 from pytest_spurconform.sweep.attempt import Attempt
 from pytest_spurconform.sweep.clean_run import CleanRun, StepEnd
+from pytest_spurconform.sweep.experiment import Experiment
 from pytest_spurconform.sweep.journal import Baseline, Journal
 from pytest_spurconform.sweep.outcome import Outcome
 from pytest_spurconform.sweep.picture import Picture
@@ -213,6 +214,30 @@ def test_difference_that_time_alone_makes_is_no_finding(tmp_path, slow_phase, fi
         return suspect("field", "Note note status.phase") if is_hit else Outcome()
 
     assert len(search(tmp_path, outcome_of, slow_phase=slow_phase)[0].findings) == findings
+
+
+@pytest.mark.parametrize(("phase", "verdict"), [("up", "passed"), ("down", "suspect")])
+def test_what_differs_between_two_workers_clusters_makes_no_suspect(tmp_path, phase, verdict):
+    def worker(cluster):
+        def run_trial(attempt):
+            note = seen(spec={"maker": cluster}, status={"phase": phase if attempt.plan else "up"})
+            attempt.picture = Picture(end=end_state.state_of(history(note)))
+            attempt.clean_run = run(api("create", "jobs"))
+            symptoms = attempt.picture.departures_from(journal.pictures(), []) if attempt.plan else []
+            attempt.outcome = Outcome(verdict="suspect", symptoms=symptoms) if symptoms else Outcome()
+
+        return Experiment(run_trial, journal, [])
+
+    journal = Journal.of(tmp_path, SCENARIO)
+    baseline = Baseline(scenario=SCENARIO)
+    worker("A").record(baseline)
+    other = worker("B")
+
+    outcomes = [other.try_once(plan, baseline).outcome for plan in baseline.plans]
+
+    assert {outcome.verdict for outcome in outcomes} == {verdict}
+    assert not any("maker" in symptom.text for outcome in outcomes for symptom in outcome.symptoms)
+    assert len(journal.pictures()) == 3
 
 
 def test_pass_does_not_stand_if_a_teardown_fails():

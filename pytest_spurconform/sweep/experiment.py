@@ -7,6 +7,7 @@ from pytest_spurconform.sweep import plans
 from pytest_spurconform.sweep.attempt import Attempt
 from pytest_spurconform.sweep.journal import Baseline, Entry, Journal
 from pytest_spurconform.sweep.outcome import Outcome
+from pytest_spurconform.sweep.picture import Picture
 from pytest_spurconform.sweep.plan import SweepPlan
 
 _REPLAYS = 3
@@ -24,6 +25,7 @@ class Experiment:
         self._run_trial = run_trial
         self._ignored = ignored
         self._can_reuse_pods = False
+        self._has_own_picture = False
 
     def record(self, baseline: Baseline) -> Attempt:
         """Fills in the baseline from two clean runs, and returns the last one made.
@@ -41,7 +43,7 @@ class Experiment:
                 baseline.error = f"with no fault, it does not pass: {attempt.outcome}"
                 return attempt
             assert attempt.picture and attempt.clean_run
-            self.journal.add_picture(attempt.picture)
+            self._add_picture(attempt.picture)
             attempt.clean_run.is_command = baseline.is_command
             possible.append(plans.possible_in(baseline.scenario, attempt.clean_run))
         baseline.version = attempt.kubernetes_version
@@ -56,7 +58,11 @@ class Experiment:
         """
         on_new_pods = baseline.needs_new_pods or not self._can_reuse_pods
         outcome = self._run(plan, on_new_pods=on_new_pods).outcome
-        if outcome.verdict == "suspect" and not on_new_pods:
+        # Another worker made the clean runs, and its cluster has other uids, addresses and certificates.
+        may_be_the_cluster = not self._has_own_picture and _is_only_in_fields(outcome)
+        if may_be_the_cluster:
+            self._doubt_from_controls(outcome.model_copy(), 1)
+        if outcome.verdict == "suspect" and (may_be_the_cluster or not on_new_pods):
             outcome = self._run(plan).outcome
         return Entry(plan=plan, outcome=outcome)
 
@@ -115,6 +121,10 @@ class Experiment:
         self._can_reuse_pods = attempt.outcome.verdict in ("passed", "not fired")
         return attempt
 
+    def _add_picture(self, picture: Picture) -> None:
+        self.journal.add_picture(picture)
+        self._has_own_picture = True
+
     def _last_doubt(self, outcome: Outcome, pace: Sequence[float]) -> str | None:
         if _is_a_step(outcome):
             return self._doubt_from_controls(outcome, 1)
@@ -133,7 +143,7 @@ class Experiment:
                 return f"the control, with no fault, went wrong too ({control.outcome})"
             assert control.picture
             self._drop_what_it_shows_too(control, outcome)
-            self.journal.add_picture(control.picture)
+            self._add_picture(control.picture)
             if not outcome.symptoms:
                 return "a control, with no fault, showed the same"
         return None
@@ -147,6 +157,10 @@ class Experiment:
 
 def _is_a_step(outcome: Outcome) -> bool:
     return all(symptom.kind == "step" for symptom in outcome.symptoms)
+
+
+def _is_only_in_fields(outcome: Outcome) -> bool:
+    return {symptom.kind for symptom in outcome.symptoms} == {"field"}
 
 
 def _doubt(entry: Entry, number: int, replay: Outcome) -> None:
