@@ -1,6 +1,8 @@
 """The profile `operator`: how it reads samples, tells children and readiness, and words its errors."""
 
+import time
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 import yaml
@@ -8,9 +10,12 @@ from histories import api, history, seen
 from hypothesis import given
 from hypothesis import strategies as st
 
+from pytest_spurconform._base.timings import Timings
+from pytest_spurconform.history.waiter import Waiter
 from pytest_spurconform.oracles import family, permissions
-from pytest_spurconform.profiles.operator import readiness
+from pytest_spurconform.profiles.operator import readiness, working
 from pytest_spurconform.profiles.operator.samples import merge_patch, pause_patch
+from pytest_spurconform.sweep.pacer import Pacer
 
 SITE = "apiVersion: reference.spurconform.io/v1\nkind: Site\nmetadata: {name: shop}\n"
 documents = st.recursive(
@@ -75,6 +80,20 @@ def test_pause_is_typed_in_a_field_and_text_in_a_label(pause, patch):
 )
 def test_readiness(ready, status, lack):
     assert readiness.lack({"metadata": {"generation": 2}, "status": status}, ready) == lack
+
+
+@pytest.mark.parametrize(
+    ("is_busy", "ended_ago", "is_done"), [(True, 5000, False), (False, 0, False), (False, 5000, True)]
+)
+def test_a_story_does_not_take_the_pause_that_a_fault_causes_for_rest(is_busy, ended_ago, is_done):
+    now = time.monotonic()
+    waiter = Waiter(history(), Timings({"still": 1000}))
+    fault = SimpleNamespace(is_busy=is_busy, ended_at=now - ended_ago)
+    deployment = SimpleNamespace(context=SimpleNamespace(waiter=waiter))
+    trial = SimpleNamespace(history=waiter.history, judge=waiter, deployment=deployment)
+
+    with waiter.guided_by(Pacer(waiter, waiter.history, fault, [], 3, is_patient=False)):
+        assert working.is_done(trial, now - 5000, now - 5000, []) == is_done
 
 
 def test_children_are_what_it_made_what_that_owns_and_the_claims_of_those_pods():

@@ -192,6 +192,22 @@ def test_write_that_met_a_server_error_is_owed_until_it_is_made_again(writes, is
     assert rest.owes_a_retry(history(*(api("update", *write) for write in writes)), 0) == is_owed
 
 
+@pytest.mark.parametrize(
+    ("faulted", "ended", "reopened", "is_owed"),
+    [
+        (True, 2, "pods", True),
+        (True, 2, "notes", False),
+        (True, None, "pods", False),
+        (False, 2, "pods", False),
+    ],
+)
+def test_watch_that_a_fault_ended_is_owed_until_it_is_open_again(faulted, ended, reopened, is_owed):
+    watch = api("watch", "notes")
+    watch.faulted, watch.ended = faulted, ended
+
+    assert rest.owes_a_watch(history(watch, api("watch", reopened, time=3))) == is_owed
+
+
 @pytest.mark.parametrize(("time", "is_found"), [(2, False), (5.1, False), (6, True)])
 def test_write_is_wrong_once_another_holds_the_lease(time, is_found):
     records = [

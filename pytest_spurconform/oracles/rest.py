@@ -53,6 +53,13 @@ def owes_a_retry(history: History, since: float) -> bool:
     )
 
 
+def owes_a_watch(history: History) -> bool:
+    """Whether a fault has ended a watch that is not open again. Until then, a build cannot know of its work."""
+    watches = (call for call in history.of(ApiCall, since=0) if call.verb == "watch")
+    last = {(call.component, call.resource, call.namespace): call for call in watches}
+    return any(call.faulted and call.ended and call.ended >= history.start for call in last.values())
+
+
 def changing_fields(history: History, since: float, ignored: Collection[str] = ()) -> set[str]:
     """Each `Kind.field` that has changed since then, and each `Kind` of which one has come or gone."""
     found = set()

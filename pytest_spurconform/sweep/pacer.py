@@ -55,6 +55,12 @@ class Pacer(Guide):
     def is_skipping(self) -> bool:  # type: ignore[override]
         return bool(self._injection and self._injection.is_skipping)
 
+    def undisturbed_since(self) -> float:
+        injection = self._injection
+        if not injection:
+            return 0
+        return time.monotonic() if injection.is_busy else injection.ended_at
+
     def seconds_at_rest(self) -> float:
         """Since the step began."""
         now = time.monotonic()
@@ -62,7 +68,7 @@ class Pacer(Guide):
         if injection and injection.is_busy:
             return 0
         if now - self._looked_at >= _SECONDS_BETWEEN_LOOKS:
-            since = max(self._began, injection.ended_at if injection else 0)
+            since = max(self._began, self.undisturbed_since())
             self._seconds_at_rest = rest.seconds_at_rest(self._history, since, now, self._ignored)
             self._looked_at = now
         return self._seconds_at_rest

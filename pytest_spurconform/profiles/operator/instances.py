@@ -10,7 +10,7 @@ from pytest_spurconform._base.errors import BadSample, HarnessError
 from pytest_spurconform.deploy.manifests import group_of
 from pytest_spurconform.history.records import ApiCall, Observed
 from pytest_spurconform.kube.client import ApiError, Json, name_of
-from pytest_spurconform.oracles import family, rest
+from pytest_spurconform.oracles import family
 from pytest_spurconform.profiles.operator import readiness, working
 from pytest_spurconform.profiles.operator.causes import with_usual_cause
 from pytest_spurconform.profiles.operator.samples import (
@@ -241,8 +241,7 @@ class Instances:
             return any(done) or not needs_a_write
 
         def probe() -> bool:
-            is_at_rest = working.is_at_rest(self.trial, began, timings["still"], self.restless)
-            is_done = is_at_rest and not rest.owes_a_retry(self.trial.history, self._changed_at)
+            is_done = working.is_done(self.trial, began, self._changed_at, self.restless)
             never_rests = time.monotonic() - began > timings["reaction"].seconds  # which is for OP-2 to judge
             return (is_done or never_rests) and has_acted() and not self._lacks()
 

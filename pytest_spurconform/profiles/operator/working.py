@@ -50,6 +50,14 @@ def is_at_rest(trial: Trial, since: float, window: Deadline, ignored: Collection
     return rest.seconds_at_rest(trial.history, since, time.monotonic(), ignored) >= window.seconds
 
 
+def is_done(trial: Trial, since: float, changed_at: float, ignored: Collection[str]) -> bool:
+    """At rest, and not merely because a fault holds it up."""
+    since = max(since, trial.deployment.context.waiter.undisturbed_since)
+    if not is_at_rest(trial, since, trial.judge.timings["still"], ignored):
+        return False
+    return not (rest.owes_a_retry(trial.history, changed_at) or rest.owes_a_watch(trial.history))
+
+
 def last_words(deployment: Deployment) -> str:
     parts = []
     for name, component in deployment.components.items():
