@@ -101,9 +101,10 @@ def test_the_container_under_test_is_the_one_that_kubectl_would_show(init, annot
     template["metadata"]["annotations"] = {"kubectl.kubernetes.io/default-container": annotated}
     template["spec"]["containers"] = [{"name": name, "image": name} for name in ("logs", "manager")]
 
-    spec, _ = init({"deploy/all.yaml": yaml.safe_dump_all([*others, deployment]), "deploy/crd.yaml": CRD})
+    spec, said = init({"deploy/all.yaml": yaml.safe_dump_all([*others, deployment]), "deploy/crd.yaml": CRD})
 
     assert spec.components["operator"].container == chosen
+    assert f"of logs, manager, the container under test is {chosen or 'logs'}" in said
 
 
 @pytest.mark.parametrize(

@@ -133,5 +133,5 @@ def test_a_sidecar_that_stands_first_is_not_mended_only_by_omitting_the_operator
 
     of_setup, of_manager = obstacles(spec, sidecar, ["./manager"])
 
-    assert "the program of manager, and not of proxy, write `container: manager`" in of_manager
-    assert of_setup.endswith("write `omit: [Container/setup]`, or use --spur-cluster kind")
+    assert "the program of manager, not of proxy, write `container: manager`; else" in of_manager
+    assert "omit: [Container/setup]" in of_setup and "container: setup" not in of_setup

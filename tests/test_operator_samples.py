@@ -89,7 +89,7 @@ def test_a_story_does_not_take_the_pause_that_a_fault_causes_for_rest(is_busy, e
     now = time.monotonic()
     waiter = Waiter(history(), Timings({"still": 1000}))
     fault = SimpleNamespace(is_busy=is_busy, ended_at=now - ended_ago)
-    deployment = SimpleNamespace(context=SimpleNamespace(waiter=waiter))
+    deployment = SimpleNamespace(context=SimpleNamespace(waiter=waiter), components={})
     trial = SimpleNamespace(history=waiter.history, judge=waiter, deployment=deployment)
 
     with waiter.guided_by(Pacer(waiter, waiter.history, fault, [], 3, is_patient=False)):

@@ -126,12 +126,20 @@ def test_child_made_again_shows_only_while_its_owner_is_wanted(deletion):
     ]
 
 
-def test_child_that_is_lost_by_being_given_to_a_deleted_owner_shows():
+@pytest.mark.parametrize(
+    "then",
+    [
+        [*short_life("a", "old"), child("b", "new")],
+        [child("a", "new", type="DELETED"), child("b", "old"), child("b", "new", type="MODIFIED")],
+    ],
+    ids=["given to the old owner", "made for the old owner and adopted"],
+)
+def test_child_of_a_new_owner_that_a_stale_view_costs_shows(then):
     def start():
         return [seen(uid="old"), seen(uid="old", type="DELETED"), seen(uid="new"), child("a", "new")]
 
     clean = lifetimes.lifetimes_of(history(*start()))
-    found = lifetimes.lifetimes_of(history(*start(), *short_life("a", "old"), child("b", "new")))
+    found = lifetimes.lifetimes_of(history(*start(), *then))
 
     assert texts(lifetimes.remade([clean, clean], found)) == ["ConfigMap child is deleted and made again"]
 
@@ -193,19 +201,23 @@ def test_write_that_met_a_server_error_is_owed_until_it_is_made_again(writes, is
 
 
 @pytest.mark.parametrize(
-    ("faulted", "ended", "reopened", "is_owed"),
+    ("faulted", "ended", "later", "is_owed"),
     [
-        (True, 2, "pods", True),
-        (True, 2, "notes", False),
-        (True, None, "pods", False),
-        (False, 2, "pods", False),
+        (True, 2, api("watch", "pods", time=3), True),
+        (True, 2, api("watch", "notes", time=3, replica="follower"), True),
+        (True, 2, api("watch", "notes", time=3), False),
+        (True, 2, Restart(time=3, component="operator", replica="pod", is_crash=False), False),
+        (True, None, api("watch", "pods", time=3), False),
+        (False, 2, api("watch", "pods", time=3), False),
     ],
 )
-def test_watch_that_a_fault_ended_is_owed_until_it_is_open_again(faulted, ended, reopened, is_owed):
+def test_watch_that_a_fault_ended_is_owed_until_its_process_opens_it_again(faulted, ended, later, is_owed):
     watch = api("watch", "notes")
-    watch.faulted, watch.ended = faulted, ended
+    watch.faulted = faulted
+    watch.ended = ended
 
-    assert rest.owes_a_watch(history(watch, api("watch", reopened, time=3))) == is_owed
+    assert rest.owes_a_watch(history(watch, later), ["pod", "follower"]) == is_owed
+    assert not rest.owes_a_watch(history(watch, later), ["follower"])
 
 
 @pytest.mark.parametrize(("time", "is_found"), [(2, False), (5.1, False), (6, True)])

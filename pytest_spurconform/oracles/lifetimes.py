@@ -35,8 +35,9 @@ def _made_for_deleted_owners(history: History) -> set[str]:
     for change in objects.changes(history):
         metadata = change.object["metadata"]
         owners = [owner["uid"] for owner in metadata.get("ownerReferences") or []]
-        is_new = change.uid not in known
-        if is_new and owners and all(uid in deleted or uid in garbage for uid in owners):
+        if not (owners and all(uid in deleted or uid in garbage for uid in owners)):
+            garbage.discard(change.uid)  # it may have been adopted in time
+        elif change.uid not in known:
             garbage.add(change.uid)
         if change.type == "DELETED" or metadata.get("deletionTimestamp"):
             deleted.add(change.uid)

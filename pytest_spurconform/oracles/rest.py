@@ -53,10 +53,14 @@ def owes_a_retry(history: History, since: float) -> bool:
     )
 
 
-def owes_a_watch(history: History) -> bool:
-    """Whether a fault has ended a watch that is not open again. Until then, a build cannot know of its work."""
-    watches = (call for call in history.of(ApiCall, since=0) if call.verb == "watch")
-    last = {(call.component, call.resource, call.namespace): call for call in watches}
+def owes_a_watch(history: History, replicas: Collection[str]) -> bool:
+    """Whether a fault has ended a watch that its process has yet to open again, and so cannot know of its work."""
+    started = {restart.replica: restart.time for restart in history.of(Restart)}
+    last = {
+        (call.replica, call.resource, call.namespace): call
+        for call in history.of(ApiCall, since=0)
+        if call.verb == "watch" and call.replica in replicas and call.time >= started.get(call.replica, 0)
+    }
     return any(call.faulted and call.ended and call.ended >= history.start for call in last.values())
 
 

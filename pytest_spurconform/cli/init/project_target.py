@@ -75,6 +75,9 @@ class ProjectTarget:
         yield f"{'Chart:' if self._install.is_chart else 'Manifests:':<11}{self._relative(self._install.path)}"
         for component, workload in self._components.items():
             yield f"Component: {component}, which is {manifests.title_of(workload)}"
+            containers = _containers_of(workload)
+            if len(containers) > 1:
+                yield f"           of {', '.join(containers)}, the container under test is {_main_container(workload)}"
         kinds = ", ".join(crd["spec"]["names"]["kind"] for crd in project.crds)
         source = f", from {self._named(project.crd_paths)}" if project.crd_paths else ""
         yield (
@@ -111,14 +114,12 @@ class ProjectTarget:
                 yield f"crds: {self._listed(self._project.crd_paths)}"
         if len(self._components) > 1:
             yield f"workload: {json.dumps(name_of(workload))}"
-        containers = [one.get("name", "") for one in manifests.pod_spec_of(workload).get("containers", [])]
+        containers = _containers_of(workload)
         if _RBAC_PROXY in containers and len(containers) > 1:
             yield f"omit: [Container/{_RBAC_PROXY}]  # it only guards the metrics, and `local` cannot run it"
             containers.remove(_RBAC_PROXY)
-        metadata = workload.get("spec", {}).get("template", {}).get("metadata") or {}
-        main = (metadata.get("annotations") or {}).get(_MAIN_CONTAINER)
-        if main in containers[1:]:
-            yield f"container: {json.dumps(main)}"
+        if _main_container(workload) in containers[1:]:
+            yield f"container: {json.dumps(_main_container(workload))}"
 
     def _relative(self, path: Path) -> str:
         relative = os.path.relpath(path, self._home)
@@ -145,3 +146,14 @@ def _by_component(workloads: list[Json]) -> dict[str, Json]:
 
 def _variable(component: str, what: str) -> str:
     return what if component == _MAIN else f"{component}-{what}"
+
+
+def _containers_of(workload: Json) -> list[str]:
+    return [one.get("name", "") for one in manifests.pod_spec_of(workload).get("containers", [])]
+
+
+def _main_container(workload: Json) -> str | None:
+    containers = [name for name in _containers_of(workload) if name != _RBAC_PROXY]
+    metadata = workload.get("spec", {}).get("template", {}).get("metadata") or {}
+    named = (metadata.get("annotations") or {}).get(_MAIN_CONTAINER)
+    return named if named in containers else next(iter(containers), None)

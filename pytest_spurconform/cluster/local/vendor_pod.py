@@ -54,10 +54,11 @@ def _fit(spec: Json, component: Json, image: str, program: Sequence[str]) -> Ite
 
 
 def _no_program(name: str, tested: str, *, is_init: bool) -> str:
-    mend = f"write `omit: [Container/{name}]`, or use --spur-cluster kind"
-    if not is_init:
-        mend += f". If `command` is the program of {name}, and not of {tested}, write `container: {name}`"
-    return f"`local` has no program for its container {name}; {mend}"
+    cause = f"`local` has no program for its container {name}"
+    mend = f"add it to `omit`, as in `omit: [Container/{name}]`, or use --spur-cluster kind"
+    if is_init:
+        return f"{cause}; {mend}"
+    return f"{cause}. If `command` is the program of {name}, not of {tested}, write `container: {name}`; else {mend}"
 
 
 def _refusal(fields: Sequence[str]) -> str:

@@ -55,7 +55,8 @@ def is_done(trial: Trial, since: float, changed_at: float, ignored: Collection[s
     since = max(since, trial.deployment.context.waiter.undisturbed_since)
     if not is_at_rest(trial, since, trial.judge.timings["still"], ignored):
         return False
-    return not (rest.owes_a_retry(trial.history, changed_at) or rest.owes_a_watch(trial.history))
+    replicas = [one.name for component in trial.deployment.components.values() for one in component.replicas]
+    return not (rest.owes_a_retry(trial.history, changed_at) or rest.owes_a_watch(trial.history, replicas))
 
 
 def last_words(deployment: Deployment) -> str:
