@@ -18,7 +18,7 @@ from pytest_spurconform.target.schema import Target
 
 Raw = dict[str, Any]
 _REFERENCE = MANIFESTS / "presets" / "reference.yaml"
-_KEYS_FOR_ANY_OPERATOR = ("samples", "edits", "ready", "retains", "pause", "upgradesFrom")
+_KEYS_FOR_ANY_OPERATOR = ("samples", "edits", "examples", "ready", "retains", "pause", "upgradesFrom")
 
 
 class TargetLoader:

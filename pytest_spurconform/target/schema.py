@@ -154,6 +154,8 @@ class ProfileSpec(Section):
     """For the profile `operator`: files, folders or kustomizations with its resources, and what they depend on."""
     edits: list[Path] = []
     """Later versions of those objects, applied one entry at a time."""
+    examples: list[Path] = []
+    """Other files or folders with resources of the samples' kinds. Generated edits take field values from them."""
     ready: Annotated[str | dict[str, str], BeforeValidator(_check_ready)] | None = None
     """When a sample is ready, as for `kubectl wait --for`; or such an expression for each kind."""
     retains: list[str] = []
