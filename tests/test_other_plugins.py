@@ -62,7 +62,7 @@ def test_allure_and_junit_get_the_evidence_and_no_secret(pytester):
     plain = by_name["test_plain"]
     attached = {one["name"]: outputs[Path("out/own", one["source"])] for one in plain["attachments"]}
     assert any("the key is there" in step["name"] for step in plain["steps"])
-    assert "using [redacted]" in attached["log of operator"]
+    assert "using [redacted-" in attached["log of operator"]
     assert "settings" in attached["objects"]
     assert attached["timeline"].startswith("<svg")
     assert by_name["DB-2: The fault fires."]["steps"][0]["name"].startswith("fault: ")

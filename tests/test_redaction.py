@@ -11,7 +11,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from pytest_spurconform._base.paths import MANIFESTS
-from pytest_spurconform.report.redaction import HIDDEN, Redactor
+from pytest_spurconform.report.model import Evidence, Moment, Result
+from pytest_spurconform.report.redaction import MARKER, Redactor
+
+HIDDEN = "[redacted]"
+
+
+def plain(text):
+    return MARKER.sub(HIDDEN, text)
 
 
 @pytest.mark.parametrize(
@@ -72,15 +79,15 @@ def test_value_of_a_secret_is_hidden_however_it_is_printed(value):
     redactor, encoded = Redactor(), base64.b64encode(value.encode()).decode()
     redactor.learn_secret({"data": {"anything": encoded}})
 
-    assert redactor.text(f"a {value} b {encoded}") == f"a {HIDDEN} b {HIDDEN}"
-    assert redactor.text(json.dumps(value)) == f'"{HIDDEN}"'
+    assert plain(redactor.text(f"a {value} b {encoded}")) == f"a {HIDDEN} b {HIDDEN}"
+    assert plain(redactor.text(json.dumps(value))) == f'"{HIDDEN}"'
 
 
 def test_one_field_of_a_file_in_a_secret_is_hidden():
     redactor = Redactor()
     redactor.learn("user: me\npassword: hunter2\n")
 
-    assert redactor.text("logging in with hunter2") == f"logging in with {HIDDEN}"
+    assert plain(redactor.text("logging in with hunter2")) == f"logging in with {HIDDEN}"
 
 
 @pytest.mark.parametrize(
@@ -107,7 +114,8 @@ def test_value_inside_a_file_is_hidden_and_its_plain_settings_are_not(content):
     redactor.learn(content)
 
     assert (
-        redactor.text("level info: Zq8vK2mX7p at db.default.svc") == f"level info: {HIDDEN} at db.default.svc"
+        plain(redactor.text("level info: Zq8vK2mX7p at db.default.svc"))
+        == f"level info: {HIDDEN} at db.default.svc"
     )
 
 
@@ -119,9 +127,9 @@ def test_no_piece_that_a_shortened_message_shows_is_left(random, alphabet):
     redactor = Redactor()
     redactor.learn(value)
 
-    assert redactor.text(f"'{value[:cut]}...{value[-cut:]}'") == f"'{HIDDEN}...{HIDDEN}'"
-    assert redactor.text(f"E   - {value[-cut:]}") == f"E   - {HIDDEN}"
-    assert redactor.text(f"saw {value[start : start + 12]}!") == f"saw {HIDDEN}!"
+    assert plain(redactor.text(f"'{value[:cut]}...{value[-cut:]}'")) == f"'{HIDDEN}...{HIDDEN}'"
+    assert plain(redactor.text(f"E   - {value[-cut:]}")) == f"E   - {HIDDEN}"
+    assert plain(redactor.text(f"saw {value[start : start + 12]}!")) == f"saw {HIDDEN}!"
 
 
 def test_word_that_a_secret_happens_to_hold_stays():
@@ -152,9 +160,9 @@ def test_part_of_a_public_name_is_a_secret_only_if_its_key_says_so(key, value, i
 def test_env_of_a_manifest_is_hidden_unless_it_names_a_place():
     env = [{"name": "API_KEY", "value": "Zq8vK2mX7p"}, {"name": "SECRET_NAME", "value": "webhook-cert"}]
     redactor = Redactor()
-    redactor.learn_env([{"spec": {"containers": [{"env": env}]}}])
+    redactor.learn_fields([{"spec": {"containers": [{"env": env}]}}])
 
-    assert redactor.text("using Zq8vK2mX7p and webhook-cert") == f"using {HIDDEN} and webhook-cert"
+    assert plain(redactor.text("using Zq8vK2mX7p and webhook-cert")) == f"using {HIDDEN} and webhook-cert"
 
 
 def test_objects_keep_their_shape_and_lose_their_secrets():
@@ -167,7 +175,7 @@ def test_objects_keep_their_shape_and_lose_their_secrets():
 
     shown = Redactor().data([secret, pod])
 
-    assert shown == json.loads(json.dumps([secret, pod]).replace('"no"', f'"{HIDDEN}"'))
+    assert plain(json.dumps(shown)) == json.dumps([secret, pod]).replace('"no"', f'"{HIDDEN}"')
 
 
 @pytest.mark.parametrize(
@@ -179,6 +187,71 @@ def test_time_grows_with_the_length_and_no_faster(piece):
     Redactor().text(piece * (100_000 // len(piece)))
 
     assert time.process_time() - started < 2
+
+
+@given(st.lists(st.text(string.ascii_letters, min_size=4), min_size=2, max_size=2))
+def test_hidden_values_compare_as_the_values_do_and_only_under_one_key(values):
+    def shown(redactor, value):
+        return redactor.data(
+            [{"kind": "Secret", "data": {"a": value}}, {"password": value}, f"token=0{value}"]
+        )
+
+    redactor = Redactor()
+    first, second = (shown(redactor, value) for value in values)
+
+    assert [one == other for one, other in zip(first, second, strict=True)] == [values[0] == values[1]] * 3
+    assert redactor.data(first) == shown(Redactor(redactor.key), values[0]) == first
+    assert shown(Redactor(), values[0]) != first
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        {"spec": {"db": {"adminPassword": "Zq8vK2mX7p"}}},
+        {"spec": {"dsn": "postgres://me:Zq8vK2mX7p@db/notes"}},
+        {"spec": {"args": ["--join-token", "Zq8vK2mX7p"]}},
+        {"spec": {"args": ["--password=Zq8vK2mX7p"]}},
+        {"data": {"DB_PASS": "Zq8vK2mX7p"}},
+        {"data": {"app.yaml": "level: info\npassword: Zq8vK2mX7p\n"}},
+    ],
+)
+def test_value_under_a_telling_name_is_hidden_from_then_on(content):
+    redactor = Redactor()
+    assert redactor.text("using Zq8vK2mX7p") == "using Zq8vK2mX7p"
+
+    redactor.learn_objects([{"kind": "Thing", **content}])
+
+    assert plain(redactor.text("using Zq8vK2mX7p")) == f"using {HIDDEN}"
+
+
+def test_value_that_only_says_where_a_secret_is_stays_readable():
+    spec = {
+        "tlsSecret": "web-cert",
+        "token": "$(TOKEN)",
+        "args": ["--credentials=/etc/app/login"],
+        "key": "zone",
+    }
+    redactor = Redactor()
+    redactor.learn_objects([{"kind": "Thing", "spec": spec}])
+
+    line = "web-cert $(TOKEN) /etc/app/login zone"
+    assert redactor.text(line) == line
+
+
+def test_new_field_of_a_result_is_redacted_and_identifiers_are_not():
+    class Later(Result):
+        hints: list[str]
+
+    redactor = Redactor()
+    redactor.learn("operator")
+    timeline = [Moment(seconds=1, lane="operator", kind="call", text="operator")]
+    names = {"id": "operator", "profile": "operator", "level": "core", "outcome": "failed"}
+    result = Later(**names, hints=["operator"], remarks=["operator"], evidence=Evidence(timeline=timeline))
+
+    shown = redactor.model(result)
+
+    assert shown.hints == shown.remarks == [shown.evidence.timeline[0].text] != ["operator"]
+    assert shown.id == shown.profile == shown.evidence.timeline[0].lane == "operator"
 
 
 LEAKY_TEST = '''
@@ -231,9 +304,9 @@ def test_no_secret_reaches_any_output_of_a_run(pytester, conform):
 
     assert result.outcomes["SPUR-99"] == "failed"
     outputs = {file: file.read_text() for file in Path("out").rglob("*") if file.is_file()}
-    assert f"leaked {HIDDEN} {HIDDEN} {HIDDEN}" in outputs[Path("out/report.html")]
+    assert f"leaked {HIDDEN} {HIDDEN} {HIDDEN}" in plain(outputs[Path("out/report.html")])
     assert f"--spur-var=apiKey={HIDDEN}" in result.text
-    assert f"expected: no {HIDDEN} among the spurjobs" in result.text
+    assert f"expected: no {HIDDEN} among the spurjobs" in plain(result.text)
     terminal = result.text.partition("test session starts")[2]
     leaks = ("of-the-", "eyJhbGci", base64.b64encode(b"of-the-test").decode())
     assert not [

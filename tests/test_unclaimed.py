@@ -84,7 +84,7 @@ def test_trying_them_shows_each_ending_and_changes_neither_verdict_nor_status(ru
     result.assert_outcomes(passed=1, skipped=6)
     assert {result.outcomes[id] for id in result.tried} == {"not-applicable"}
     assert [one["outcome"] for one in result.tried.values()] == ["passed", "failed", "error", "error"]
-    assert "it said [redacted]" in result.tried["MY-2"]["detail"]
+    assert "it said [redacted-" in result.tried["MY-2"]["detail"]
     assert Path("order").read_text() == "core tried "
     result.stdout.fnmatch_lines(["*a/b#5 (MY-1: passed when tried, MY-2: failed when tried, *"])
 

@@ -177,6 +177,43 @@ def test_next_run_removes_what_a_killed_one_left(kube, install):
     assert [is_gone(kube, obj) for obj in left] == [True, True]
 
 
+def test_copied_labels_and_annotations_prove_nothing(kube, install):
+    killed = install()
+    name = names.fresh("space")
+    killed.ensure_namespace(name)
+    ours = [kube.resource("v1", "Namespace").get(name), killed.create(role(), name)]
+    space = {"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": names.fresh("theirs")}}
+    node = {"apiVersion": "v1", "kind": "Node", "metadata": {"name": name}}
+    theirs = [kube.create(obj) for obj in (space, node, role(name), crd())]
+    for source in ours:
+        copied = {key: source["metadata"][key] for key in ("labels", "annotations")}
+        for obj in theirs + ours:
+            kube.patch(obj, {"metadata": copied})
+
+    later = install()
+    later.install_crds([])
+    assert not any(later.delete(kube.refresh(obj)) for obj in theirs)
+    later.remove()
+
+    assert [is_gone(kube, obj) for obj in theirs + ours] == [False] * 4 + [True] * 2
+
+
+def test_object_is_deleted_if_it_was_claimed_or_lies_in_our_namespace(kube, install):
+    installation = install()
+    name = names.fresh("space")
+    installation.ensure_namespace(name)
+    inside = kube.create(secret() | {"metadata": {"name": "a", "namespace": name}})
+    claimed = installation.claim(kube.create(role()))
+    replaced = installation.claim(kube.create(role()))
+    kube.delete(replaced)
+    theirs = kube.create(role(replaced["metadata"]["name"]))
+
+    for obj in (inside, claimed, replaced, theirs):
+        installation.delete(obj)
+
+    assert [is_gone(kube, obj) for obj in (inside, claimed, theirs)] == [True, True, False]
+
+
 def test_object_and_crd_of_the_same_name_are_refused_and_stay(kube, install):
     their_role = kube.create(role())
     definition = crd()

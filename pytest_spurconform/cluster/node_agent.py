@@ -8,7 +8,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
 from pytest_spurconform._base.errors import HarnessError
-from pytest_spurconform.cluster import pod_status
+from pytest_spurconform.cluster import ownership, pod_status
 from pytest_spurconform.history.records import Change
 from pytest_spurconform.kube.client import ApiError, Json, Kube, lease_time, name_of
 
@@ -70,15 +70,14 @@ class NodeAgent:
         moment = pod_status.now()
         ready = {"type": "Ready", "status": "True", "lastHeartbeatTime": moment, "lastTransitionTime": moment}
         taints = [{"key": SIMULATED, "effect": "NoSchedule"}] if tainted else []
-        node = self._kube.create(
-            {
-                "apiVersion": "v1",
-                "kind": "Node",
-                "metadata": {"name": name, "labels": {**self._labels, "kubernetes.io/hostname": name}},
-                "spec": {"taints": taints},
-                "status": {"capacity": allocatable, "allocatable": allocatable, "conditions": [ready]},
-            }
-        )
+        node: Json = {
+            "apiVersion": "v1",
+            "kind": "Node",
+            "metadata": {"name": name, "labels": {**self._labels, "kubernetes.io/hostname": name}},
+            "spec": {"taints": taints},
+            "status": {"capacity": allocatable, "allocatable": allocatable, "conditions": [ready]},
+        }
+        node = self._kube.create(ownership.marked(node))
         # Admission adds a not-ready taint. The labels come as it goes, so no selector sees it.
         node = self._kube.patch(node, {"metadata": {"labels": labels}, "spec": {"taints": taints}})
         self._leases[name] = (time.monotonic(), node)

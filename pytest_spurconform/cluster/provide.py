@@ -72,6 +72,16 @@ def check_program(options: Options, name: str, component: ComponentSpec) -> None
         command_of(name, component)
 
 
+def image_digest(options: Options, image: str) -> str | None:
+    """Where the cluster takes its images from this machine, and this machine has that one."""
+    if kind_of(options) not in ("kind", "pytest-kind"):
+        return None
+    try:
+        return engine.image_id(image)
+    except HarnessError:  # starting the cluster says why
+        return None
+
+
 def runtime(kube: Kube, info: ClusterInfo, agent: NodeAgent) -> Runtime:
     return KubeletRuntime(kube, info) if info.runs_containers else ProcessRuntime(kube, agent)
 

@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator
 from pytest_spurconform._base import names
 from pytest_spurconform._base.errors import HarnessError
 from pytest_spurconform._base.timings import poll
+from pytest_spurconform.cluster import ownership
 from pytest_spurconform.cluster.info import OWNER, ClusterInfo
 from pytest_spurconform.deploy.manifests import CRD, WEBHOOKS
 from pytest_spurconform.history.waiter import Waiter
@@ -25,6 +26,7 @@ _CLUSTER_WIDE = (
     ("rbac.authorization.k8s.io/v1", "ClusterRole"),
     ("v1", "Node"),
 )
+_OUTLIVE_A_KILLED_RUN = {"Namespace", CRD, *(kind for _, kind in _CLUSTER_WIDE)}
 
 
 class _Steps:
@@ -62,19 +64,44 @@ class Installation:
         self._selector = f"{OWNER}={profile}"
         self._crds = Resource(kube, "apiextensions.k8s.io/v1", CRD, "customresourcedefinitions", False)
         self._made: list[Json] = []
+        self._claimed: set[str] = set()  # uids
         self._stored_versions: dict[tuple[str, str], str] = {}  # by each apiVersion and kind
 
     def labelled(self, obj: Json) -> Json:
-        return obj | {
-            "metadata": obj["metadata"] | {"labels": (obj["metadata"].get("labels") or {}) | self.labels}
-        }
+        """For an object that is about to be made. The label finds it again; only the mark proves it ours."""
+        metadata = obj["metadata"] | {"labels": (obj["metadata"].get("labels") or {}) | self.labels}
+        if obj["kind"] not in _OUTLIVE_A_KILLED_RUN:
+            return obj | {"metadata": metadata}
+        if obj["kind"] != "RoleBinding":
+            metadata.pop("namespace", None)  # as the API server will
+        return ownership.marked(obj | {"metadata": metadata})
+
+    def claim(self, obj: Json) -> Json:
+        """For a caller with proof that this run or its build made the object, such as the reply to its create."""
+        if "uid" in obj["metadata"]:
+            self._claimed.add(obj["metadata"]["uid"])
+        return obj
+
+    def is_ours(self, obj: Json) -> bool:
+        """Whether it was claimed, bears its own mark, or lies in a namespace that is ours."""
+        if self._is_proven(obj):
+            return True
+        name = obj["metadata"].get("namespace")
+        home = self._kube.resource("v1", "Namespace").get(name) if name else None
+        return home is not None and self._is_proven(home)
+
+    def delete(self, obj: Json, *, grace: int | None = None, force: bool = False) -> bool:
+        """Deletes the object with that very uid, if it is ours. Returns whether it was."""
+        may_go = "uid" in obj["metadata"] and self.is_ours(obj)
+        if may_go:
+            self._kube.delete(self.as_stored(obj), grace=grace, force=force)
+        return may_go
 
     def create(self, obj: Json, namespace: str) -> Json:
-        obj = self.labelled(obj)
         if self._kube.resource(obj["apiVersion"], obj["kind"]).namespaced:
-            obj["metadata"].setdefault("namespace", namespace)
+            obj = obj | {"metadata": {"namespace": namespace} | obj["metadata"]}
         try:
-            self._made.append(self._kube.create(obj))
+            self._made.append(self.claim(self._kube.create(self.labelled(obj))))
         except ApiError as error:
             if error.status != 409:
                 raise
@@ -90,7 +117,7 @@ class Installation:
             obj = _stamped(obj)
         resource = self._kube.resource(obj["apiVersion"], obj["kind"])
         present = resource.get(name_of(obj), obj["metadata"].get("namespace", namespace))
-        if present and present["metadata"].get("labels", {}).get(OWNER) == self.labels[OWNER]:
+        if present and self._is_proven(present):
             self._kube.patch(present, obj)
         else:
             self.create(obj, namespace)
@@ -109,7 +136,7 @@ class Installation:
     def install_crds(self, crds: list[Json]) -> None:
         """Keeps an earlier run's CRD only if it is the same: the server slows a new CRD's first creates."""
         wanted = {name_of(crd): (crd, _digest(crd)) for crd in crds}
-        for old in self._crds.list(labels=self._selector):
+        for old in self._our_crds():
             steps = _Steps()
             self._empty(steps, old)
             steps.raise_errors()
@@ -120,7 +147,7 @@ class Installation:
             present = self._crds.get(name)
             if present is None:
                 self._kube.create(self.labelled(_stamped(crd)))
-            elif present["metadata"].get("labels", {}).get(OWNER) != self.labels[OWNER]:
+            elif not self._is_proven(present):
                 raise HarnessError(
                     f"the CRD {name} already exists and is not ours to replace; use a cluster without it"
                 )
@@ -129,7 +156,7 @@ class Installation:
             self._stored_versions |= {(one.api_version, one.kind): served[0].api_version for one in served}
         self._wait(
             "the CRDs to be established",
-            lambda: all(is_true(crd, "Established") for crd in self._crds.list(labels=self._selector)),
+            lambda: all(is_true(crd, "Established") for crd in self._our_crds()),
         )
 
     def remove(self) -> None:
@@ -184,9 +211,17 @@ class Installation:
     def _wait(self, what: str, probe: Callable[[], object]) -> None:
         self._waiter.wait_for(what, probe, self._waiter.timings["startup"], str)
 
+    def _is_proven(self, obj: Json) -> bool:
+        is_labelled = self.labels.items() <= (obj["metadata"].get("labels") or {}).items()
+        return obj["metadata"].get("uid") in self._claimed or (is_labelled and ownership.is_marked(obj))
+
+    def _our_crds(self) -> list[Json]:
+        return list(filter(self._is_proven, self._crds.list(labels=self._selector)))
+
     def _ours(self, steps: _Steps, api_version: str, kind: str) -> list[Json]:
+        selector = "" if kind == "Namespace" else self._selector  # one that the build made has no label
         with steps.attempt():
-            return self._kube.resource(api_version, kind).list(labels=self._selector)
+            return list(filter(self._is_proven, self._kube.resource(api_version, kind).list(labels=selector)))
         return []
 
     def _remove_namespaces(self, steps: _Steps) -> None:

@@ -76,7 +76,7 @@ def _make_folder(folder: Path) -> None:
 def _register_common(config: pytest.Config, session: Session) -> None:
     register = config.pluginmanager.register
     config.stash[SESSION] = session
-    config.stash[REDACTION] = ReportRedaction(session.config)
+    config.stash[REDACTION] = ReportRedaction(session.config, config)
     register(config.stash[REDACTION], "spurconform-redaction")  # before Results, so that it wraps them
     collection = Collection(session.config)
     register(collection, "spurconform-collection")

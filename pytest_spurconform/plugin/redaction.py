@@ -1,30 +1,35 @@
 """Redacts each test's report before the terminal, another plugin or our own files see it."""
 
 import contextlib
-from collections.abc import Generator, Mapping
+from collections.abc import Generator
+from typing import Any
 
 import pytest
 
 from pytest_spurconform._base.errors import HarnessError
 from pytest_spurconform.deploy import manifests
+from pytest_spurconform.plugin import _compat
 from pytest_spurconform.plugin.state import TRIAL, Payload
 from pytest_spurconform.report.model import Result
-from pytest_spurconform.report.redaction import Redactor
 from pytest_spurconform.run.config import RunConfig
-from pytest_spurconform.target.schema import ComponentSpec
 from pytest_spurconform.testing.trial import Trial
+
+_KEY = "spurconform_redaction_key"
 
 
 class ReportRedaction:
-    def __init__(self, run: RunConfig) -> None:
-        self.redactor = Redactor()
-        self._unread: list[ComponentSpec] = []
-        self._learn_variables(run.target.variables)
-        for name, profile in run.target.profiles.items():
-            for component in profile.components.values():
-                self._learn_variables(component.env)
-                if name in run.profiles:
-                    self._unread.append(component)
+    def __init__(self, run: RunConfig, config: pytest.Config) -> None:
+        self.redactor = run.redactor
+        if _compat.is_worker(config):
+            self.redactor.key = _compat.worker_input(config)[_KEY]
+        self._unread = [part.manifests for part in run.components]
+        for name in run.profiles:
+            profile = run.target.profiles[name]
+            self._unread += [profile.samples, profile.edits]
+
+    @pytest.hookimpl(optionalhook=True)
+    def pytest_configure_node(self, node: Any) -> None:
+        _compat.worker_input(node)[_KEY] = self.redactor.key
 
     @pytest.hookimpl(wrapper=True, trylast=True)  # just outside Results, and inside every other plugin's
     def pytest_runtest_makereport(
@@ -35,30 +40,15 @@ class ReportRedaction:
             self._learn_from_cluster(trial)
         if call.excinfo:
             if not call.excinfo.errisinstance(pytest.skip.Exception):
-                self._learn_from_manifests()
+                self.learn_from_files()
             self._redact_exception(call.excinfo.value)
         report = yield
         self._redact_report(report)
-        payload = Payload.of(report)
-        if payload.result:
-            payload.result = self.redacted(payload.result)
-            payload.attach_to(report)
+        self.redactor.model(Payload.of(report)).attach_to(report)
         return report
 
     def redacted(self, result: Result) -> Result:
-        """Only free text: a Secret that holds the word `operator` or `failed` must not rename anything."""
-        hide = self.redactor.data
-        data = result.model_dump()
-        for key in ("reason", "faults", "expected", "observed", "rerun"):
-            data[key] = hide(data[key])
-        if result.tried:
-            data["tried"]["detail"] = hide(result.tried.detail)
-        evidence = data["evidence"]
-        evidence["objects"] = hide(evidence["objects"])
-        evidence["logs"] = {component: hide(log) for component, log in evidence["logs"].items()}
-        for moment in evidence["timeline"]:
-            moment["text"] = hide(moment["text"])
-        return Result.model_validate(data)
+        return self.redactor.model(result)
 
     def _redact_exception(self, error: BaseException) -> None:
         """Some plugins read the exception and not the report."""
@@ -82,29 +72,27 @@ class ReportRedaction:
             if hidden != shown:
                 report.longrepr = hidden
 
-    def _learn_variables(self, variables: Mapping[str, str | None]) -> None:
-        for name, value in variables.items():
-            self.redactor.learn_variable(name, value or "")
-
     def _learn_from_cluster(self, trial: Trial) -> None:
         deployment = trial.deployment
         kinds = deployment.context.installation.custom_resources
         self.redactor.keep_readable(f"{kind.plural}.{kind.api_version}" for kind in kinds)
-        found = list(trial.objects.made)
+        found = trial.objects.made
+        for watch in trial.objects.watches:
+            found += watch.objects
         homes = {deployment.namespace, *(part.namespace for part in deployment.components.values())}
         for namespace in homes | trial.objects.namespaces:
             with contextlib.suppress(HarnessError):  # the cluster may be what broke; earlier ones are known
-                for secret in deployment.kube.resource("v1", "Secret").list(namespace):
-                    self.redactor.learn_secret(secret)
+                for kind in ("Secret", "ConfigMap"):
+                    found += deployment.kube.resource("v1", kind).list(namespace)
         for component in deployment.components.values():
             found += [replica.pod for replica in component.replicas]
         self.redactor.learn_objects(found)
 
-    def _learn_from_manifests(self) -> None:
+    def learn_from_files(self) -> None:
         """A component that never started has no trial, and its log is in the error."""
         while self._unread:
             with contextlib.suppress(HarnessError):  # that is the test's own error
-                self.redactor.learn_objects(manifests.read(self._unread.pop().manifests))
+                self.redactor.learn_objects(manifests.read(self._unread.pop()))
 
 
 REDACTION = pytest.StashKey[ReportRedaction]()

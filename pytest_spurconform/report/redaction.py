@@ -2,19 +2,31 @@
 
 import base64
 import contextlib
+import functools
+import hmac
 import json
 import re
+import secrets
 import threading
-from collections.abc import Iterable
-from typing import Any
+from collections.abc import Iterable, Iterator
+from typing import Any, TypeVar
 from urllib.parse import quote
 
+from pydantic import BaseModel
+
 from pytest_spurconform.report import secret_parts, secret_shapes
-from pytest_spurconform.report.secret_shapes import HIDDEN, is_secret_name
+from pytest_spurconform.report.secret_shapes import is_secret_name
 from pytest_spurconform.report.text import printable
 
-__all__ = ["HIDDEN", "Redactor", "is_secret_name"]
-
+M = TypeVar("M", bound=BaseModel)
+MARKER = re.compile(r"\[redacted(?:-[0-9a-f]{8})?]")
+# A Secret that holds the word `operator` or `failed` must not rename anything.
+_IDENTIFIERS = {
+    *("id", "name", "profile", "level", "link", "lane", "kind", "api_version", "origin", "digest"),
+    *("outcome", "verdict", "blocked_by", "unclaimed_feature", "features", "fingerprint"),
+    *("date", "suite_version", "cluster"),
+}
+_REMEMBERED = 1 << 16
 _SHORTEST = 4  # hiding every "1" or "yes" would wreck the evidence, and show what the value was
 _SHORTEST_INSIDE_A_WORD = 8
 _SHORTEST_LINE = 16
@@ -23,9 +35,15 @@ _NAMES_A_PLACE = re.compile(r"(?i)(?:name|namespace|file|path|dir|ttl)$")  # as 
 
 
 class Redactor:
-    """Hides what looks like a secret, and the values that it has been taught."""
+    """Hides what looks like a secret, and the values that it has been taught.
 
-    def __init__(self) -> None:
+    Under one key, equal values get equal markers. The key is never written, so a marker allows no guessing.
+    """
+
+    def __init__(self, key: str | None = None) -> None:
+        self.key = key or secrets.token_hex()
+        self._redacted = functools.lru_cache(_REMEMBERED)(self._redact)
+        self._learn_field = functools.lru_cache(_REMEMBERED)(self._read_field)
         self._learned: set[bytes] = set()
         self._forms: set[str] = set()
         self._public_names: set[str] = set()
@@ -58,46 +76,98 @@ class Redactor:
             if obj.get("kind") == "Secret":
                 self.learn_secret(obj)
             elif obj.get("kind") != "CustomResourceDefinition":  # large, and with no values
-                self.learn_env(obj)
+                self.learn_fields({key: obj[key] for key in obj.keys() - {"metadata", "status"}})
 
-    def learn_env(self, data: Any) -> None:
-        """From the `env` of every container in a Kubernetes object, or in a list of them."""
-        if isinstance(data, dict):
+    def learn_fields(self, data: Any, name: str = "") -> None:
+        """From JSON data: values under a telling name, in an `env`, among arguments or inside a file's text."""
+        if isinstance(data, str):
+            self._learn_field(name, data)
+        elif isinstance(data, dict):
             if isinstance(data.get("name"), str) and isinstance(data.get("value"), str):
                 self.learn_variable(data["name"], data["value"])
-            data = list(data.values())
-        for item in data if isinstance(data, list) else ():
-            self.learn_env(item)
+            for key, value in data.items():
+                self.learn_fields(value, str(key))
+        elif isinstance(data, list):
+            for before, item in zip(["", *data], data, strict=False):
+                is_flag = isinstance(before, str) and before.startswith("-") and not str(item).startswith("-")
+                self.learn_fields(item, before if is_flag else "")
 
     def text(self, text: str) -> str:
-        text = printable(text.replace("\r\n", "\n"))  # first, as colour codes can split a name from its value
         with self._lock:
-            present = [form for form in self._forms if form in text]
-        for form in sorted(present, key=len, reverse=True):
-            if len(form) >= _SHORTEST_INSIDE_A_WORD:
-                text = text.replace(form, HIDDEN)
-            else:
-                text = re.sub(rf"(?<![A-Za-z0-9]){re.escape(form)}(?![A-Za-z0-9])", HIDDEN, text)
-        # Shapes go before pieces: a key that has lost its first line would no longer be known.
-        return self._pieces.hide(secret_shapes.hide(text))
+            return self._redacted(text)
 
     def data(self, data: Any) -> Any:
         """A copy of JSON data, such as a Kubernetes object, that is safe to show."""
-        if isinstance(data, list):
+        if isinstance(data, str):
+            return self.text(data)
+        if isinstance(data, list | tuple):
             return [self.data(item) for item in data]
         if not isinstance(data, dict):
-            return self.text(data) if isinstance(data, str) else data
+            return self.model(data) if isinstance(data, BaseModel) else data
         shown = {}
         for key, value in data.items():
-            is_secret = value and isinstance(value, str) and secret_shapes.SECRET_FIELD.search(key)
-            shown[key] = HIDDEN if is_secret else self.data(value)
+            is_secret = isinstance(value, str) and _is_secret_field(key)
+            shown[key] = self._marker(value) if is_secret else self.data(value)
         if "value" in data and is_secret_name(str(data.get("name"))):  # an entry of a container's `env`
-            shown["value"] = HIDDEN
+            shown["value"] = self._marker(data["value"])
         if data.get("kind") == "Secret":
-            _hide_values(shown, "data")
-            _hide_values(shown, "stringData")
-            _hide_values(shown.get("metadata"), "annotations")  # `kubectl apply` repeats the data there
+            self._hide_values(data, shown, "data")
+            self._hide_values(data, shown, "stringData")
+            # `kubectl apply` repeats the data there.
+            self._hide_values(data.get("metadata"), shown.get("metadata"), "annotations")
         return shown
+
+    def model(self, model: M) -> M:
+        """A copy in which every field is redacted, at any depth, unless it is an identifier."""
+        fields: dict[str, Any] = {}
+        for name, value in model:
+            if isinstance(value, dict):  # such as logs by component, whose keys say nothing of their values
+                fields[name] = {key: self.data(item) for key, item in value.items()}
+            elif name not in _IDENTIFIERS:
+                fields[name] = self.data(value)
+        return model.model_copy(update=fields)
+
+    def _marker(self, value: Any) -> Any:
+        if not value or MARKER.fullmatch(str(value)):
+            return value
+        digest = hmac.digest(self.key.encode(), ascii(value).encode(), "sha256")
+        return f"[redacted-{digest.hex()[:8]}]"
+
+    def _hide_values(self, holder: Any, shown: Any, key: str) -> None:
+        if isinstance(holder, dict) and isinstance(holder.get(key), dict):
+            shown[key] = {name: self._marker(value) for name, value in holder[key].items()}
+
+    def _redact(self, text: str) -> str:
+        text = printable(text.replace("\r\n", "\n"))  # first, as colour codes can split a name from its value
+        merged: list[list[int]] = []
+        for start, end in sorted(self._spans_in(text)):
+            if merged and start < merged[-1][1]:
+                merged[-1][1] = max(merged[-1][1], end)
+            else:
+                merged.append([start, end])
+        shown = []
+        position = 0
+        for start, end in merged:
+            shown += [text[position:start], self._marker(text[start:end])]
+            position = end
+        return "".join([*shown, text[position:]])
+
+    def _spans_in(self, text: str) -> Iterator[tuple[int, int]]:
+        yield from (found.span() for found in MARKER.finditer(text))  # so that none is garbled
+        yield from ((found.end(1), found.end()) for found in secret_shapes.find(text))
+        yield from self._pieces.spans_in(text)
+        for form in [form for form in self._forms if form in text]:
+            pattern = re.escape(form)
+            if len(form) < _SHORTEST_INSIDE_A_WORD:
+                pattern = rf"(?<![A-Za-z0-9]){pattern}(?![A-Za-z0-9])"
+            yield from (found.span() for found in re.finditer(pattern, text))
+
+    def _read_field(self, name: str, text: str) -> None:
+        named = [(found[1], found[0].removeprefix(found[1])) for found in secret_shapes.find(text)]
+        for lead, value in [*named, (name, text)] if _is_secret_field(name) else named:
+            is_harmless = secret_parts.is_switch(value) or secret_shapes.is_reference(lead, value)
+            if not (is_harmless or MARKER.search(value)):
+                self.learn(value)
 
     def _learn_entry(self, key: str, value: bytes) -> None:
         with self._lock:
@@ -109,6 +179,7 @@ class Redactor:
         if len(raw.strip()) < _SHORTEST or raw in self._learned:
             return
         self._learned.add(raw)
+        self._redacted.cache_clear()
         self._add(raw.hex(), with_runs=False)  # its digits would match harmless numbers
         self._add(base64.b64encode(raw).decode(), with_runs=True)
         text = printable(raw.decode(errors="replace").replace("\r\n", "\n")).strip()
@@ -137,6 +208,6 @@ class Redactor:
                 self._pieces.learn_runs(form)
 
 
-def _hide_values(holder: object, key: str) -> None:
-    if isinstance(holder, dict) and isinstance(holder.get(key), dict):
-        holder[key] = dict.fromkeys(holder[key], HIDDEN)
+@functools.lru_cache(_REMEMBERED)
+def _is_secret_field(name: object) -> bool:
+    return bool(secret_shapes.SECRET_FIELD.search(str(name)))

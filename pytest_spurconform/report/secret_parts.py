@@ -9,7 +9,6 @@ from collections.abc import Iterator
 import yaml
 
 from pytest_spurconform.report import secret_shapes
-from pytest_spurconform.report.secret_shapes import HIDDEN
 
 _SHORTEST_END = 3  # of a piece that was cut off a secret's start or end
 _SHORTEST_RUN = 8  # of a piece from anywhere
@@ -59,7 +58,7 @@ def _fields(text: str) -> Iterator[tuple[str, str]]:
 
 
 class Pieces:
-    """Hides what is left of a secret once pytest has shortened it, or has shown it in a diff."""
+    """Finds what is left of a secret once pytest has shortened it, or has shown it in a diff."""
 
     def __init__(self) -> None:
         self._starts: set[str] = set()
@@ -81,16 +80,8 @@ class Pieces:
                 elif start + _SHORTEST_WORDY_RUN <= len(part):
                     self._runs.add(part[start : start + _SHORTEST_WORDY_RUN])
 
-    def hide(self, text: str) -> str:
-        if not self._starts:
-            return text
-        shown: list[str] = []
-        position = 0
-        for start, end in sorted([*self._runs_in(text), *self._cut_ends_in(text)]):
-            if start > position or not shown:
-                shown += [text[position:start], HIDDEN]
-            position = max(position, end)
-        return "".join([*shown, text[position:]])
+    def spans_in(self, text: str) -> list[tuple[int, int]]:
+        return [*self._runs_in(text), *self._cut_ends_in(text)] if self._starts else []
 
     def _runs_in(self, text: str) -> Iterator[tuple[int, int]]:
         for length in (_SHORTEST_RUN, _SHORTEST_WORDY_RUN):

@@ -1,18 +1,18 @@
 """Knows a secret by its shape, or by the name that stands before it."""
 
 import re
+from collections.abc import Iterator
 
-HIDDEN = "[redacted]"
 _NAME = (
     r"(?:token|passw(?:or)?d|passphrase|secret|credentials?|(?:api|access|private|secret|signing)[-_]?key"
     r"|(?:key|certificate|authority)[-_]?data)"
 )
 _SECRET_NAME = re.compile(rf"(?i){_NAME}|(?:^|[-_.])(?:key|pass|pwd?|auth)$|(?-i:[a-z]Key$)")
-SECRET_FIELD = re.compile(rf"(?i){_NAME}$")
+SECRET_FIELD = re.compile(rf"(?i)(?:{_NAME}|(?:^|[-_.])pass)$")
 
 # Each pattern's group is what stays; the rest of its match is hidden.
 ASSIGNMENT = re.compile(
-    rf"""(?i)({_NAME}\\?["']?[ \t]*(?:=(?!=)|:(?!:))[ \t]*+(?:Some\()?+\\?["']?)(?!\[redacted])"""
+    rf"""(?i)({_NAME}\\?["']?[ \t]*(?:=(?!=)|:(?!:))[ \t]*+(?:Some\()?+\\?["']?)(?!\[redacted)"""
     r"""(?:(?<=")[^"\n]*[^"\n\\]|(?<=')[^'\n]+|[^\s"'\\,;&{\[][^\s"',;&]*)"""
 )
 URL_PASSWORD = re.compile(r"(://[^\s/:@]*:)[^\s/@]+(?=@)")
@@ -40,7 +40,10 @@ _ORDINARY_WORDS = re.compile(
 )
 _WORD = re.compile(r"[A-Za-z][a-z]{0,13}")
 _MORE_WORDS = re.compile(r""" (?:[A-Za-z]+(?![\w=])|["/])""")
-_PATH = re.compile(r"(?:/[a-z][a-z.-]*){2,}")
+_PATH = re.compile(r"(?:/[a-z][a-z0-9.-]*){2,}")
+_PLACEHOLDER = re.compile(r"\$[({].*|\$[A-Z_]+|\{\{.*")
+_MAY_NAME_A_SECRET = re.compile(r"(?i)(?<!client)(?<!client[-_])(?:secret(?:[-_]?key)?|credentials?)\W*$")
+_OBJECT_NAME = re.compile(r"[a-z]+(?:[-.][a-z]+|-\d+)*")
 
 
 def is_secret_name(name: str) -> bool:
@@ -48,16 +51,18 @@ def is_secret_name(name: str) -> bool:
     return bool(_SECRET_NAME.search(name))
 
 
-def hide(text: str) -> str:
+def find(text: str) -> Iterator[re.Match[str]]:
+    """In each match, the secret is what follows the first group."""
     for shape in _ALWAYS:
-        text = shape.sub(rf"\1{HIDDEN}", text)
+        yield from shape.finditer(text)
     for shape in _UNLESS_PROSE:
-        text = _hide_unless_prose(shape, text)
-    return text
+        yield from (found for found in shape.finditer(text) if not is_prose(found))
 
 
-def _hide_unless_prose(shape: re.Pattern[str], text: str) -> str:
-    return shape.sub(lambda found: found[0] if is_prose(found) else found[1] + HIDDEN, text)
+def is_reference(name: str, value: str) -> bool:
+    """Whether the value only says where a secret is, as in `tlsSecret: web-cert` or `token: $(TOKEN)`."""
+    names_an_object = _MAY_NAME_A_SECRET.search(name) and _OBJECT_NAME.fullmatch(value)
+    return bool(names_an_object or _PATH.fullmatch(value) or _PLACEHOLDER.fullmatch(value))
 
 
 def is_prose(found: re.Match[str]) -> bool:

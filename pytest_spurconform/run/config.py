@@ -1,9 +1,11 @@
 """What a run will do, worked out and checked before anything starts."""
 
 import argparse
+import contextlib
 import difflib
 import functools
 import math
+import os
 import shlex
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import replace
@@ -15,7 +17,8 @@ from pytest_spurconform._base.timings import Timings
 from pytest_spurconform.profiles import registry
 from pytest_spurconform.profiles.operator import samples
 from pytest_spurconform.report.model import Result
-from pytest_spurconform.report.redaction import HIDDEN, is_secret_name
+from pytest_spurconform.report.redaction import Redactor
+from pytest_spurconform.report.secret_shapes import is_secret_name
 from pytest_spurconform.run import shares
 from pytest_spurconform.run.timings import TimingSettings
 from pytest_spurconform.target.profile import CUSTOM, MUTANT_VARIABLE
@@ -28,6 +31,7 @@ class RunConfig:
         self._loader = registry.target_loader()
         self.target = self._loader.load(options.target or "reference", dict(options.var))
         self.options = replace(options, k8s=options.k8s or self._kubernetes_of_target())
+        self.redactor = self._new_redactor()
         self.catalogue = registry.catalogue()
         self.only = {self._requirement_id(id) for text in options.only for id in text.split(",")}
         self.edition = options.edition or self.target.edition or editions.NEWEST
@@ -121,13 +125,37 @@ class RunConfig:
 
     def shown_arguments(self) -> list[str]:
         """The options that set up the same run again, fit to be printed."""
-        shown = [(name, HIDDEN if is_secret_name(name) else value) for name, value in self.options.var]
-        return replace(self.options, target=self.options.target or "reference", var=shown).arguments()
+        hide = self.redactor.text
+        shown = replace(
+            self.options,
+            target=self.options.target or "reference",
+            var=[
+                (name, "[redacted]" if is_secret_name(name) else hide(value))
+                for name, value in self.options.var
+            ],
+            command=self.options.command and hide(self.options.command),
+        )
+        return shown.arguments()
 
     def rerun_command(self, requirement: Requirement) -> str:
         can_be_named = requirement.id in self.catalogue or requirement.profile == CUSTOM
         selection = f"--spur-only={requirement.id}" if can_be_named else "--lf"
         return shlex.join(["pytest", "-m", "conformance", *self.shown_arguments(), selection])
+
+    def _new_redactor(self) -> Redactor:
+        redactor = Redactor()
+        variables = list(self.target.variables.items())
+        for profile in self.target.profiles.values():
+            for part in profile.components.values():
+                variables += part.env.items()
+                redactor.learn_fields([part.command, part.args, part.extra_args, part.crd_command])
+        for name, value in variables:
+            redactor.learn_variable(name, value or "")
+            redactor.learn_fields(value)
+        redactor.learn_fields(dict(os.environ))
+        with contextlib.suppress(ValueError):  # the sweep refuses such a command
+            redactor.learn_fields(shlex.split(self.options.command or ""))
+        return redactor
 
     def _is_asked_for(self, requirement: Requirement) -> bool:
         return self.covers(requirement) and (not self.only or requirement.id.upper() in self.only)

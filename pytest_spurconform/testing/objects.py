@@ -62,15 +62,14 @@ class Objects:
         return name
 
     def create(self, obj: Json) -> Json:
-        obj = self._installation.labelled(obj)
         is_namespaced = self._kube.resource(obj["apiVersion"], obj["kind"]).namespaced
         if is_namespaced and "namespace" not in obj["metadata"]:
-            obj["metadata"]["namespace"] = self.namespace
-        return self.adopt(self._kube.create(obj))
+            obj = obj | {"metadata": obj["metadata"] | {"namespace": self.namespace}}
+        return self.adopt(self._kube.create(self._installation.labelled(obj)))
 
     def adopt(self, obj: Json) -> Json:
         """Has an object removed when the test ends."""
-        self._made.append(obj)
+        self._made.append(self._installation.claim(obj))
         self._judge.note("test", "change", f"creates {title_of(obj)}")
         return obj
 

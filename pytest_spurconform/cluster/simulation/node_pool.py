@@ -3,6 +3,7 @@
 import threading
 
 from pytest_spurconform._base import names
+from pytest_spurconform.cluster import ownership
 from pytest_spurconform.cluster.node_agent import NodeAgent
 from pytest_spurconform.cluster.simulation.pods import SimulatedPods
 from pytest_spurconform.kube.client import Json, Kube, name_of
@@ -55,7 +56,7 @@ class NodePool:
 
 def remove_leftovers(kube: Kube) -> None:
     """Those of a run that was killed."""
-    _remove(kube, kube.nodes.list(labels=POOL))
+    _remove(kube, list(filter(ownership.is_marked, kube.nodes.list(labels=POOL))))
 
 
 def _remove(kube: Kube, nodes: list[Json]) -> None:
