@@ -67,6 +67,12 @@ class Scene:
     def is_ready(self, pod):
         return self.reaches(pod, lambda now: is_true(now, "Ready"))
 
+    @contextlib.contextmanager
+    def held(self, obj):
+        self.kube.patch(obj, {"metadata": {"finalizers": ["example.invalid/hold"]}})
+        yield obj
+        self.kube.patch(obj, {"metadata": {"finalizers": None}})
+
 
 def template(app, **spec):
     containers = [{"name": "main", "image": "example.invalid/none"}]
@@ -202,6 +208,139 @@ def test_job_can_fail_and_can_be_kept_running(scene):
     scene.has_status(long, succeeded=1)
 
 
+def test_bare_pod_finishes_unless_it_looks_like_a_server_or_the_target_names_it(scene):
+    listening = [{"name": "main", "image": "example.invalid/none", "ports": [{"containerPort": 80}]}]
+    server = scene.is_ready(scene.pod("server", restartPolicy="Never", containers=listening))
+    named = scene.is_ready(scene.pod("lasting-1", restartPolicy="Never"))
+
+    for policy in ("Never", "OnFailure"):
+        scene.has_status(scene.pod(policy.lower(), restartPolicy=policy), phase="Succeeded")
+
+    assert [scene.kube.refresh(pod)["status"]["phase"] for pod in (server, named)] == ["Running"] * 2
+
+
+def test_deleted_pod_gets_its_last_phase(scene):
+    with scene.held(scene.is_ready(scene.pod("web"))) as pod:
+        scene.kube.delete(pod)
+
+        assert not is_true(scene.has_status(pod, phase="Succeeded"), "Ready")
+
+
+def test_evicted_pod_stays_failed_and_its_controller_replaces_it(scene):
+    web = scene.has_status(scene.app("Deployment", "web"), readyReplicas=1)
+    [pod] = scene.all("Pod")
+
+    assert scene.workloads.evict(pod)
+
+    scene.until(lambda: any(is_true(other, "Ready") for other in scene.all("Pod")))
+    scene.has_status(web, readyReplicas=1)
+    evicted = scene.kube.refresh(pod)
+    assert (evicted["status"]["phase"], evicted["status"]["reason"]) == ("Failed", "Evicted")
+    assert condition(evicted, "DisruptionTarget")["reason"] == "TerminationByKubelet"
+    assert container(evicted)["state"]["terminated"]["exitCode"] == 137
+    assert not scene.workloads.evict(pod)
+
+
+def test_failed_container_is_restarted_as_its_policy_says(scene):
+    always = scene.is_ready(scene.pod("always"))
+    never = scene.is_ready(scene.pod("lasting-1", restartPolicy="Never"))
+
+    assert scene.workloads.fail(always, 3)
+    assert scene.workloads.fail(never, 3)
+
+    assert scene.kube.refresh(never)["status"]["phase"] == "Failed"
+    restarted = container(scene.is_ready(always))
+    assert (restarted["restartCount"], restarted["lastState"]["terminated"]["exitCode"]) == (1, 3)
+
+
+def test_one_pod_loses_its_node_and_its_neighbour_does_not(scene):
+    pod = scene.is_ready(scene.pod("lost"))
+    neighbour = scene.is_ready(scene.pod("neighbour", nodeName=pod["spec"]["nodeName"]))
+
+    with scene.held(pod):
+        assert scene.workloads.lose(pod)
+        scene.is_ready(scene.pod("later"))
+        lost = scene.kube.refresh(pod)
+
+    assert (lost["status"]["phase"], is_true(lost, "Ready")) == ("Failed", False)
+    assert condition(lost, "DisruptionTarget")["reason"] == "DeletionByPodGC"
+    assert "running" in container(lost)["state"]
+    assert scene.kube.refresh(pod) is None
+    assert is_true(scene.kube.refresh(neighbour), "Ready")
+
+
+def test_pool_grows_for_pods_that_keep_apart_and_replaces_a_lost_node(scene):
+    apart = {"labelSelector": {"matchLabels": {"app": "db"}}, "topologyKey": "kubernetes.io/hostname"}
+    affinity = {"podAntiAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": [apart]}}
+    scene.has_status(scene.app("StatefulSet", "db", {"affinity": affinity}, replicas=4), readyReplicas=4)
+    assert len(scene.kube.nodes.list(labels=POOL)) == 4
+    pod = scene.all("Pod")[0]
+
+    scene.trial.nodes.lose(pod["spec"]["nodeName"])
+
+    assert scene.kube.nodes.get(pod["spec"]["nodeName"]) is None
+    replacement = scene.reaches(pod, lambda now: is_true(now, "Ready"))
+    assert replacement["spec"]["nodeName"] != pod["spec"]["nodeName"]
+
+
+def test_drain_respects_a_disruption_budget(scene):
+    guarded = scene.kube.patch(
+        scene.is_ready(scene.pod("guarded")), {"metadata": {"labels": {"app": "guarded"}}}
+    )
+    node = guarded["spec"]["nodeName"]
+    free = scene.is_ready(scene.pod("free", nodeName=node))
+    spec = {"minAvailable": 1, "selector": {"matchLabels": {"app": "guarded"}}}
+    budget = scene.has_status(
+        scene.make("policy/v1", "PodDisruptionBudget", "one", spec=spec), currentHealthy=1
+    )
+
+    assert list(map(name_of, scene.trial.nodes.drain(node))) == ["guarded"]
+    assert not scene.workloads.drain(guarded)
+    assert scene.kube.nodes.get(node)["spec"]["unschedulable"]
+    scene.until(lambda: not scene.kube.refresh(free))
+
+    scene.kube.delete(budget)
+    assert scene.workloads.drain(guarded)
+    scene.until(lambda: not scene.kube.refresh(guarded))
+
+
+def test_rule_can_spare_the_old_template_and_other_namespaces(scene):
+    web = scene.has_status(scene.app("Deployment", "web"), readyReplicas=1)
+    [old] = scene.all("Pod")
+    rule = scene.workloads.crash(namespace=scene.namespace, unlike=[old])
+    chosen = scene.workloads.unready(where=lambda pod: name_of(pod) == "elsewhere")
+    metadata = {"name": "elsewhere", "namespace": scene.trial.objects.new_namespace()}
+    scene.until(lambda: scene.kube.resource("v1", "ServiceAccount").get("default", metadata["namespace"]))
+    elsewhere = scene.trial.objects.create(
+        {"apiVersion": "v1", "kind": "Pod", **template("x"), "metadata": metadata}
+    )
+    scene.has_status(elsewhere, phase="Running")
+    scene.has_status(scene.kube.patch(web, {"spec": {"replicas": 2}}), readyReplicas=2)
+    assert (rule.pods, chosen.pods) == ([], ["elsewhere"])
+
+    scene.kube.patch(web, {"spec": {"template": {"metadata": {"annotations": {"config": "2"}}}}})
+
+    scene.until(lambda: rule.fired)
+    assert name_of(old) not in rule.pods
+    rule.lift()
+    scene.has_status(web, updatedReplicas=2, readyReplicas=2, replicas=2)
+
+
+def test_token_secrets_quotas_and_taints_are_acted_on(scene):
+    pod = scene.is_ready(scene.pod("web"))
+    metadata = {"name": "token", "annotations": {"kubernetes.io/service-account.name": "default"}}
+    secret = {"apiVersion": "v1", "kind": "Secret", "type": "kubernetes.io/service-account-token"}
+    scene.reaches(scene.trial.objects.create(secret | {"metadata": metadata}), lambda now: now.get("data"))
+    scene.has_status(
+        scene.make("v1", "ResourceQuota", "few", spec={"hard": {"pods": "5"}}), used={"pods": "1"}
+    )
+
+    taints = [{"key": "example.invalid/leave", "effect": "NoExecute"}]
+    scene.kube.patch(scene.kube.nodes.get(pod["spec"]["nodeName"]), {"spec": {"taints": taints}})
+
+    scene.until(lambda: not scene.kube.refresh(pod))
+
+
 def test_readiness_gate_is_its_owners_to_open(scene):
     pod = scene.pod("web", readinessGates=[{"conditionType": "example.invalid/open"}])
     assert not is_true(scene.has_status(pod, phase="Running"), "Ready")
@@ -283,6 +422,8 @@ def test_mistyped_rule_is_refused_at_once(scene):
         "did you mean 'labels'": lambda: scene.workloads.unready(label={}),
         "takes a dict": lambda: scene.workloads.unready(labels="app=db"),
         "or a pattern": lambda: scene.workloads.unready(name=["a"]),
+        "a list of pods": lambda: scene.workloads.unready(unlike={"kind": "Pod"}),
+        "a function": lambda: scene.workloads.unready(where="db"),
         "counts from 1": lambda: scene.workloads.crash(times=0),
         "from 1 to 255": lambda: scene.workloads.crash(0),
         "a number from 0": lambda: scene.workloads.slow("5s"),
@@ -305,6 +446,14 @@ def test_users_cluster_gets_no_node_no_class_and_no_address(session):
 
             placed = scene.pod("placed", nodeName=trial.nodes.create())
             assert "podIP" not in scene.is_ready(placed)["status"]
+
+            real = scene.pod("real", nodeName="a-real-node")
+            scene.kube.patch(real, {"status": {"phase": "Running"}}, "status")
+            assert not (scene.workloads.are_simulated or trial.nodes.is_simulated("a-real-node"))
+            with pytest.raises(HarnessError, match="really runs"):
+                scene.workloads.fail(real)
+            assert scene.workloads.lose(real)
+            assert scene.kube.refresh(real) is None
     finally:
         session.close_deployment()
         session.cluster = local

@@ -12,6 +12,8 @@ from pytest_spurconform.cluster import kubeconfig
 
 # Every object that we make carries this label, with its profile as the value.
 OWNER = "spurconform.io/owner"
+# For Kubernetes' controllers and scheduler on `local`. Their own limits would queue scenarios that run at once.
+CLIENT_FLAGS = {"leader-elect": "false", "secure-port": 0, "kube-api-qps": 2000, "kube-api-burst": 4000}
 
 
 @dataclass

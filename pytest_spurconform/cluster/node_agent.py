@@ -5,7 +5,9 @@ import queue
 import threading
 import time
 from collections.abc import Callable, Mapping
+from concurrent.futures import Future
 from dataclasses import dataclass
+from typing import TypeVar
 
 from pytest_spurconform._base.errors import HarnessError
 from pytest_spurconform.cluster import ownership, pod_status
@@ -16,7 +18,9 @@ SIMULATED = "spurconform.io/simulated"  # both a label and a taint
 TOLERATION = {"key": SIMULATED, "operator": "Exists"}
 PHASE = "spurconform.io/phase"  # an annotation that puts a pod on a simulated Node into that phase
 LEASE_RENEWAL_SECONDS = 10
+_ANSWER_SECONDS = 60
 
+T = TypeVar("T")
 Kubelet = Callable[[Change], None]
 
 
@@ -90,6 +94,22 @@ class NodeAgent:
     def submit(self, key: str, work: Callable[[], None], *, after: float = 0) -> None:
         """Has the agent's thread do the work until it succeeds, or until other work with that key replaces it."""
         self._tasks.put(_Task(key, work, 0, time.monotonic() + after))
+
+    def call(self, work: Callable[[], T]) -> T:
+        """Has the agent's thread do the work once, between two changes, and returns its result."""
+        result: Future[T] = Future()
+
+        def attempt() -> None:
+            try:
+                result.set_result(work())
+            except Exception as error:
+                result.set_exception(error)
+
+        self.submit("a call", attempt)
+        try:
+            return result.result(_ANSWER_SECONDS)
+        except TimeoutError:
+            raise HarnessError(f"the node agent did not answer within {_ANSWER_SECONDS} s") from None
 
     def divert(self, is_meant: Callable[[Json], bool], kubelet: Kubelet) -> None:
         """Takes some pods away from the kubelet of their Node."""

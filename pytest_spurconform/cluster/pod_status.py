@@ -4,6 +4,7 @@ from datetime import UTC, datetime
 
 from pytest_spurconform.kube.client import ApiError, Json, Kube
 
+ENDED = ("Succeeded", "Failed")
 RETRY_SECONDS = 0.2
 # One failed request is ordinary, and is tried again. After this many in a row, no verdict can be trusted.
 ATTEMPTS_BEFORE_FAILURE = 5

@@ -9,7 +9,7 @@ import uuid
 
 from pytest_spurconform._base import names, processes
 from pytest_spurconform._base.timings import poll
-from pytest_spurconform.cluster.info import ClusterInfo
+from pytest_spurconform.cluster.info import CLIENT_FLAGS, ClusterInfo
 from pytest_spurconform.deploy.installation import Installation
 from pytest_spurconform.kube.client import Kube
 
@@ -18,7 +18,7 @@ _DISCOVERY_SECONDS = 40
 
 def start_another(held: contextlib.ExitStack, cluster: ClusterInfo) -> None:
     """A new collector knows every kind from its start. It does no harm beside the cluster's own."""
-    flags = ["--controllers=garbagecollector", "--leader-elect=false", "--secure-port=0"]
+    flags = ["--controllers=garbagecollector", *(f"--{flag}={value}" for flag, value in CLIENT_FLAGS.items())]
     argv = [f"{cluster.binaries}/kube-controller-manager", f"--kubeconfig={cluster.kubeconfig}", *flags]
     held.callback(processes.Process(argv, processes.Log(), env={}).kill)
 

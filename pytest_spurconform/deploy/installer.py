@@ -64,6 +64,8 @@ def upgradable(
                 is_wanted=profile.simulates_workloads,
             )
         )
+        if context.simulation:
+            context.simulation.pods.long_lived = spec.long_lived_pods
         installer = _Installer(context, cluster, profile, spec)
         deployment = installer.install(held)
         yield deployment, functools.partial(installer.upgrade, deployment)
@@ -220,7 +222,8 @@ class _Installer:
 
     def _prepare_garbage_collector(self, held: contextlib.ExitStack) -> None:
         is_reference = all(spec.is_reference for spec in self._spec.components.values())
-        if is_reference or not self._installation.custom_resources:  # the reference deletes what it made
+        deletes_what_it_made = is_reference and not self._profile.simulates_workloads
+        if deletes_what_it_made or not self._installation.custom_resources:
             return
         if self._cluster.runs_containers:
             garbage_collector.wait_for_discovery(self._context.kube, self._installation, self._namespace)

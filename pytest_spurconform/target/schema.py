@@ -160,6 +160,8 @@ class ProfileSpec(Section):
     """When a sample is ready, as for `kubectl wait --for`; or such an expression for each kind."""
     retains: list[str] = []
     """Kinds of children that rightly outlive a sample."""
+    long_lived_pods: list[str] = []
+    """Names of simulated pods that never finish, though they look like tasks. `*` stands for any text."""
     pause: Annotated[str, AfterValidator(_check_pause)] | None = None
     """What pauses a sample, as in `spec.paused=true` or `metadata.annotations.example.com/paused=true`."""
     upgrades_from: Path | None = None

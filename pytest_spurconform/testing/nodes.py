@@ -5,11 +5,16 @@ from collections.abc import Callable, Mapping
 
 from pytest_spurconform._base import names
 from pytest_spurconform._base.errors import HarnessError
+from pytest_spurconform.cluster import disruptions
 from pytest_spurconform.cluster.node_agent import PHASE, TOLERATION, simulated_kubelet
 from pytest_spurconform.deploy.deployment import Deployment
 from pytest_spurconform.kube.client import Json
 from pytest_spurconform.testing.judge import Judge
 from pytest_spurconform.testing.objects import Objects
+
+
+def _is_of_a_daemon_set(pod: Json) -> bool:
+    return any(owner["kind"] == "DaemonSet" for owner in pod["metadata"].get("ownerReferences", []))
 
 
 class Nodes:
@@ -69,6 +74,31 @@ class Nodes:
         self._kube.delete(self._simulated(name))
         self._judge.note("test", "change", f"deletes Node {name}")
 
+    def is_simulated(self, name: str) -> bool:
+        """Whether this test made it, or it was added for its pods. Only such a Node can be changed, drained or lost."""
+        return self._find(name) is not None
+
+    def lose(self, name: str) -> None:
+        """Its kubelet goes silent and the Node is removed. Its pods are unready, then Failed, then deleted."""
+        node = self._simulated(name)
+        self._agent.call(functools.partial(self._silence, name))
+        self._kube.delete(node)
+        if self._simulation:
+            self._simulation.pool.forget(name)
+        for pod in self._pods_on(name):
+            disruptions.collect_orphan(self._kube, pod)
+        self._judge.fault(f"Node {name} is lost", "done")
+
+    def drain(self, name: str) -> list[Json]:
+        """Cordons it, and asks the Eviction API once for each pod but those of DaemonSets.
+
+        Returns the pods that a disruption budget keeps there. Call it again to go on.
+        """
+        self._kube.patch(self._simulated(name), {"spec": {"unschedulable": True}})
+        self._judge.note("test", "change", f"drains Node {name}")
+        movable = [pod for pod in self._pods_on(name) if not _is_of_a_daemon_set(pod)]
+        return [pod for pod in movable if not disruptions.request_eviction(self._kube, pod)]
+
     def set_phase(self, pod: Json, phase: str) -> None:
         """Has a pod on a simulated Node go to that phase. `in_phase` does so for one not yet created."""
         self._kube.patch(pod, {"metadata": {"annotations": self.in_phase(phase)}})
@@ -92,15 +122,25 @@ class Nodes:
         self._kube.patch(node, {"metadata": {"labels": self.labels}})
         return workers[0]
 
-    def _simulated(self, name: str) -> Json:
-        if name not in self._made:
-            raise HarnessError(f"Node {name} was not made by this test, which may change only its own")
-        return self._made[name]
+    def _find(self, name: str) -> Json | None:
+        return self._made.get(name) or (self._simulation.pool.get(name) if self._simulation else None)
 
-    def _abandon(self, name: str) -> None:
+    def _simulated(self, name: str) -> Json:
+        node = self._find(name)
+        if node is None:
+            raise HarnessError(f"Node {name} was not made by this test, which may change only its own")
+        return node
+
+    def _pods_on(self, name: str) -> list[Json]:
+        return self._kube.pods.list(fields=f"spec.nodeName={name}")
+
+    def _silence(self, name: str) -> None:
         self._agent.forget(name)
         if self._simulation:
             self._simulation.pods.forget_node(name)
+
+    def _abandon(self, name: str) -> None:
+        self._silence(name)
         for pod in self._deployment.pods.objects:
             if pod["spec"].get("nodeName") == name:
                 self._kube.delete(pod, force=True)

@@ -51,7 +51,7 @@ class Trial:
                 f"the profile {self.deployment.profile.name} simulates no workloads; "
                 "use `nodes`, or test under the profile `custom`"
             )
-        return Workloads(self._simulation.pods, self.judge)
+        return Workloads(self._simulation, self.deployment.kube, self.judge)
 
     def at_end(self, close: Callable[[], object]) -> None:
         """For a driver's own clean-up. It runs once the rules are lifted, and before the objects are removed."""

@@ -20,7 +20,7 @@ from pytest_spurconform._base.errors import HarnessError
 from pytest_spurconform._base.paths import cache_dir
 from pytest_spurconform._base.timings import poll
 from pytest_spurconform.cluster import loopback, pki
-from pytest_spurconform.cluster.info import ClusterInfo
+from pytest_spurconform.cluster.info import CLIENT_FLAGS, ClusterInfo
 from pytest_spurconform.cluster.local import service_relay
 
 PROGRAMS = ("etcd", "kube-apiserver", "kube-controller-manager", "kube-scheduler")
@@ -28,8 +28,10 @@ START_SECONDS = 90
 _CONTROLLERS = (
     "deployment,replicaset,statefulset,daemonset,job,disruption,namespace,garbagecollector,podgc,"
     "nodelifecycle,serviceaccount,root-ca-cert-publisher,clusterrole-aggregation,cronjob,ttl-after-finished,"
-    "endpoint,endpointslice,endpointslicemirroring,persistentvolume-binder,pvc-protection,pv-protection,ephemeral-volume"
+    "endpoint,endpointslice,endpointslicemirroring,persistentvolume-binder,pvc-protection,pv-protection,ephemeral-volume,"
+    "serviceaccount-token,resourcequota,replicationcontroller"
 )
+_WORKERS = {"gc": 40, "namespace": 40, "deployment": 20, "replicaset": 20, "statefulset": 20, "job": 20}
 
 
 def packages(version: str) -> tuple[str, str]:
@@ -97,11 +99,8 @@ def running(binaries: Path, folder: Path, *, keep: bool = False) -> Iterator[Clu
         )
         threading.Thread(target=import_module, args=["kubernetes"], daemon=True).start()  # while it boots
         _wait_until_ready(info, host, api_port)
-        common = {"kubeconfig": "kubeconfig", "leader-elect": "false", "secure-port": 0}
-        common |= {"kube-api-qps": 500, "kube-api-burst": 1000}
-        launch(
-            "kube-controller-manager", common | {"controllers": _CONTROLLERS, "root-ca-file": "api-ca.pem"}
-        )
+        common = {"kubeconfig": "kubeconfig", **CLIENT_FLAGS}
+        launch("kube-controller-manager", common | _controller_flags(binaries))
         launch("kube-scheduler", common)
         if keep:
             started.pop_all()
@@ -152,6 +151,16 @@ def _etcd_flags(client_url: str, peer_url: str) -> dict[str, object]:
         "unsafe-no-fsync": "true",
         **tls,
         **{f"peer-{flag}": value for flag, value in tls.items()},
+    }
+
+
+def _controller_flags(binaries: Path) -> dict[str, object]:
+    evicts_apart = tools.version_of(binaries / "kube-apiserver") >= (1, 29)  # before, nodelifecycle did it
+    return {
+        "controllers": _CONTROLLERS + (",taint-eviction-controller" if evicts_apart else ""),
+        "root-ca-file": "api-ca.pem",
+        "service-account-private-key-file": "tokens.pem",
+        **{f"concurrent-{controller}-syncs": count for controller, count in _WORKERS.items()},
     }
 
 

@@ -2,6 +2,7 @@
 
 import contextlib
 import fcntl
+import functools
 import sys
 from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
@@ -27,6 +28,7 @@ class Simulation:
         # With an address, a user's pod that tolerates every taint would draw its Service's traffic.
         self.pods = SimulatedPods(kube, agent, gives_addresses=not cluster.belongs_to_user)
         self.pool = NodePool(kube, agent, self.pods)
+        self.has_real_kubelets = cluster.runs_containers
         self._kube = kube
         self._agent = agent
         self._watches: list[Watch] = []
@@ -59,7 +61,7 @@ class Simulation:
         held.callback(_quietly, self.pool.close)
         daemon_sets = self._kube.resource("apps/v1", "DaemonSet")
         self._demand = [
-            self._watch(held, self._kube.pods, self._notice_demand, fields="spec.nodeName="),
+            self._watch(held, self._kube.pods, self._notice_unbound, fields="spec.nodeName="),
             self._watch(held, daemon_sets, self._notice_demand),
         ]
 
@@ -86,6 +88,12 @@ class Simulation:
         watch = held.enter_context(contextlib.closing(Watch(resource, fields=fields, on_change=on_change)))
         self._watches.append(watch)
         return watch
+
+    def _notice_unbound(self, change: Change) -> None:
+        self._notice_demand(change)
+        if change.type != "DELETED":
+            key = f"room for {change.object['metadata']['uid']}"
+            self._agent.submit(key, functools.partial(self.pool.make_room_for, change.object))
 
     def _notice_demand(self, change: Change) -> None:
         if change.type != "DELETED":

@@ -1,16 +1,21 @@
 """Untainted Nodes, which appear once a workload needs one, as an autoscaler's would."""
 
+import re
 import threading
 
 from pytest_spurconform._base import names
 from pytest_spurconform.cluster import ownership
 from pytest_spurconform.cluster.node_agent import NodeAgent
 from pytest_spurconform.cluster.simulation.pods import SimulatedPods
-from pytest_spurconform.kube.client import Json, Kube, name_of
+from pytest_spurconform.kube.client import Json, Kube, condition, name_of
 
 POOL = "spurconform.io/on-demand"  # any deployment that starts deletes Nodes with this label
-_ZONES = ("a", "b", "c")  # three, for a quorum whose members must keep apart
-_ALLOCATABLE = {"cpu": "64", "memory": "256Gi", "ephemeral-storage": "1Ti", "pods": "250"}
+_ZONES = "abcdefghijklmnop"  # one Node in each
+_FIRST_ZONES = _ZONES[:3]  # for a quorum whose members must keep apart
+# Room for dozens of copies of a scenario, each with a database's requests.
+_ALLOCATABLE = {"cpu": "4096", "memory": "32Ti", "ephemeral-storage": "256Ti", "pods": "1000"}
+# The scheduler's words for a pod that one more Node would help.
+_CROWDED = re.compile(r"(\d+) node\(s\) [^,.]*(?:anti-affinity|free ports|were unschedulable)")
 
 
 class NodePool:
@@ -27,9 +32,27 @@ class NodePool:
 
     def fill(self) -> None:
         with self._lock:
-            for zone in _ZONES:
+            for zone in _FIRST_ZONES:
                 if self._is_open and zone not in self._nodes:
                     self._nodes[zone] = self._add(zone)
+
+    def make_room_for(self, pod: Json) -> None:
+        """Adds a Node if the pod must keep away from all that there are."""
+        refusals = (condition(pod, "PodScheduled") or {}).get("message", "").partition("preemption:")[0]
+        crowded = sum(map(int, _CROWDED.findall(refusals)))
+        with self._lock:
+            free = [zone for zone in _ZONES if zone not in self._nodes]
+            if free and 0 < len(self._nodes) <= crowded:
+                self._nodes[free[0]] = self._add(free[0])
+
+    def get(self, name: str) -> Json | None:
+        with self._lock:
+            return next((node for node in self._nodes.values() if name_of(node) == name), None)
+
+    def forget(self, name: str) -> None:
+        """Another takes its place once a pod needs one."""
+        with self._lock:
+            self._nodes = {zone: node for zone, node in self._nodes.items() if name_of(node) != name}
 
     def close(self) -> None:
         """Takes the Nodes and their pods away, and adds none until it is opened again."""

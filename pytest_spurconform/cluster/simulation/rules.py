@@ -1,10 +1,12 @@
 """What a test wants to become of simulated pods."""
 
 import fnmatch
-from collections.abc import Callable, Mapping
+import functools
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Literal, Self, TypedDict
 
+from pytest_spurconform.cluster.simulation import purpose
 from pytest_spurconform.history import probe_reads
 from pytest_spurconform.kube.client import Json, name_of
 
@@ -16,6 +18,10 @@ class PodRuleOptions(TypedDict, total=False):
     """A pod's name, in which `*` stands for anything."""
     namespace: str
     labels: Mapping[str, str]
+    unlike: Sequence[Json]
+    """Spares these pods, and any that is made from the same template as one of them."""
+    where: Callable[[Json], object]
+    """Takes a pod. It runs on the kubelet's thread, so it must not wait."""
     times: int
     """How many pods it acts on, or how many commands it answers. By default all, until it is lifted."""
     must_fire: bool
@@ -73,7 +79,16 @@ class PodRule:
             fnmatch.fnmatchcase(name_of(pod), self.options.get("name", "*"))
             and self.options.get("namespace") in (None, metadata["namespace"])
             and self.options.get("labels", {}).items() <= metadata.get("labels", {}).items()
+            and not self._spares(pod)
+            and ("where" not in self.options or bool(self.options["where"](pod)))
         )
+
+    def _spares(self, pod: Json) -> bool:
+        return bool(self._spared_templates) and purpose.template_of(pod) in self._spared_templates
+
+    @functools.cached_property
+    def _spared_templates(self) -> set[str]:
+        return set(map(purpose.template_of, self.options.get("unlike", [])))
 
     def __enter__(self) -> Self:
         return self

@@ -2,10 +2,11 @@
 
 from dataclasses import dataclass
 
-from pytest_spurconform.cluster import pod_status
+from pytest_spurconform.cluster import disruptions, pod_status
+from pytest_spurconform.cluster.pod_status import ENDED
 from pytest_spurconform.kube.client import Json, condition, is_true
 
-ENDED = ("Succeeded", "Failed")
+_EVICTION = "The node was low on resource: memory."
 
 
 @dataclass(frozen=True)
@@ -15,12 +16,14 @@ class State:
     phase: str
     is_ready: bool = False
     is_crashing: bool = False
+    has_exited: bool = False  # and is about to be restarted
+    is_evicted: bool = False
     restarts: int = 0
     exit_code: int = 0  # of the latest run that has ended
 
     @property
     def is_running(self) -> bool:
-        return self.phase == "Running" and not self.is_crashing
+        return self.phase == "Running" and not (self.is_crashing or self.has_exited)
 
     @property
     def has_started(self) -> bool:
@@ -40,13 +43,16 @@ def status_of(pod: Json, state: State, address: str | None) -> Json:
         "ContainersReady": state.is_ready,
         "Ready": state.is_ready and gates_are_open(pod),
     }
-    status = {
+    status: Json = {
         "phase": state.phase,
         "startTime": pod["metadata"]["creationTimestamp"],
         "conditions": [_condition(pod, type, str(holds)) for type, holds in truths.items()],
         "initContainerStatuses": [_init(spec, state) for spec in pod["spec"].get("initContainers", [])],
         "containerStatuses": [_main(spec, state) for spec in pod["spec"]["containers"]],
     }
+    if state.is_evicted:
+        status |= {"reason": "Evicted", "message": _EVICTION}
+        status["conditions"].append(disruptions.disruption_target("TerminationByKubelet", _EVICTION))
     if address and state.has_started:
         status |= {"podIP": address, "podIPs": [{"ip": address}]}
     return status
@@ -67,7 +73,7 @@ def _init(spec: Json, state: State) -> Json:
 
 
 def _main(spec: Json, state: State) -> Json:
-    if state.phase in ENDED:
+    if state.phase in ENDED or state.has_exited:
         now = pod_status.terminated(state.exit_code)
     elif state.is_running:
         now = pod_status.running()
