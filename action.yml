@@ -4,7 +4,7 @@ description: Test a Kubernetes operator for conformance over Kubernetes versions
 inputs:
   target:
     description: A preset's name or a target file.
-    required: true
+    default: target.yaml
   variables:
     description: Variables of the target, one NAME=VALUE on each line.
     default: ""
@@ -40,7 +40,7 @@ runs:
       shell: bash
       run: '"$GITHUB_ACTION_PATH/ci/allow-user-namespaces"'
     - shell: bash
-      run: '"$GITHUB_ACTION_PATH/ci/action"'
+      run: '"$GITHUB_ACTION_PATH/ci/step" "$GITHUB_ACTION_PATH/ci/action"'
       env:
         PYTHON: ${{ steps.python.outputs.python-path }}
         INPUT_TARGET: ${{ inputs.target }}

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -69,16 +70,52 @@ def test_failed_version_stops_neither_the_others_nor_the_summary(action, tmp_pat
     done, calls = action(target="reference", cluster="local")
 
     assert [call[0] for call in calls] == ["run"] * 4 + ["report"]
-    assert (done.returncode, done.stderr) == (1, "failed on local: 1.32\n")
-    assert (tmp_path / "summary").read_text() == "the table\n"
+    assert done.returncode == 1
+    table, failure = (tmp_path / "summary").read_text().split("### ❌ The step failed")
+    assert (table.strip(), failure.strip()) == ("the table", "failed on local: 1.32")
 
 
 @pytest.mark.parametrize("bad", [{"kubernetes": "1.34 latest"}, {"cluster": "minikube"}, {"target": ""}])
-def test_bad_input_runs_nothing(action, bad):
+def test_bad_input_runs_nothing_and_shows_in_the_summary(action, bad, tmp_path):
     done, calls = action(**{"target": "reference"} | bad)
 
     assert done.returncode != 0
     assert not calls
+    assert re.search("not a version|usage|target is empty", (tmp_path / "summary").read_text())
+
+
+def test_target_is_by_default_the_one_that_init_writes(action):
+    _, (run, _) = action(kubernetes="1.35")
+
+    assert "--spur-target=target.yaml" in run
+
+
+def as_step(folder, script):
+    env = os.environ | {"GITHUB_STEP_SUMMARY": "summary"}
+    argv = [ROOT / "ci/step", "bash", "-c", script]
+    return subprocess.run(argv, cwd=folder, env=env, capture_output=True, text=True)
+
+
+@pytest.mark.parametrize("status", [0, 3])
+def test_runner_obeys_nothing_that_a_step_prints(tmp_path, status):
+    done = as_step(tmp_path, f"echo ::warning::out; printf ::warning::err >&2; exit {status}")
+
+    first, *printed, last = done.stdout.splitlines()
+    token = first.removeprefix("::stop-commands::")
+    assert (done.returncode, done.stderr) == (status, "")
+    assert (printed, last) == (["::warning::out", "::warning::err"], f"::{token}::")
+    assert (tmp_path / "summary").exists() == bool(status)
+    assert token not in as_step(tmp_path, "true").stdout
+
+
+def test_errors_in_the_summary_are_short_and_no_markup(tmp_path):
+    as_step(tmp_path, r"(seq 500000; printf '```\n# one\r<b>two</b>\n') >&2; exit 1")
+
+    summary = (tmp_path / "summary").read_text()
+    _, *lines = filter(None, summary.splitlines())
+    assert len(summary) < 20_000
+    assert lines[-3:] == ["    ```", "    # one", "    <b>two</b>"]
+    assert all(line.startswith("    ") for line in lines)
 
 
 @pytest.mark.parametrize(("status", "warns"), [(0, False), (1, True)])
@@ -111,14 +148,15 @@ def test_no_expression_is_pasted_into_a_script_and_nothing_may_write():
 
 
 def jobs(*inputs):
-    return subprocess.run([ROOT / "ci/jobs", *inputs], capture_output=True, text=True)
+    env = os.environ | {"GITHUB_OUTPUT": "/dev/stdout"}
+    return subprocess.run([ROOT / "ci/jobs", *inputs], env=env, capture_output=True, text=True)
 
 
 def test_reusable_workflow_has_a_job_for_each_version_and_shard():
-    listed = json.loads(jobs("kind", "1.30, 1.34\n", "2").stdout)
+    listed = json.loads(jobs("kind", "1.30, 1.34\n", "2").stdout.removeprefix("jobs="))
 
     assert [tuple(job.values()) for job in listed] == [("1.30", 1), ("1.30", 2), ("1.34", 1), ("1.34", 2)]
-    assert len(json.loads(jobs("local", "", "1").stdout)) == 4
+    assert len(json.loads(jobs("local", "", "1").stdout.removeprefix("jobs="))) == 4
 
 
 @pytest.mark.parametrize(
@@ -134,3 +172,11 @@ def test_reusable_workflow_gives_the_action_only_inputs_that_it_has():
     [step] = [step for step in REUSABLE["jobs"]["run"]["steps"] if step.get("uses") == "./.spurconform"]
 
     assert step["with"].keys() <= ACTION["inputs"].keys()
+
+
+def test_every_job_of_the_reusable_workflow_takes_the_same_suite():
+    for job in REUSABLE["jobs"].values():
+        [given] = [step["with"] for step in job["steps"] if "repository" in step.get("with", {})]
+
+        assert given["repository"] == "${{ inputs.suite || job.workflow_repository }}"
+        assert given["ref"] == "${{ inputs.ref || job.workflow_sha }}"

@@ -5,17 +5,17 @@ on:
   workflow_call:
     inputs:
       suite:
-        description: The repository that you take pytest-spurconform from, as OWNER/NAME.
+        description: The repository that you take pytest-spurconform from, as OWNER/NAME. By default, this workflow's.
         type: string
-        required: true
+        default: ""
       ref:
-        description: Its commit or tag. A called workflow is not told its own.
+        description: Its commit or tag. By default, this workflow's.
         type: string
-        required: true
+        default: ""
       target:
         description: A preset's name or a target file.
         type: string
-        required: true
+        default: target.yaml
       variables:
         description: Variables of the target, one NAME=VALUE on each line.
         type: string
@@ -59,12 +59,19 @@ jobs:
     outputs:
       jobs: ${{ steps.list.outputs.jobs }}
     steps:
-      - uses: actions/checkout@v6
-        with: {repository: "${{ inputs.suite }}", ref: "${{ inputs.ref }}", persist-credentials: false}
-      - id: list
+      # Given nothing, checkout would take the caller's repository, or the suite's newest commit.
+      - if: ${{ !(inputs.suite || job.workflow_repository) || !(inputs.ref || job.workflow_sha) }}
         run: |
-          jobs=$(ci/jobs "$CLUSTER" "$KUBERNETES" "$SHARDS")
-          echo "jobs=$jobs" >> "$GITHUB_OUTPUT"
+          echo 'This runner does not tell a called workflow where it is from. Give the inputs suite and ref, as in uses.' |
+            tee -a "$GITHUB_STEP_SUMMARY"
+          exit 1
+      - uses: actions/checkout@v6
+        with:
+          repository: ${{ inputs.suite || job.workflow_repository }}
+          ref: ${{ inputs.ref || job.workflow_sha }}
+          persist-credentials: false
+      - id: list
+        run: ci/step ci/jobs "$CLUSTER" "$KUBERNETES" "$SHARDS"
         env:
           CLUSTER: ${{ inputs.cluster }}
           KUBERNETES: ${{ inputs.kubernetes }}
@@ -82,15 +89,19 @@ jobs:
       - uses: actions/checkout@v6
         with: {persist-credentials: false}
       - uses: actions/checkout@v6
-        with: {repository: "${{ inputs.suite }}", ref: "${{ inputs.ref }}", path: .spurconform, persist-credentials: false}
+        with:
+          repository: ${{ inputs.suite || job.workflow_repository }}
+          ref: ${{ inputs.ref || job.workflow_sha }}
+          path: .spurconform
+          persist-credentials: false
       - if: inputs.build != ''
         uses: actions/download-artifact@v8
         with: {name: "${{ inputs.build }}", path: spurconform-build}
       - if: inputs.build != ''
-        run: .spurconform/ci/unpack-build spurconform-build
+        run: .spurconform/ci/step .spurconform/ci/unpack-build spurconform-build
       - uses: ./.spurconform
         env:
-          SPURCONFORM_NO_SUMMARY: "1" # the last job writes one for all
+          SPURCONFORM_NO_SUMMARY: "1" # the last job writes one table for all
         with:
           target: ${{ inputs.target }}
           variables: ${{ inputs.variables }}
@@ -115,15 +126,17 @@ jobs:
     timeout-minutes: 10
     steps:
       - uses: actions/checkout@v6
-        with: {repository: "${{ inputs.suite }}", ref: "${{ inputs.ref }}", persist-credentials: false}
+        with:
+          repository: ${{ inputs.suite || job.workflow_repository }}
+          ref: ${{ inputs.ref || job.workflow_sha }}
+          persist-credentials: false
       - uses: actions/setup-python@v6
         with: {python-version: "3.12"}
-      - run: make install
       - uses: actions/download-artifact@v8
         with:
           pattern: ${{ inputs.artifact }}--part-*
           path: spurconform-matrix/cells
-      - run: ci/matrix merge
+      - run: ci/step ci/action merge
       - uses: actions/upload-artifact@v7
         with:
           name: ${{ inputs.artifact }}
@@ -131,3 +144,8 @@ jobs:
             spurconform-matrix
             !spurconform-matrix/cells
           overwrite: true
+      # A job that left no report is missing from the table.
+      - if: needs.run.result != 'success'
+        run: |
+          echo '### ❌ Not every version and shard passed' | tee -a "$GITHUB_STEP_SUMMARY"
+          exit 1
