@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: install conformance conformance-kind test selfcheck bench soak lint protocol
+.PHONY: install conformance conformance-kind test selfcheck bench soak check-action lint protocol
 
 install: .venv/.installed
 
@@ -30,6 +30,9 @@ bench: install
 soak: install
 	$(BIN)/python ci/stall-soak
 	ci/soak
+
+check-action: install
+	$(BIN)/python ci/act/check $(CASES)
 
 lint: install
 	$(BIN)/ruff check .
