@@ -38,16 +38,14 @@ def names(paths):
     return [str(path.relative_to(Path.cwd())) for path in paths]
 
 
-def test_versions_of_one_sample_are_made_once(init):
+def test_of_the_versions_of_a_sample_a_served_one_is_taken(init):
     shutil.copytree(EXAMPLE, "config")
 
     spec, said = init({"config/samples/hello_v2.yaml": SAMPLE.replace("/v1", "/v2")})
 
-    assert (names(spec.components["operator"].manifests), names(spec.samples)) == (
-        ["config/default"],
-        ["config/samples"],
-    )
-    assert "Greeting/hello in example.spurconform.io/v2 is left out" in said
+    assert names(spec.components["operator"].manifests) == ["config/default"]
+    assert names(spec.samples) == ["config/samples/hello.yaml"]
+    assert "cannot use config/samples/hello_v2.yaml: Greeting/hello: its CRD does not serve" in said
 
 
 def test_loose_files_are_found_and_tests_and_examples_are_no_install(init):
@@ -70,12 +68,13 @@ def test_loose_files_are_found_and_tests_and_examples_are_no_install(init):
         ["deploy/crds/greetings_crd.yaml"],
     )
     assert names(spec.samples) == ["deploy/crds/greetings_cr.yaml"]
-    assert "1 more to choose from" in said
+    assert "runners-up (--samples): test/a.yaml" in said
 
 
 def test_each_workload_of_a_chart_is_a_component_with_variables_of_its_own(init):
     webhook = yaml.safe_load(MANAGER.split("---\n")[-1])
     webhook["metadata"]["name"] = "greeter-webhook"
+    webhook["spec"]["template"]["spec"]["containers"][0]["image"] = "webhook"
     webhook["spec"]["template"]["spec"]["containers"].insert(0, {"name": "kube-rbac-proxy", "image": "proxy"})
     files = {
         "charts/greeter/Chart.yaml": "{apiVersion: v2, name: greeter, version: 1.0.0}",
@@ -94,7 +93,7 @@ def test_each_workload_of_a_chart_is_a_component_with_variables_of_its_own(init)
     assert "Samples:   none found" in said
 
 
-@pytest.mark.parametrize(("annotated", "chosen"), [("manager", "manager"), ("logs", None), ("gone", None)])
+@pytest.mark.parametrize(("annotated", "chosen"), [("logs", "logs"), ("gone", "manager")])
 def test_the_container_under_test_is_the_one_that_kubectl_would_show(init, annotated, chosen):
     *others, deployment = yaml.safe_load_all(MANAGER)
     template = deployment["spec"]["template"]
@@ -104,7 +103,7 @@ def test_the_container_under_test_is_the_one_that_kubectl_would_show(init, annot
     spec, said = init({"deploy/all.yaml": yaml.safe_dump_all([*others, deployment]), "deploy/crd.yaml": CRD})
 
     assert spec.components["operator"].container == chosen
-    assert f"of logs, manager, the container under test is {chosen or 'logs'}" in said
+    assert f"of logs, manager, the container under test is {chosen}" in said
 
 
 @pytest.mark.parametrize(

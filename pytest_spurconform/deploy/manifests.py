@@ -8,7 +8,7 @@ from typing import Any
 from pytest_spurconform._base import processes, tools
 from pytest_spurconform._base.errors import HarnessError
 from pytest_spurconform.cluster import provide
-from pytest_spurconform.deploy import kubernetes_yaml
+from pytest_spurconform.deploy import kubernetes_yaml, olm
 from pytest_spurconform.kube.client import Json, name_of
 from pytest_spurconform.target.schema import ComponentSpec
 
@@ -54,20 +54,48 @@ def parse(text: str | bytes, source: object) -> list[Json]:
 
 
 def read(paths: Iterable[Path]) -> list[Json]:
-    objects = []
-    for path in paths:
-        for source in sources_in(path):
-            objects += parse(_text_of(source), source)
+    """An OLM bundle gives what it installs."""
+    objects: list[Json] = []
+    for source, found in _sources_read(paths):
+        objects += _objects(olm.installed(found), source)
     return objects
 
 
+def read_samples(paths: Iterable[Path]) -> list[Json]:
+    """An OLM bundle gives its examples."""
+    objects = []
+    for source, found in _sources_read(paths):
+        versions = list(filter(olm.is_csv, found))
+        objects += [] if versions else found
+        for csv in versions:
+            examples = kubernetes_yaml.load_all(annotation(csv, olm.EXAMPLES) or "[]", source)
+            objects += _objects([{"items": one} for one in examples], f"{olm.EXAMPLES} in {source}")
+    return objects
+
+
+def _sources_read(paths: Iterable[Path]) -> Iterator[tuple[Path, list[Json]]]:
+    for path in paths:
+        for source in sources_in(path):
+            bundle = None if is_kustomization(source) else olm.folder_of(source)
+            parts = _files_in(bundle) if bundle else [source]
+            yield source, [obj for part in parts for obj in parse(_text_of(part), part)]
+
+
+def is_kustomization(folder: Path) -> bool:
+    return any((folder / name).is_file() for name in _KUSTOMIZATIONS)
+
+
 def sources_in(path: Path) -> list[Path]:
-    """Files, or the folder of a kustomization."""
+    """Files, or the folder of a kustomization or an OLM bundle."""
     if path.name in _KUSTOMIZATIONS:
         return [path.parent]
-    if not path.is_dir() or any((path / name).is_file() for name in _KUSTOMIZATIONS):
+    if not path.is_dir() or is_kustomization(path) or olm.folder_of(path):
         return [path]
-    files = [file for file in sorted(path.iterdir()) if file.is_file()]
+    return _files_in(path)
+
+
+def _files_in(folder: Path) -> list[Path]:
+    files = [file for file in sorted(folder.iterdir()) if file.is_file()]
     return [file for file in files if file.suffix in (".yaml", ".yml", ".json")]
 
 

@@ -10,7 +10,8 @@ from collections.abc import Callable, Iterator
 from pytest_spurconform._base import conda, options, tools
 from pytest_spurconform._base.errors import HarnessError
 from pytest_spurconform._base.paths import cache_dir
-from pytest_spurconform.cli.doctor.profile_check import Finding, ProfileCheck
+from pytest_spurconform.cli.doctor.finding import Finding
+from pytest_spurconform.cli.doctor.profile_check import ProfileCheck
 from pytest_spurconform.cluster import existing, provide
 from pytest_spurconform.cluster.kind import cluster as kind
 from pytest_spurconform.cluster.kind import engine, host_limits, images

@@ -1,11 +1,13 @@
 """The doctor's findings about one profile of a target."""
 
 from collections.abc import Iterator
-from typing import Literal, NamedTuple
 
 from pytest_spurconform._base import names
 from pytest_spurconform._base.errors import HarnessError
+from pytest_spurconform.cli.doctor.bindings_check import BindingsCheck
+from pytest_spurconform.cli.doctor.finding import Finding
 from pytest_spurconform.cli.doctor.rehearsal import Rehearsal
+from pytest_spurconform.cli.doctor.samples_check import SamplesCheck
 from pytest_spurconform.cluster.kind import engine
 from pytest_spurconform.cluster.local import vendor_pod
 from pytest_spurconform.cluster.local.runtime import command_of
@@ -16,12 +18,6 @@ from pytest_spurconform.deploy.served_apis import ServedApis
 from pytest_spurconform.kube.client import Kube
 from pytest_spurconform.profiles import registry
 from pytest_spurconform.target.schema import ProfileSpec
-
-
-class Finding(NamedTuple):
-    status: Literal["ok", "note", "PROBLEM"]
-    subject: str
-    text: object
 
 
 class ProfileCheck:
@@ -36,6 +32,8 @@ class ProfileCheck:
         fetch: bool,
     ) -> None:
         self._name = name
+        self._spec = spec
+        self._apis = apis
         self._components = spec.components
         self._cluster = cluster
         self._fetch = fetch
@@ -58,6 +56,12 @@ class ProfileCheck:
         if self._rehearsal:
             with noting(problems, "an object"):
                 problems.extend(self._rehearsal.refused_objects())
+        if self._bundle.is_whole:
+            with noting(problems, "a binding"):
+                yield from BindingsCheck(self._name, self._bundle, self._apis).findings()
+        if self._bundle.is_whole and self._spec.samples:
+            with noting(problems, "a sample, a role or a CRD"):
+                yield from SamplesCheck(self._spec, self._bundle, self._apis, self._rehearsal).findings()
         for problem in dict.fromkeys(problems):
             yield Finding("PROBLEM", self._name, problem)
         for component in self._components:

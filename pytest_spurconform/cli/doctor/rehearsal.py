@@ -45,6 +45,22 @@ class Rehearsal:
         metadata = template.get("metadata", {}) | place
         yield from self._offer(template | {"apiVersion": "v1", "kind": "Pod", "metadata": metadata})
 
+    def refused_sample(self, obj: Json) -> str | None:
+        """Only for its own fields: its namespace, what it names and its conversion webhook are not there yet."""
+        try:
+            resource = self._kube.resource(obj["apiVersion"], obj["kind"])
+        except HarnessError:  # its CRD was refused, which has been told
+            return None
+        sample = copy.deepcopy(obj)
+        sample["metadata"].pop("namespace", None)
+        try:
+            self._kube.request(
+                "POST", resource.path("default"), sample, dryRun="All", fieldValidation="Strict"
+            )
+        except ApiError as error:
+            return str(error) if error.status in (400, 422) else None
+        return None
+
     def _install_crd(self, crd: Json) -> list[str]:
         refusals = list(self._offer(crd))
         if not refusals:

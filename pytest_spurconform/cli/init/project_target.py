@@ -2,44 +2,57 @@
 
 import json
 import os
-import re
 from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
 from pathlib import Path
 
+import yaml
+
 from pytest_spurconform._base.errors import HarnessError, unknown
+from pytest_spurconform.cli.init.components import MAIN, Component, components_of, entry_point
+from pytest_spurconform.cli.init.dependencies import Piece
+from pytest_spurconform.cli.init.examples import Examples
+from pytest_spurconform.cli.init.installs import Installs
+from pytest_spurconform.cli.init.programs import Programs
 from pytest_spurconform.cli.init.project import Project
 from pytest_spurconform.deploy import manifests
-from pytest_spurconform.kube.client import Json, name_of
+from pytest_spurconform.kube.client import name_of
 from pytest_spurconform.profiles import registry
-from pytest_spurconform.profiles.operator import samples
 
-_MAIN = "operator"
-_RBAC_PROXY = "kube-rbac-proxy"
-_MAIN_CONTAINER = "kubectl.kubernetes.io/default-container"
+_RUNNERS_UP = 3
+_MOST_UNUSABLE = 4
+
+
+@dataclass(frozen=True)
+class Named:
+    """What the user chose, and `init` need not."""
+
+    install: list[Path]
+    values: list[Path]
+    samples: list[Path]
+    variables: dict[str, str]
 
 
 class ProjectTarget:
-    """`home` is the target file's folder, where its paths start."""
-
-    def __init__(self, root: Path, home: Path, given: dict[str, str]) -> None:
+    def __init__(self, root: Path, file: Path, named: Named) -> None:
         self._project = Project(root)
-        self._home = home.resolve()
-        install = self._project.install
-        if install is None:
-            causes = "".join(
-                f"\n{self._relative(path)}: {why}" for path, why in list(self._project.unreadable.items())[:1]
-            )
-            raise HarnessError(
-                f"found no Deployment of an operator in {root}: none in config/default, in a Helm chart or in a "
-                f"YAML file. Run this in the project's root, or generate its manifests first.{causes}"
-            )
-        self._install = install
-        self._components = _by_component(install.workloads)
-        self._variables = {
-            _variable(name, what): "" for name in self._components for what in ("binary", "image")
-        }
+        self._home = file.parent.resolve()
+        self._samples_copy = self._home / f"{file.stem}-samples.yaml"
+        self._install_copy = self._home / f"{file.stem}-manifests.yaml"
+        self._installs = Installs(self._project, named.install, named.values)
+        if not self._installs.ranked:
+            raise self._no_install(named.install or [root])
+        self._install = self._installs.ranked[0]
+        self._components = components_of(self._install)
+        self._examples = Examples(self._project, self._install)
+        chosen = [self._named_sample(path) for path in named.samples] or self._examples.ranked[:1]
+        needed, self._missing = self._examples.dependencies.of(chosen)
+        self._samples = [*chosen, *needed]
+        self._variables: dict[str, str] = {}
+        self._commands: dict[str, list[str]] = {}
+        self._choose_programs()
         self._variables["version"] = "dev"
-        for name, value in given.items():
+        for name, value in named.variables.items():
             if name not in self._variables:
                 raise unknown("variable of this target", name, self._variables)
             self._variables[name] = (
@@ -51,75 +64,159 @@ class ProjectTarget:
         lacking = [name for name, value in self._variables.items() if name.endswith("binary") and not value]
         return "".join(f" --spur-var {name}=PATH" for name in lacking)
 
+    @property
+    def copies(self) -> dict[Path, str]:
+        """The files to write beside the target, for what the project has in no file that a target could name."""
+        install = self._install
+        pieces = {
+            self._samples_copy: [piece for piece in self._samples if not piece.is_file],
+            self._install_copy: [Piece(install.path, install.objects)] if install.mend else [],
+        }
+        return {file: "".join(map(self._copy_of, own)) for file, own in pieces.items() if own}
+
     def lines(self) -> Iterator[str]:
-        name = json.dumps(self._project.root.name)
+        name = _quoted(self._project.root.name)
         yield f'implementation: {{organization: {name}, project: {name}, version: "${{version}}"}}'
         yield "variables:  # --spur-var NAME=VALUE sets one: a binary for the local cluster, an image for kind"
-        yield from (f"  {key}: {json.dumps(value)}" for key, value in self._variables.items())
+        yield from (f"  {key}: {_quoted(value)}" for key, value in self._variables.items())
         yield "profiles:"
         yield "  operator:"
-        yield f"    samples: {self._listed(self._project.sample_paths)}  # its resources, and what they depend on"
-        yield "    # edits: [bigger.yaml]  # later versions of those objects"
+        files = dict.fromkeys(piece.path if piece.is_file else self._samples_copy for piece in self._samples)
+        yield f"    samples: {self._listed(files)}  # its resources, and what they depend on"
+        yield from (f"    # samples: {self._listed([path])}" for path in self._other_samples())
+        if others := self._examples.others(self._samples):
+            yield "    examples:  # generated edits take their values from these"
+            yield from (f"      - {_quoted(self._relative(path))}" for path in others)
+        yield "    # edits: [bigger.yaml]  # later versions of the samples"
         yield "    # ready: condition=Ready  # as for `kubectl wait --for`"
         yield "    # retains: [Secret]  # kinds that rightly outlive a sample"
         yield f"    # features: [{', '.join(registry.get('operator').features)}]"
         yield "    components:"
-        for component, workload in self._components.items():
-            yield f"      {component}:"
-            yield from (f"        {line}" for line in self._component_lines(component, workload))
+        for component in self._components:
+            yield f"      {component.name}:"
+            yield from (f"        {line}" for line in self._component_lines(component))
 
     def choices(self) -> Iterator[str]:
-        project = self._project
-        for path, why in project.unreadable.items():
-            yield f"Passed over {self._relative(path)}: {why}"
-        yield f"{'Chart:' if self._install.is_chart else 'Manifests:':<11}{self._relative(self._install.path)}"
-        for component, workload in self._components.items():
-            yield f"Component: {component}, which is {manifests.title_of(workload)}"
-            containers = _containers_of(workload)
-            if len(containers) > 1:
-                yield f"           of {', '.join(containers)}, the container under test is {_main_container(workload)}"
-        kinds = ", ".join(crd["spec"]["names"]["kind"] for crd in project.crds)
-        source = f", from {self._named(project.crd_paths)}" if project.crd_paths else ""
-        yield (
-            f"CRDs:      {kinds}{source}"
-            if kinds
-            else "CRDs:      none found; if it has any, add `crds: [PATH]`"
-        )
-        if not project.sample_paths:
-            yield "Samples:   none found; write a resource of the operator's into a file, and name it under `samples`"
-            return
-        objects = manifests.read(project.sample_paths)
-        kept = samples.distinct(objects)
-        yield f"Samples:   {', '.join(map(manifests.title_of, kept))}, from {self._named(project.sample_paths)}"
-        for obj in objects:
-            if not any(obj is one for one in kept):
-                yield f"           {manifests.title_of(obj)} in {obj['apiVersion']} is left out: that name is taken"
-        others = [
-            file for file in project.sample_files if not any(map(file.is_relative_to, project.sample_paths))
-        ]
-        if others:
-            yield f"           {len(others)} more to choose from, such as {self._relative(others[0])}"
+        for label, texts in (
+            ("Chart:" if self._install.is_chart else "Manifests:", self._install_choices()),
+            *(("Component:", self._component_choices(one)) for one in self._components),
+            ("CRDs:", self._crd_choices()),
+            ("Samples:", self._sample_choices()),
+        ):
+            yield from (f"{'' if index else label:<11}{text}" for index, text in enumerate(texts))
 
-    def _component_lines(self, component: str, workload: Json) -> Iterator[str]:
-        yield f'command: ["${{{_variable(component, "binary")}}}"]'
-        yield f"image: ${{{_variable(component, 'image')}}}"
-        if component == _MAIN:
-            path = self._install.path
-            yield (
-                f"chart: {json.dumps(self._relative(path))}"
-                if self._install.is_chart
-                else f"manifests: {self._listed([path])}"
+    def _no_install(self, places: list[Path]) -> HarnessError:
+        causes = [f"\n{self._relative(path)}: {why}" for path, why in self._installs.unreadable.items()]
+        return HarnessError(
+            f"found no Deployment of an operator in {', '.join(map(str, places))}. Run this in the project's root, "
+            f"generate its manifests first, or name them with --manifests, or --chart and --values.{''.join(causes[:1])}"
+        )
+
+    def _named_sample(self, path: Path) -> Piece:
+        objects = manifests.read_samples([path])
+        if not objects:
+            raise HarnessError(
+                f"there is no object in {path}; give --samples a file with the operator's resource"
             )
-            if self._project.crd_paths:
-                yield f"crds: {self._listed(self._project.crd_paths)}"
+        return Piece(path, objects)
+
+    def _choose_programs(self) -> None:
+        programs = Programs(self._project, self._install.path)
+        main = self._components[0]
+        for component in self._components:
+            is_same_program = entry_point(component.container) == entry_point(main.container)
+            owner = main if is_same_program else component
+            program = programs.of(component.container, name_of(owner.workload), is_main=owner is main)
+            self._variables.setdefault(owner.variable("binary"), self._word(program.binary or ""))
+            self._variables[component.variable("image")] = ""
+            arguments = [self._word(word).replace("${", "$${") for word in program.arguments]
+            self._commands[component.name] = [f"${{{owner.variable('binary')}}}", *arguments]
+
+    def _install_choices(self) -> Iterator[str]:
+        install = self._install
+        yield self._named(install.paths) + (f", with {self._named(install.values)}" if install.values else "")
+        if install.mend:
+            copy = self._relative(self._install_copy)
+            yield f"kustomize refuses it, so it is rendered {install.mend} into {copy}, which will not follow your edits"
+        others = [one.path for one in self._installs.ranked[1:] if one.merit[0] or not install.merit[0]]
+        if others:
+            yield f"runners-up (--chart, --manifests): {self._named(others[:_RUNNERS_UP])}"
+        for path, why in list(self._installs.unreadable.items())[:_RUNNERS_UP]:
+            yield f"passed over {self._relative(path)}: {' '.join(why.split())[:300]}"
+
+    def _component_choices(self, component: Component) -> Iterator[str]:
+        yield f"{component.name}, which is {manifests.title_of(component.workload)}"
+        if len(component.containers) > 1:
+            names = ", ".join(one.get("name", "") for one in component.containers)
+            yield f"of {names}, the container under test is {component.container.get('name')}"
+        if binary := self._variables.get(component.variable("binary")):
+            is_there = os.sep not in binary or (self._home / binary).exists()
+            command = " ".join([binary, *self._commands[component.name][1:]])
+            yield f"it runs {command}{'' if is_there else ', which you must build first'}"
+
+    def _crd_choices(self) -> Iterator[str]:
+        install = self._install
+        kinds = ", ".join(dict.fromkeys(crd["spec"]["names"]["kind"] for crd in install.crds))
+        source = f", from {self._named(install.crd_paths)}" if install.crd_paths else ""
+        yield f"{kinds}{source}" if kinds else "none found; if it has any, add `crds: [PATH]`"
+
+    def _sample_choices(self) -> Iterator[str]:
+        if not self._samples:
+            yield "none found; write a resource of the operator's into a file, and name it under `samples`"
+        for piece in self._samples:
+            titles = ", ".join(map(manifests.title_of, piece.objects))
+            copied = "" if piece.is_file else f", copied into {self._relative(self._samples_copy)}"
+            yield f"{titles}, from {self._relative(piece.path)}{copied}"
+            if reason := self._examples.refusal(piece.objects):
+                yield f"a run cannot make {reason}"
+        for reference in self._missing:
+            yield f"{reference.field} names {reference.title}; unless the operator makes that, add it to `samples`"
+        if others := self._other_samples():
+            yield f"runners-up (--samples): {self._named(others)}"
+        project = self._project
+        unusable = list(self._examples.unusable.items())
+        if self._samples:  # then what is not meant as an example is of no interest
+            unusable = [
+                (file, why)
+                for file, why in unusable
+                if project.is_example(file) and not project.is_test(file)
+            ]
+        yield from (f"cannot use {self._relative(file)}: {why}" for file, why in unusable[:_MOST_UNUSABLE])
+        if len(unusable) > _MOST_UNUSABLE:
+            yield f"and {len(unusable) - _MOST_UNUSABLE} more; `doctor` checks any that you name"
+
+    def _other_samples(self) -> list[Path]:
+        taken = [piece.path for piece in self._samples]
+        others = [one.path for one in self._examples.ranked if one.is_file and one.path not in taken]
+        return others[:_RUNNERS_UP]
+
+    def _component_lines(self, component: Component) -> Iterator[str]:
+        install = self._install
+        yield f"command: {_quoted(self._commands[component.name])}"
+        yield f"image: ${{{component.variable('image')}}}"
+        if component.name == MAIN:
+            if install.is_chart:
+                yield f"chart: {_quoted(self._relative(install.path))}"
+            else:
+                yield f"manifests: {self._listed([self._install_copy] if install.mend else install.paths)}"
+            if install.values:
+                yield f"chartValues: {self._listed(install.values)}"
+            if install.crd_paths:
+                yield f"crds: {self._listed(install.crd_paths)}"
         if len(self._components) > 1:
-            yield f"workload: {json.dumps(name_of(workload))}"
-        containers = _containers_of(workload)
-        if _RBAC_PROXY in containers and len(containers) > 1:
-            yield f"omit: [Container/{_RBAC_PROXY}]  # it only guards the metrics, and `local` cannot run it"
-            containers.remove(_RBAC_PROXY)
-        if _main_container(workload) in containers[1:]:
-            yield f"container: {json.dumps(_main_container(workload))}"
+            yield f"workload: {_quoted(name_of(component.workload))}"
+        if component.sidecars:
+            omitted = [f"Container/{name}" for name in component.sidecars]
+            yield f"omit: {_quoted(omitted)}  # `local` has no program for it; on kind this line can go"
+        if len(component.containers) > 1:
+            yield f"container: {_quoted(component.container.get('name'))}"
+
+    def _copy_of(self, piece: Piece) -> str:
+        documents = yaml.safe_dump_all(piece.objects, sort_keys=False)
+        return f"---\n# From {_quoted(self._relative(piece.path))}\n{documents}"
+
+    def _word(self, word: Path | str) -> str:
+        return self._relative(word) if isinstance(word, Path) else word
 
     def _relative(self, path: Path) -> str:
         relative = os.path.relpath(path, self._home)
@@ -129,31 +226,8 @@ class ProjectTarget:
         return ", ".join(map(self._relative, paths))
 
     def _listed(self, paths: Iterable[Path]) -> str:
-        return json.dumps([self._relative(path) for path in paths], ensure_ascii=False)
+        return _quoted([self._relative(path) for path in paths])
 
 
-def _by_component(workloads: list[Json]) -> dict[str, Json]:
-    """The main one first. The others are named by what sets their names apart."""
-
-    def rank(workload: Json) -> tuple[bool, int]:
-        return not re.search("(operator|controller|manager)$", name_of(workload)), len(name_of(workload))
-
-    main, *others = sorted(workloads, key=rank)
-    shared = os.path.commonprefix([name_of(one).split("-") for one in workloads])  # noqa: RUF071
-    named = {"-".join(name_of(one).split("-")[len(shared) :]) or name_of(one): one for one in others}
-    return {_MAIN: main} | {f"other-{name}" if name == _MAIN else name: one for name, one in named.items()}
-
-
-def _variable(component: str, what: str) -> str:
-    return what if component == _MAIN else f"{component}-{what}"
-
-
-def _containers_of(workload: Json) -> list[str]:
-    return [one.get("name", "") for one in manifests.pod_spec_of(workload).get("containers", [])]
-
-
-def _main_container(workload: Json) -> str | None:
-    containers = [name for name in _containers_of(workload) if name != _RBAC_PROXY]
-    metadata = workload.get("spec", {}).get("template", {}).get("metadata") or {}
-    named = (metadata.get("annotations") or {}).get(_MAIN_CONTAINER)
-    return named if named in containers else next(iter(containers), None)
+def _quoted(value: object) -> str:
+    return json.dumps(value, ensure_ascii=False)

@@ -86,7 +86,7 @@ def pause_patch(pause: str, *, is_on: bool) -> Json:
 
 def _read(paths: list[Path]) -> list[Json]:
     try:
-        objects = distinct(manifests.read(paths))
+        objects = distinct(manifests.read_samples(paths))
     except HarnessError as error:
         raise BadSample(f"cannot read a sample: {error}") from error
     if not objects:
