@@ -1,5 +1,6 @@
 """An earlier run's verdict never stands for this run."""
 
+import sys
 from pathlib import Path
 
 import pytest
@@ -31,9 +32,6 @@ def verdicts_left_by(pytester):
         ("--spur-only=SPUR-1", DIES),
         ("test_own.py", DIES),
         ("--spur-target=gone.yaml", ""),
-        ("--spur-cluster=knid", ""),
-        ("--no-such-option", ""),
-        ("--spur-only=SPUR-1", "import no_such_module"),
     ],
 )
 def test_run_that_ends_early_leaves_no_verdict(verdicts_left_by, arguments, conftest):
@@ -47,7 +45,7 @@ def test_run_that_ends_early_leaves_no_verdict(verdicts_left_by, arguments, conf
 
 @pytest.mark.parametrize(
     ("arguments", "conftest"),
-    [("--spur-sweep -n0", DIES), ("--spur-plan=gone.yaml", ""), ("--spur-sweep --spur-k8s=new", "")],
+    [("--spur-sweep -n0", DIES), ("--spur-plan=gone.yaml", "")],
 )
 def test_sweep_that_ends_early_leaves_no_verdict(verdicts_left_by, arguments, conftest):
     assert verdicts_left_by(arguments, conftest) == {
@@ -58,8 +56,24 @@ def test_sweep_that_ends_early_leaves_no_verdict(verdicts_left_by, arguments, co
     }
 
 
-@pytest.mark.parametrize(
-    "arguments", ["--collect-only", "--help", "--fixtures", "--spur-sweep --co", "--co --no-such-option"]
-)
+@pytest.mark.parametrize("arguments", ["--collect-only", "--help", "--fixtures", "--spur-sweep --co"])
 def test_a_look_leaves_the_reports_alone(verdicts_left_by, arguments):
     assert {"report.yaml", "sweep.yaml"} < verdicts_left_by(arguments, "")
+
+
+def test_second_run_in_a_folder_is_refused_and_spoils_nothing(pytester, conform):
+    second = [sys.executable, "-m", "pytest", "--spur-report=out", "--spur-only=SPUR-1"]
+    pytester.makepyfile(
+        test_own=f"""
+        import subprocess
+        from pytest_spurconform import requirement
+
+        @requirement("SPUR-99", source="here")
+        def test_starts_another():
+            second = subprocess.run({second}, capture_output=True, text=True)
+            assert (second.returncode, "another run is using" in second.stderr) == (4, True)
+        """
+    )
+
+    assert conform("test_own.py").outcomes["SPUR-99"] == "passed"
+    assert not list(Path("out").glob("*.lock"))

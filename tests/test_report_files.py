@@ -117,8 +117,7 @@ MINE = {
 }
 
 
-@pytest.mark.parametrize("has_index", [True, False], ids=["indexed", "release-0.1.0"])
-def test_clearing_removes_all_of_ours_and_none_of_the_users(tmp_path, has_index):
+def test_clearing_removes_all_of_ours_and_none_of_the_users(tmp_path):
     run = report(failure("SPUR-2"))
     sweep = model.read_report(OLD_SWEEP)
     sweep.evidence["gap-665665d8"] = Evidence(logs={"scheduler": "a log"})
@@ -128,8 +127,6 @@ def test_clearing_removes_all_of_ours_and_none_of_the_users(tmp_path, has_index)
     files.write(run, tmp_path)
     summary.write(sweep, tmp_path)
     assert {"evidence/SPUR-2/operator.log", "evidence/gap-665665d8/scheduler.log"} < everything_in(tmp_path)
-    for index in [] if has_index else tmp_path.glob(".spurconform-*"):
-        index.unlink()
 
     files.clear(tmp_path)
     summary.clear(tmp_path)
@@ -137,7 +134,7 @@ def test_clearing_removes_all_of_ours_and_none_of_the_users(tmp_path, has_index)
     assert everything_in(tmp_path) == MINE
 
 
-def test_another_programs_reports_are_not_cleared(tmp_path):
+def test_with_no_index_only_the_verdict_is_cleared(tmp_path):
     shutil.copy(OLD_REPORT, tmp_path / "report.yaml")
     for name in ("junit.xml", "report.html"):
         (tmp_path / name).write_text("theirs")

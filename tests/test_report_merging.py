@@ -122,13 +122,10 @@ def test_versions_become_columns_and_a_later_merge_drops_the_old_ones(command):
     assert list(Path("out").rglob("report.yaml")) == [Path("out/report.yaml")]
 
 
-@pytest.mark.parametrize("has_index", [True, False], ids=["indexed", "release-0.1.0"])
-def test_later_merge_spares_the_users_own_runs(command, has_index):
+def test_later_merge_spares_the_users_own_runs(command):
     command("in", "-o", "out", a=report(PASSED), b=report(failure("SPUR-1"), version="v1.33.4"))
     files.write(report(PASSED), Path("out/runs/mine"))
     Path("out/runs/local-v1.33.4/notes.txt").write_text("mine")
-    if not has_index:
-        Path("out/.spurconform-merged.json").unlink()
 
     command("in/a", "-o", "out")
 
@@ -171,3 +168,23 @@ def test_bad_input_gets_one_clear_line(command, arguments, message):
 
     assert (status, len(output.splitlines())) == (2, 1)
     assert message in output
+
+
+def test_shards_of_different_content_are_refused():
+    shards = {name: report(result(f"SPUR-{name}", "passed")) for name in "12"}
+    for name, shard in shards.items():
+        shard.profiles[0].fingerprint = name
+
+    with pytest.raises(HarnessError, match="the fingerprint of spur's target and build is 1 in one and 2"):
+        merge.runs(shards)
+
+
+def test_copy_of_a_shard_counts_once_and_its_rerun_not_at_all(tmp_path):
+    for folder in ("1", "copy"):
+        files.write(report(result("SPUR-1", "passed", seconds=3)), tmp_path / "parts" / folder)
+    files.write(report(failure("SPUR-1")), tmp_path / "parts/1/rerun")
+
+    assert cli.main(["report", str(tmp_path / "parts"), "-o", str(tmp_path / "whole")]) == 0
+
+    [whole] = files.read(tmp_path / "whole").results
+    assert (whole.outcome, whole.seconds) == ("passed", 3)

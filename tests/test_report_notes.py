@@ -91,6 +91,17 @@ def test_changed_timings_stand_beside_the_verdict(where):
 
 
 @pytest.mark.parametrize("where", FORMATS)
+def test_what_any_shard_excused_stands_beside_the_verdict(where):
+    shards = {name: report(result("SPUR-1", "passed")) for name in "ab"}
+    shards["a"].profiles[0].allowances = {"ignoredFields": ["Pod.status"]}
+    shards["b"].profiles[0].allowances = {"omit": ["Job/migrate"]}
+
+    [whole] = merge.runs(shards)
+
+    assert "spur ignoredFields: Pod.status; spur omit: Job/migrate" in shown(whole, where)
+
+
+@pytest.mark.parametrize("where", FORMATS)
 def test_edition_is_named(where):
     output = shown(report(result("SPUR-1", "passed"), edition=7), where)
 

@@ -1,10 +1,13 @@
 """The plugin in a project that has fixtures, tests, settings and other plugins of its own."""
 
+import shlex
+import shutil
 import sys
 from functools import partial
 from pathlib import Path
 
 import pytest
+import pytest_timeout
 
 
 @pytest.fixture
@@ -27,6 +30,46 @@ def test_xfail_cannot_make_the_exit_status_and_the_report_disagree(endings, id, 
     run = endings(f"--spur-only={id}")
 
     assert (run.ret, run.outcomes[id]) == (status, "failed" if status else "passed")
+
+
+def test_timer_is_not_the_builds_fault_wherever_it_is_installed(endings, pytester, monkeypatch):
+    shutil.copy(pytest_timeout.__file__, pytester.mkdir("elsewhere"))
+    monkeypatch.setenv("PYTHONPATH", str(pytester.path / "elsewhere"))
+
+    assert endings("--spur-only=END-6").outcomes["END-6"] == "error"
+
+
+def test_known_failure_does_not_cover_a_new_fault_that_blocks_it(endings):
+    with Path("target.yaml").open("a") as target:
+        target.write("knownFailures: {END-12: tracked}\n")
+
+    run = endings("--spur-only=END-12")
+
+    assert run.ret == pytest.ExitCode.TESTS_FAILED
+    assert "<failure" in Path("out/junit.xml").read_text()
+
+
+@pytest.mark.parametrize(
+    ("options", "status"),
+    [
+        ("--spur-only=END-11", 5),
+        ("--spur-only=END-11 --spur-shard=1/2", 5),
+        ("--spur-only=SPUR-1 --spur-target=reference --spur-shard=2/2", 0),
+    ],
+)
+def test_run_that_judges_nothing_is_no_pass_unless_it_is_an_empty_shard(endings, options, status):
+    assert endings(*options.split()).ret == status
+
+
+def test_rerun_line_works_and_leaves_the_report(endings, pytester):
+    run = endings("--spur-only=END-1,END-2")
+    whole = Path("out/report.yaml").read_text()
+
+    again = pytester.run(sys.executable, "-m", *shlex.split(run.report["results"][1]["rerun"]))
+
+    again.assert_outcomes(failed=1)
+    assert Path("out/report.yaml").read_text() == whole
+    assert "nonconformant" in Path("out/rerun/report.yaml").read_text()
 
 
 def test_own_requirement_that_is_deselected_makes_the_verdict_partial(endings):
@@ -70,7 +113,7 @@ def test_mistake_in_a_requirement_is_refused_by_name(endings, old, new, option, 
 
 
 @pytest.mark.parametrize("through_environment", [False, True])
-def test_option_s_value_outside_the_project_does_not_lose_its_ini_file(
+def test_option_s_value_outside_the_project_is_refused_if_it_loses_the_ini_file(
     project, pytester, tmp_path_factory, monkeypatch, through_environment
 ):
     project("endings")
@@ -83,8 +126,8 @@ def test_option_s_value_outside_the_project_does_not_lose_its_ini_file(
         sys.executable, "-m", "pytest", "-kclaimed", *([] if through_environment else spaced)
     )
 
-    result.assert_outcomes(passed=1)
-    assert "project: nothing" in (elsewhere / "report.yaml").read_text()
+    assert result.ret == pytest.ExitCode.USAGE_ERROR
+    result.stderr.fnmatch_lines([f"*write --spur-report={elsewhere}, with `=`*"])
 
 
 @pytest.mark.cluster

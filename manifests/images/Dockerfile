@@ -4,7 +4,7 @@ ARG BASE_IMAGE=python:3.12-slim
 FROM ${BASE_IMAGE} AS proxy
 COPY requirements.txt /app/
 RUN pip install --no-cache-dir --disable-pip-version-check --requirement /app/requirements.txt
-COPY pytest_spurconform/__init__.py /app/pytest_spurconform/
+COPY pytest_spurconform/__init__.py pytest_spurconform/__init__.pyi /app/pytest_spurconform/
 COPY pytest_spurconform/protocol /app/pytest_spurconform/protocol
 COPY pytest_spurconform/proxy /app/pytest_spurconform/proxy
 RUN python -m compileall -q /app

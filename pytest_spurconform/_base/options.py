@@ -37,7 +37,9 @@ def _option(metavar: str, help: str, **more: Any) -> dict[str, Any]:
 
 
 _DECLARED: dict[str, dict[str, Any]] = {
-    "target": _option("NAME_OR_FILE", "what to test: reference (the default), a preset or a target file"),
+    "target": _option(
+        "NAME_OR_FILE", "what to test: a preset or a file (default: ./target.yaml, or else reference)"
+    ),
     "var": _option("NAME=VALUE", "fill a variable of the target; repeats", action="append", type=_assignment),
     "cluster": _option(
         "KIND", "local, kind, pytest-kind or existing", choices=["local", "kind", "pytest-kind", "existing"]
@@ -132,6 +134,11 @@ class Options:
     @property
     def version(self) -> str:
         return self.k8s or DEFAULT_VERSION
+
+    @property
+    def report_folder(self) -> Path:
+        # A replay leaves the report of the sweep that saved its plan.
+        return self.report or Path("spurconform-report/replay" if self.plan else "spurconform-report")
 
     @property
     def is_sweep(self) -> bool:

@@ -1,12 +1,28 @@
 """The `spurconform` command: a thin front end over pytest."""
 
 import argparse
+import contextlib
+import io
 import pkgutil
 import signal
 import sys
 from importlib import import_module
+from typing import TextIO
 
 from pytest_spurconform._base.errors import HarnessError
+from pytest_spurconform.report.redaction import Redactor
+from pytest_spurconform.report.text import printable
+
+
+class _Printable(io.TextIOBase):
+    """Keeps text from a project, a path or a build from steering the terminal."""
+
+    def __init__(self, stream: TextIO) -> None:
+        self._stream = stream
+
+    def write(self, text: str) -> int:
+        print(printable(text), end="", file=self._stream, flush=True)
+        return len(text)
 
 
 def main(argv: list[str] | None = None) -> int:
@@ -24,14 +40,16 @@ def main(argv: list[str] | None = None) -> int:
         subparser.set_defaults(main=command.main)
         command.add_arguments(subparser)
     arguments, others = parser.parse_known_args(argv)
-    if others and "pytest_arguments" not in arguments:
-        parser.error(f"unrecognized arguments: {' '.join(others)}")
+    runs_pytest = "pytest_arguments" in arguments  # whose terminal the plugin guards
+    if others and not runs_pytest:
+        parser.error(printable(f"unrecognized arguments: {' '.join(others)}"))
     arguments.pytest_arguments = others
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
-        return int(arguments.main(arguments))
+        with contextlib.nullcontext() if runs_pytest else contextlib.redirect_stdout(_Printable(sys.stdout)):
+            return int(arguments.main(arguments))
     except HarnessError as error:
-        print(f"spurconform: {error}", file=sys.stderr)
+        print(Redactor().text(f"spurconform: {error}"), file=sys.stderr)
         return 2
     except KeyboardInterrupt:
         return 130

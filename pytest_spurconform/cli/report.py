@@ -1,20 +1,19 @@
 """Merge the reports of one build, from shards and Kubernetes versions, or compare two builds."""
 
 import argparse
-import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from pathlib import Path
 
 from pytest_spurconform._base.errors import HarnessError
-from pytest_spurconform.report import files, html, markdown, merge, table, text
+from pytest_spurconform.report import files, html, markdown, merge, table
 from pytest_spurconform.report.model import Report
-from pytest_spurconform.report.output import Output, content_of, signed
+from pytest_spurconform.report.output import Output
 from pytest_spurconform.sweep import formats
 from pytest_spurconform.sweep import merge as sweep_merge
 from pytest_spurconform.sweep import summary as sweep_summary
 from pytest_spurconform.sweep.model import read_report as read_sweep
 
-_SIGNATURES = {"index.html": "<dd>pytest-spurconform ", "summary.md": "Judged by pytest-spurconform"}
+_OUTPUT = Output(".spurconform-merged.json")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -38,10 +37,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def main(arguments: argparse.Namespace) -> int:
-    try:
-        return _report(arguments.paths, arguments.output, compare=arguments.compare)
-    except HarnessError as error:  # it may quote the reports
-        raise HarnessError(text.printable(str(error))) from error
+    return _report(arguments.paths, arguments.output, compare=arguments.compare)
 
 
 def _report(paths: list[Path], output: Path | None, *, compare: bool) -> int:
@@ -125,7 +121,9 @@ def _named(path: Path, name: str, output: Path | None) -> list[Path]:
         return [path] if path.name == name else []
     if (path / name).exists():
         return [path / name]
-    return [file for file in sorted(path.rglob(name)) if not (output and _is_written(file.parent, output))]
+    found = [file for file in sorted(path.rglob(name)) if not (output and _is_written(file.parent, output))]
+    folders = {file.parent for file in found}
+    return [file for file in found if file.parent.parent not in folders]  # a rerun or a replay is no shard
 
 
 def _is_written(folder: Path, output: Path) -> bool:
@@ -142,15 +140,3 @@ def _write(result: table.Table, summary: str, output: Path) -> None:
     last = sorted(contents, key=lambda name: Path(name).name == files.REPORT)
     files.clear(output)
     _OUTPUT.write(output, {name: contents[name] for name in last})
-
-
-def _recognise(output: Path) -> Iterator[str]:
-    """Only the runs that an earlier index.html links to are ours."""
-    pages = signed(output, _SIGNATURES)
-    index = content_of(output / "index.html") if "index.html" in pages else ""
-    for folder in re.findall(r'href="(\.|runs/[\w.-]+)/report\.html"', index):
-        yield from (str(Path(folder, name)) for name in files.recognise(output / folder))
-    yield from pages
-
-
-_OUTPUT = Output(".spurconform-merged.json", _recognise)

@@ -2,9 +2,7 @@
 
 import argparse
 
-import pytest
-
-from pytest_spurconform.plugin.arguments import joined
+from pytest_spurconform.plugin import project
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -12,4 +10,4 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def main(arguments: argparse.Namespace) -> int:
-    return pytest.main(["--spur-suites", "--rootdir=.", *joined(arguments.pytest_arguments)])
+    return project.run_pytest("--spur-suites", arguments.pytest_arguments)

@@ -91,7 +91,7 @@ class _Runner:
         folder = self._folder / safe_name(name)
         (folder / files.REPORT).unlink(missing_ok=True)
         argv = [sys.executable, "-m", "pytest_spurconform", "run", "-n0", "-c", os.devnull, "--noconftest"]
-        argv += ["-p", "no:cacheprovider", "-p", "no:kind", *self._options, *more]
+        argv += ["-p", "no:cacheprovider", "-p", "no:kind", "--spur-target=reference", *self._options, *more]
         argv += [f"--spur-report={folder}", f"--spur-only={','.join(ids)}"]
         log = processes.Log()
         env = os.environ | {provide.SHARED: self._cluster.dumps(), "PYTEST_ADDOPTS": ""}

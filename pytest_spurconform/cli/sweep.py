@@ -2,13 +2,9 @@
 
 import argparse
 import shlex
-import shutil
-from pathlib import Path
-
-import pytest
 
 from pytest_spurconform._base import options
-from pytest_spurconform.plugin.arguments import joined
+from pytest_spurconform.plugin import project
 
 _OPTIONS = (
     "target",
@@ -33,23 +29,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def main(arguments: argparse.Namespace) -> int:
-    return pytest.main(["--spur-sweep", "--rootdir=.", *_for_pytest(arguments.pytest_arguments)])
-
-
-def _for_pytest(words: list[str]) -> list[str]:
-    if "--" not in words:
-        return joined(words)
-    split = words.index("--")
-    command = words[split + 1 :]
-    if command and _is_a_tests_path(command[0]):
-        return joined(words)
-    return [*joined(words[:split]), f"--spur-command={shlex.join(command)}"]
-
-
-def _is_a_tests_path(word: str) -> bool:
-    """As pytest takes it after `--`."""
-    path = Path(word.partition("::")[0])
-    return not shutil.which(word) and (path.is_dir() or (path.suffix == ".py" and path.is_file()))
+    words = arguments.pytest_arguments
+    if "--" in words:
+        split = words.index("--")
+        words = [*words[:split], f"--spur-command={shlex.join(words[split + 1 :])}"]
+    return project.run_pytest("--spur-sweep", words)
 
 
 def _describe_options() -> str:

@@ -1,16 +1,14 @@
 """The pytest entry point. It stays dormant, and imports nothing heavy, until a run asks for it."""
 
 import argparse
-import os
 import re
-import shlex
 from pathlib import Path
 
 import pytest
 
 from pytest_spurconform._base import options
 from pytest_spurconform._base.paths import PACKAGE, ROOT, SUITES
-from pytest_spurconform.plugin import _compat, arguments, earlier_report, hookspecs
+from pytest_spurconform.plugin import _compat, arguments, hookspecs
 
 _MARKERS = (
     "conformance: a requirement of a spurconform suite",
@@ -24,10 +22,7 @@ def pytest_addhooks(pluginmanager: pytest.PytestPluginManager) -> None:
     pluginmanager.add_hookspecs(hookspecs)
 
 
-def pytest_addoption(parser: pytest.Parser, pluginmanager: pytest.PytestPluginManager) -> None:
-    config = pluginmanager.get_plugin("pytestconfig")
-    if isinstance(config, pytest.Config):  # no later hook is called if an option's value is refused
-        config.add_cleanup(lambda: earlier_report.remove_after_refusal(config))
+def pytest_addoption(parser: pytest.Parser) -> None:
     group = parser.getgroup("spurconform", "conformance of Kubernetes operators")
     options.declare(group.addoption)
     group.addoption("--spur-suites", action="store_true", help=argparse.SUPPRESS)  # from `spurconform run`
@@ -42,33 +37,17 @@ def pytest_load_initial_conftests(early_config: pytest.Config) -> None:
         _compat.also_load_conftest_of(early_config, here)
 
 
-@pytest.hookimpl(tryfirst=True)
-def pytest_cmdline_main(config: pytest.Config) -> int | None:
-    """Starts again if the value of an option of ours may have led pytest to the wrong ini file."""
-    here = config.invocation_params.dir.resolve()
-    added = shlex.split(os.environ.get("PYTEST_ADDOPTS", ""))
-    given = [str(argument) for argument in config.invocation_params.args]
-    spaced = set(arguments.joined([*added, *given])) - {*added, *given}
-    paths = [(here / argument.partition("=")[2]).resolve() for argument in spaced]
-    if _compat.is_worker(config) or not any(
-        os.access(path, os.F_OK) and not path.is_relative_to(here) for path in paths
-    ):
-        return None
-    config.stash[earlier_report.IS_HANDLED] = True
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("PYTEST_ADDOPTS", shlex.join(arguments.joined(added)))
-        return pytest.main(arguments.joined(given), config.invocation_params.plugins)
-
-
 def pytest_configure(config: pytest.Config) -> None:
-    config.stash[earlier_report.IS_HANDLED] = True
+    if not _compat.is_worker(config):
+        arguments.refuse_lost_settings(config)
     for marker in _MARKERS:
         config.addinivalue_line("markers", marker)
     given = options.Options.parsed(config.option)
     configured = config.getini("spur_target")
     if configured and not given.target:
-        beside = (config.inipath.parent if config.inipath else config.rootpath) / configured
-        given.target = str(beside) if beside.is_file() else configured
+        given.target = arguments.configured_target(
+            configured, config.inipath or config.rootpath / "pytest.ini"
+        )
 
     here = config.invocation_params.dir
     is_marked = bool(re.search(r"(?<!not )\bconformance\b", config.option.markexpr))
@@ -77,6 +56,7 @@ def pytest_configure(config: pytest.Config) -> None:
     if given != options.Options() or config.option.spur_suites or names_suites or (is_in_clone and is_marked):
         from pytest_spurconform.plugin.activation import activate
 
+        given.target = given.target or arguments.target_beside(here)
         names_no_tests = config.args_source != pytest.Config.ArgsSource.ARGS
         asks_for_suites = is_marked or bool(config.option.spur_target or given.only or given.profile)
         add_suites = config.option.spur_suites or (names_no_tests and asks_for_suites)

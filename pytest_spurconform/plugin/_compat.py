@@ -47,6 +47,14 @@ def also_load_conftest_of(early_config: pytest.Config, folder: Path) -> None:
     known.file_or_dir = [*known.file_or_dir, str(folder)]
 
 
+def settings_in(folder: Path) -> tuple[Path | None, dict[str, Any]]:
+    """The file of settings that pytest finds from that folder, and what it holds."""
+    from _pytest.config.findpaths import locate_config
+
+    _, file, settings, *_ = locate_config(folder, [folder])
+    return file, {name: getattr(value, "value", value) for name, value in settings.items()}
+
+
 def is_worker(config: pytest.Config) -> bool:
     return hasattr(config, "workerinput")
 

@@ -20,7 +20,7 @@ from pytest_spurconform.plugin.results import Results
 from pytest_spurconform.plugin.state import SESSION
 from pytest_spurconform.plugin.time_left import TimeLeft
 from pytest_spurconform.profiles import registry
-from pytest_spurconform.report.text import printable
+from pytest_spurconform.report.redaction import Redactor
 from pytest_spurconform.run.config import RunConfig
 from pytest_spurconform.run.session import Session
 from pytest_spurconform.target.profile import CUSTOM
@@ -32,8 +32,6 @@ def activate(config: pytest.Config, options: Options, *, add_suites: bool, names
         if earlier_report.runs_tests(config) and not _compat.is_worker(config):
             earlier_report.remove(config, options)
         session = Session(RunConfig(options))
-        if options.report:
-            _make_folder(folder)
         _register_common(config, session)
         if options.is_sweep:
             from pytest_spurconform.plugin.sweep import take_over
@@ -41,7 +39,7 @@ def activate(config: pytest.Config, options: Options, *, add_suites: bool, names
             take_over(config, session, folder)
             return
     except HarnessError as error:
-        raise pytest.UsageError(printable(str(error))) from error
+        raise pytest.UsageError(Redactor().text(str(error))) from error
 
     with_suites = (add_suites or names_suites) and session.config.profiles != [CUSTOM]
     own_paths = _own_paths(config, with_suites=with_suites)
@@ -62,15 +60,6 @@ def activate(config: pytest.Config, options: Options, *, add_suites: bool, names
         register(TimeLeft(config, session.config.expected_seconds()))
     if with_suites and not provide.comes_from_fixture(options):
         parallel.start(config, session, own_paths)
-
-
-def _make_folder(folder: Path) -> None:
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-    except OSError as error:
-        raise HarnessError(
-            f"--spur-report {folder}: {error.strerror}; name a folder you can write"
-        ) from error
 
 
 def _register_common(config: pytest.Config, session: Session) -> None:

@@ -12,7 +12,7 @@ from pytest_spurconform.plugin.redaction import ReportRedaction
 from pytest_spurconform.plugin.state import SESSION, TRIAL, Payload, profile_of
 from pytest_spurconform.report import allure as allure_format
 from pytest_spurconform.report import text
-from pytest_spurconform.report.model import Result, combine, timing_note
+from pytest_spurconform.report.model import Result, allowances_note, combine, timing_note
 from pytest_spurconform.report.redaction import Redactor
 from pytest_spurconform.run.evidence import add_evidence
 
@@ -75,6 +75,9 @@ def _describe(result: Result, item: pytest.Item) -> None:
     timings = timing_note(run.scale, {result.profile: run.timing_overrides(result.profile)})
     if timings:
         allure.dynamic.parameter("timings", timings)
+    allowances = allowances_note(result.profile, run.allowances(result.profile))
+    if allowances:
+        allure.dynamic.parameter("allowances", allowances)
 
 
 class ResultEditor:

@@ -1,29 +1,21 @@
-"""Removes an earlier run's report before this run can fail, so that its verdict never stands for this one."""
+"""Takes the report folder for one run, and removes an earlier verdict so that it never stands for this one."""
 
-import argparse
 import contextlib
-import os
-import shlex
+from collections.abc import Iterator
 from pathlib import Path
 
 import pytest
+from filelock import FileLock, Timeout
 
 from pytest_spurconform._base.errors import HarnessError
 from pytest_spurconform._base.options import Options
-from pytest_spurconform._base.paths import SUITES
+from pytest_spurconform.report import files
+from pytest_spurconform.sweep import summary
 
-_RUNS_NO_TEST = {
-    "collectonly": ("--collect-only", "--collectonly", "--co"),
-    "help": ("--help", "-h"),
-    "version": ("--version", "-V", "-VV"),
-    "markers": ("--markers",),
-    "showfixtures": ("--fixtures", "--funcargs"),
-    "show_fixtures_per_test": ("--fixtures-per-test",),
-    "setupplan": ("--setup-plan",),
-    "cacheshow": ("--cache-show",),
-}
-IS_HANDLED = pytest.StashKey[bool]()
-"""Set once pytest has accepted the arguments."""
+_RUNS_NO_TEST = (
+    *("collectonly", "help", "version", "markers", "setupplan", "cacheshow"),
+    *("showfixtures", "show_fixtures_per_test"),
+)
 
 
 def runs_tests(config: pytest.Config) -> bool:
@@ -31,40 +23,39 @@ def runs_tests(config: pytest.Config) -> bool:
 
 
 def folder_of(config: pytest.Config, options: Options) -> Path:
-    # A replay leaves the report of the sweep that saved its plan.
-    default = "spurconform-report/replay" if options.plan else "spurconform-report"
-    return config.invocation_params.dir / (options.report or default)
+    return config.invocation_params.dir / options.report_folder
 
 
 def remove(config: pytest.Config, options: Options) -> None:
-    # Imported here, since a dormant plugin loads this module too.
-    if options.is_sweep:
-        from pytest_spurconform.sweep.summary import clear
-    else:
-        from pytest_spurconform.report.files import clear
-    clear(folder_of(config, options))
-
-
-def remove_after_refusal(config: pytest.Config) -> None:
-    """For a run that pytest refused before it had parsed the options, as it does a mistyped one."""
-    if config.stash.get(IS_HANDLED, False):
-        return
-    words = [*_default_arguments(config), *map(str, config.invocation_params.args)]
-    is_ours = any(word.startswith(("--spur-", str(SUITES))) or word == "conformance" for word in words)
-    if not is_ours or any(set(flags) & set(words) for flags in _RUNS_NO_TEST.values()):
-        return
-    parser = argparse.ArgumentParser(add_help=False, allow_abbrev=False, exit_on_error=False)
-    parser.add_argument("--spur-report", type=Path)
-    parser.add_argument("--spur-plan", type=Path, action="append")
-    parser.add_argument("--spur-budget")
-    parser.add_argument("--spur-sweep", action="store_true")
-    parser.add_argument("--spur-resume", action="store_true")
-    with contextlib.suppress(argparse.ArgumentError, HarnessError):  # pytest is about to tell its own cause
-        remove(config, Options.parsed(parser.parse_known_args(words)[0]))
-
-
-def _default_arguments(config: pytest.Config) -> list[str]:
+    folder = folder_of(config, options)
+    held = contextlib.ExitStack()
+    config.add_cleanup(held.close)
     try:
-        return [*config.getini("addopts"), *shlex.split(os.environ.get("PYTEST_ADDOPTS", ""))]
-    except ValueError:  # they are what pytest refused
-        return []
+        held.enter_context(_taken(folder, "sweep" if options.is_sweep else "run"))
+    except OSError as error:
+        if options.report:  # otherwise the run may well have no report to write
+            mend = "name a folder you can write"
+            raise HarnessError(f"--spur-report {folder}: {error.strerror}; {mend}") from error
+    (summary if options.is_sweep else files).clear(folder)
+
+
+@contextlib.contextmanager
+def _taken(folder: Path, kind: str) -> Iterator[None]:
+    is_new = not folder.exists()
+    folder.mkdir(parents=True, exist_ok=True)
+    file = folder / f".spurconform-{kind}.lock"
+    lock = FileLock(file)
+    try:
+        lock.acquire(blocking=False)
+    except Timeout as error:
+        raise HarnessError(
+            f"another {kind} is using {folder}; wait for it, or give this one its own --spur-report"
+        ) from error
+    try:
+        yield
+    finally:
+        file.unlink(missing_ok=True)
+        lock.release()
+        if is_new:
+            with contextlib.suppress(OSError):  # it holds the report
+                folder.rmdir()

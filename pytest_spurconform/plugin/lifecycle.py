@@ -19,7 +19,8 @@ class Lifecycle:
         self._session = session
 
     def pytest_report_header(self) -> list[str]:
-        return [f"spurconform: {notice}" for notice in self._session.config.notices()]
+        run = self._session.config
+        return [f"spurconform: {notice}" for notice in (f"the target is {run.target_name}", *run.notices())]
 
     def pytest_sessionstart(self, session: pytest.Session) -> None:
         if threading.current_thread() is threading.main_thread():

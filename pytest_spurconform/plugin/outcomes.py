@@ -1,9 +1,14 @@
 """What the exception that ended a test means for its requirement."""
 
+import functools
 import inspect
-import sysconfig
+import itertools
+import linecache
+import sys
 import traceback
+from importlib.metadata import packages_distributions
 from pathlib import Path
+from types import FrameType
 
 import pytest
 
@@ -12,9 +17,6 @@ from pytest_spurconform._base.paths import PACKAGE, SUITES
 from pytest_spurconform.report import text
 from pytest_spurconform.report.model import Attempt, Result
 from pytest_spurconform.testing.requirement import NotApplicable
-
-_PYTEST = Path(inspect.getfile(pytest.Config)).resolve().parents[1]
-_LIBRARIES = [Path(sysconfig.get_path(name)).resolve() for name in ("stdlib", "purelib", "platlib")]
 
 
 def is_judgement(error: BaseException, item: pytest.Item, when: str) -> bool:
@@ -25,18 +27,12 @@ def is_judgement(error: BaseException, item: pytest.Item, when: str) -> bool:
     is_fail = isinstance(error, pytest.fail.Exception) and not isinstance(error, pytest.xfail.Exception)
     if when != "call" or not (is_assertion or is_fail):
         return False
-    files = [Path(frame.f_code.co_filename).resolve() for frame, _ in traceback.walk_tb(error.__traceback__)]
-    if _files_of(item).isdisjoint(files):
+    frames = [frame for frame, _ in traceback.walk_tb(error.__traceback__)]
+    if _files_of(item).isdisjoint(map(_file_of, frames)) or _comes_from_a_signal(frames):
         return False
-    for file in reversed(files):
-        if _is_test_code(file, item):
-            return True
-        if file.is_relative_to(PACKAGE):
-            return False
-        # A library asserts for its caller, but a timer calls pytest.fail() wherever the test happens to be.
-        if is_fail and not file.is_relative_to(_PYTEST):
-            return False
-    return False
+    # A library asserts for its caller.
+    callers = [frame for frame in frames if _is_test_code(frame, item) or _is_harness(frame)]
+    return _is_test_code(callers[-1], item)
 
 
 def judged(blank: Result, error: BaseException | None, item: pytest.Item, when: str) -> Result:
@@ -60,9 +56,9 @@ def judged(blank: Result, error: BaseException | None, item: pytest.Item, when: 
         result.blocked_by = error.blocked_by
     else:
         result.outcome = "failed"
-        frames = traceback.extract_tb(error.__traceback__)
-        own = [frame for frame in frames if _is_test_code(Path(frame.filename).resolve(), item)]
-        result.expected = own[-1].line
+        own = [place for place in traceback.walk_tb(error.__traceback__) if _is_test_code(place[0], item)]
+        frame, line = own[-1]
+        result.expected = linecache.getline(frame.f_code.co_filename, line).strip()
         result.observed = str(error)
     return result
 
@@ -80,10 +76,35 @@ def set_aside(report: pytest.TestReport, result: Result) -> None:
     report.longrepr = None if is_teardown else (report.location[0], 0, f"Skipped: {result.reason}")
 
 
-def _is_test_code(file: Path, item: pytest.Item) -> bool:
-    if file in _files_of(item) or file.is_relative_to(SUITES):
+def _comes_from_a_signal(frames: list[FrameType]) -> bool:
+    """A timer ends the test wherever it happens to be. Its handler is given the frame that it interrupts."""
+    return any(
+        value is interrupted
+        for interrupted, handler in itertools.pairwise(frames)
+        for value in handler.f_locals.values()
+    )
+
+
+def _is_test_code(frame: FrameType, item: pytest.Item) -> bool:
+    """By what a module belongs to, and not by where it is installed."""
+    if _file_of(frame) in _files_of(item) or _file_of(frame).is_relative_to(SUITES):
         return True
-    return not any(map(file.is_relative_to, [PACKAGE, *_LIBRARIES]))
+    package = str(frame.f_globals.get("__name__")).partition(".")[0]
+    own = getattr(getattr(item, "module", None), "__name__", "").partition(".")[0]
+    return not _is_harness(frame) and (package == own or package not in _libraries())
+
+
+def _is_harness(frame: FrameType) -> bool:
+    return _file_of(frame).is_relative_to(PACKAGE)
+
+
+@functools.cache
+def _libraries() -> set[str]:
+    return {*sys.stdlib_module_names, *packages_distributions()}
+
+
+def _file_of(frame: FrameType) -> Path:
+    return Path(frame.f_code.co_filename).resolve()
 
 
 def _files_of(item: pytest.Item) -> set[Path]:

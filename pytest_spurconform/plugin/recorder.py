@@ -37,13 +37,13 @@ class Recorder:
         self._cases: dict[str, int] = {}
         self._finished: defaultdict[str, set[str]] = defaultdict(set)
         self._trouble: str | None = None
-        self._left_out: dict[str, str] = {}
+        self._left_out: defaultdict[str, dict[str, str]] = defaultdict(dict)  # by profile
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
         payload = Payload.of(report)
         self._own |= {blank.id: blank for blank in payload.own_requirements}
-        self._left_out |= payload.left_out
+        self._left_out[payload.profile] |= payload.left_out
         if payload.blank:
             self._begun[report.nodeid] = payload.blank
             self._cases[payload.blank.id] = payload.cases
@@ -82,9 +82,11 @@ class Recorder:
     def pytest_sessionfinish(self, session: pytest.Session) -> None:
         if not (self._results or self._expects_suites) or not earlier_report.runs_tests(session.config):
             return
-        self._report = self._build()
+        self._report = self._run.redactor.model(self._build())
         if self._run.options.shard and session.exitstatus == pytest.ExitCode.NO_TESTS_COLLECTED:
             session.exitstatus = pytest.ExitCode.OK  # there are more shards than tests
+        if self._has_judged_nothing(self._report):
+            session.exitstatus = session.exitstatus or pytest.ExitCode.NO_TESTS_COLLECTED
         # A rerun that passes, or another plugin, may have left pytest with no failure to count.
         if any(result.went_wrong and not result.is_known_failure for result in self._report.results):
             session.exitstatus = session.exitstatus or pytest.ExitCode.TESTS_FAILED
@@ -94,13 +96,24 @@ class Recorder:
             self._trouble = str(error)
             session.exitstatus = session.exitstatus or pytest.ExitCode.INTERNAL_ERROR
 
+    def _has_judged_nothing(self, report: Report) -> bool:
+        """With no result at all, pytest's own status tells: only plain tests ran, or none."""
+        only = self._run.only
+        is_left = any(one.was_not_run and (not only or one.id.upper() in only) for one in report.results)
+        is_judged = any(one.went_wrong or one.outcome == "passed" for one in report.results)
+        return bool(self._results) and not is_judged and not (self._run.options.shard and is_left)
+
     def pytest_terminal_summary(self, terminalreporter: pytest.TerminalReporter) -> None:
-        for title, reason in self._left_out.items():
-            terminalreporter.line(text.printable(f"{title} was left out: {reason}"))
+        for left_out in self._left_out.values():
+            for title, reason in left_out.items():
+                terminalreporter.line(f"{title} was left out: {reason}")
         if self._report:
             terminalreporter.section("conformance")
             for line, state in text.summary(self._report):
-                terminalreporter.line(text.printable(line), **{_COLOURS.get(state, "yellow"): True})
+                terminalreporter.line(line, **{_COLOURS.get(state, "yellow"): True})
+            if self._has_judged_nothing(self._report):
+                terminalreporter.line("No requirement was judged, so this is no pass.", red=True)
+            terminalreporter.line(f"target: {self._run.target_name}")
             terminalreporter.line(self._trouble or f"report: {self._folder}")
         cluster = self._session.cluster
         if cluster and self._run.options.keep:
@@ -148,6 +161,10 @@ class Recorder:
         return result.model_copy(update={"outcome": "skipped", "reason": reason})
 
     def _profile(self, name: str, results: list[Result]) -> model.ProfileReport:
+        has_run = any(
+            one.profile == name and one.outcome != "not-applicable" for one in self._results.values()
+        )
+        left_out = {"leftOut": list(self._left_out[name])} if self._left_out[name] else {}
         return model.ProfileReport(
             name=name,
             verdict=model.verdict_of([result for result in results if result.profile == name]),
@@ -155,6 +172,8 @@ class Recorder:
             features=self._run.target.profiles[name].features,
             components=self._origins.get(name) or provenance.origins(self._run.target, name),
             timing_overrides=self._run.timing_overrides(name),
+            allowances=self._run.allowances(name) | left_out,
+            fingerprint=provenance.fingerprint(self._run, [name]) if has_run else None,
         )
 
 

@@ -1,6 +1,7 @@
-"""Redacts each test's report before the terminal, another plugin or our own files see it."""
+"""Redacts each test's report before another plugin or our own files see it, and all that pytest prints."""
 
 import contextlib
+import re
 from collections.abc import Generator
 from typing import Any
 
@@ -8,6 +9,7 @@ import pytest
 
 from pytest_spurconform._base.errors import HarnessError
 from pytest_spurconform.deploy import manifests
+from pytest_spurconform.history.records import Change
 from pytest_spurconform.plugin import _compat
 from pytest_spurconform.plugin.state import TRIAL, Payload
 from pytest_spurconform.report.model import Result
@@ -15,6 +17,9 @@ from pytest_spurconform.run.config import RunConfig
 from pytest_spurconform.testing.trial import Trial
 
 _KEY = "spurconform_redaction_key"
+_PYTESTS_OWN_CODES = re.compile(
+    r"(^\r|\x1b\[(?:(?:0?[0-57]|[349]\d|00);?)*m)"
+)  # a line rewritten, and colours
 
 
 class ReportRedaction:
@@ -30,6 +35,20 @@ class ReportRedaction:
     @pytest.hookimpl(optionalhook=True)
     def pytest_configure_node(self, node: Any) -> None:
         _compat.worker_input(node)[_KEY] = self.redactor.key
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_sessionstart(self, session: pytest.Session) -> None:
+        if not session.config.pluginmanager.has_plugin("terminalreporter"):
+            return
+        terminal = session.config.get_terminal_writer()
+        write = terminal.write
+
+        def write_redacted(text: str, **style: bool) -> None:
+            parts = _PYTESTS_OWN_CODES.split(text) if terminal.hasmarkup or text.startswith("\r") else [text]
+            parts[::2] = map(self.redactor.text, parts[::2])
+            write("".join(parts), **style)
+
+        terminal.write = write_redacted  # type: ignore[method-assign, assignment]
 
     @pytest.hookimpl(wrapper=True, trylast=True)  # just outside Results, and inside every other plugin's
     def pytest_runtest_makereport(
@@ -77,6 +96,9 @@ class ReportRedaction:
         kinds = deployment.context.installation.custom_resources
         self.redactor.keep_readable(f"{kind.plural}.{kind.api_version}" for kind in kinds)
         found = trial.objects.made
+        found += [
+            change.object for change in trial.history.of(Change) if change.object.get("kind") == "Secret"
+        ]
         for watch in trial.objects.watches:
             found += watch.objects
         homes = {deployment.namespace, *(part.namespace for part in deployment.components.values())}

@@ -9,7 +9,7 @@ from pytest_spurconform._base.errors import BadSample, HarnessError, NotStarted
 from pytest_spurconform.oracles import user_agents
 from pytest_spurconform.plugin import outcomes
 from pytest_spurconform.plugin.collection import Collection
-from pytest_spurconform.plugin.state import TRIAL, Payload, requirement_of
+from pytest_spurconform.plugin.state import TRIAL, Payload, profile_of, requirement_of
 from pytest_spurconform.report import prerequisites, text
 from pytest_spurconform.report.model import Result
 from pytest_spurconform.run import clues, provenance
@@ -58,7 +58,7 @@ class Results:
         report = yield
         error = call.excinfo.value if call.excinfo else None
         trial = item.stash.get(TRIAL, None)
-        payload = Payload(is_error=isinstance(error, HarnessError))
+        payload = Payload(is_error=isinstance(error, HarnessError), profile=profile_of(item))
         if payload.is_error:
             report.longrepr = text.printable(str(error))
         if trial and report.failed:
@@ -136,8 +136,9 @@ class Results:
             result.blocked_by = None
         if is_only_tried:
             return outcomes.only_tried(blank, result)
-        if result.blocked_by in self._run.target.known_failures and not result.known_failure:
-            result.known_failure = prerequisites.inherited_reason(result)
+        if result.is_blocked:  # its own failure, known or not, was never reached
+            is_known = result.blocked_by in self._run.target.known_failures
+            result.known_failure = prerequisites.inherited_reason(result) if is_known else None
         if trial := item.stash.get(TRIAL, None):
             add_evidence(result, trial)
         if result.went_wrong:

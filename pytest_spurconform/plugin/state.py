@@ -31,6 +31,7 @@ class Payload(Model):
     """What travels with a test's report, also from an xdist worker to the process that writes ours."""
 
     is_error: bool = False
+    profile: str = CUSTOM
     blank: Result | None = None
     """The requirement's entry as it is before it has run."""
     cases: int = 0

@@ -56,9 +56,11 @@ def _entry(report: Report, result: Result) -> Any:
     began = result.evidence.started or datetime.fromisoformat(report.date).timestamp()
     start, stop = _span(result, began)
     parameters = [model2.Parameter(name="kubernetes", value=str(report.kubernetes))]
-    timings = report.timing_note_of(result.profile)
-    if timings:
-        parameters.append(model2.Parameter(name="timings", value=timings))
+    notes = {
+        "timings": report.timing_note_of(result.profile),
+        "allowances": report.allowances_of(result.profile),
+    }
+    parameters += [model2.Parameter(name=name, value=note) for name, note in notes.items() if note]
     labels = [
         (LabelType.PARENT_SUITE, report.build),
         (LabelType.SUITE, result.profile),

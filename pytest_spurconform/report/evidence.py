@@ -1,14 +1,13 @@
 """The evidence/ folder of a report."""
 
 import json
-from collections.abc import Iterator
 from pathlib import Path
 
 import yaml
 
 from pytest_spurconform._base.errors import HarnessError
 from pytest_spurconform.report import text
-from pytest_spurconform.report.model import Evidence, Report, Result, safe_name
+from pytest_spurconform.report.model import Evidence, Result, safe_name
 
 TIMELINES = "evidence/timelines.json"
 
@@ -30,15 +29,6 @@ def render(results: list[Result]) -> dict[str, str]:
     if timelines:
         files[TIMELINES] = json.dumps(timelines)
     return files
-
-
-def names(report: Report) -> Iterator[str]:
-    """The files that a stored report's failures can have."""
-    for profile in report.profiles:
-        logs = [f"{safe_name(component.name)}.log" for component in profile.components]
-        for result in report.results_of(profile.name):
-            if result.went_wrong:
-                yield from (f"{_home(result)}/{name}" for name in ("timeline.txt", "objects.yaml", *logs))
 
 
 def read_into(results: list[Result], folder: Path) -> None:

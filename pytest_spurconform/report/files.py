@@ -1,33 +1,13 @@
 """Writes and reads a report folder."""
 
-import contextlib
-from collections.abc import Iterator
 from pathlib import Path
 
-from pytest_spurconform._base.errors import HarnessError
 from pytest_spurconform.report import allure, evidence, html, junit, output, stored
 from pytest_spurconform.report.model import Report
 
 REPORT = "report.yaml"
 _KIND = "ConformanceReport"
-_SIGNATURES = {
-    evidence.TIMELINES: '"timeline": [{"seconds"',
-    "report.html": "· pytest-spurconform",
-    "junit.xml": '<testsuites name="spurconform"',
-    REPORT: _KIND,
-}
-
-
-def recognise(folder: Path) -> Iterator[str]:
-    """Our files in a report's folder, told by their content."""
-    with contextlib.suppress(HarnessError):  # without its report, evidence cannot be told from the user's
-        yield from evidence.names(stored.load(Report, folder / REPORT, _KIND, "results"))
-    for file in folder.glob(f"{allure.PREFIX}????????-????-????-????-????????????-*"):
-        yield str(file.relative_to(folder))
-    yield from output.signed(folder, _SIGNATURES)
-
-
-_OUTPUT = output.Output(".spurconform-report.json", recognise)
+_OUTPUT = output.Output(".spurconform-report.json", REPORT)
 
 
 def clear(folder: Path) -> None:

@@ -21,6 +21,7 @@ def render(report: Report) -> str:
             edition=str(report.edition),
             unclaimed=" ".join(unclaimed.notes(results)),
             timings=report.timing_note_of(profile.name),
+            allowances=report.allowances_of(profile.name),
             **digests,
         )
         for result in prerequisites.causes_first(results):

@@ -29,9 +29,9 @@ def render(table: Table) -> str:
     verdicts = [f"**{_signed(report.verdict, report.verdict)}**" for report in reports]
     lines = [f"## Conformance of {escape(table.title)}", "", _row(head), _row("---" for _ in head)]
     lines.append(_row(["**Verdict**", *verdicts, *(table.changes for _ in extra)]))
-    if any(report.timing_note for report in reports):
-        notes = [escape(report.timing_note) or "default" for report in reports]
-        lines.append(_row(["**Timings**", *notes, *("" for _ in extra)]))
+    if any(report.caveats for report in reports):
+        notes = [escape(report.caveats) or "the defaults" for report in reports]
+        lines.append(_row(["**Judged with**", *notes, *("" for _ in extra)]))
     for row in table.rows:
         cells = [
             _signed(cell.outcome, escape(text.status(cell))) if cell else "not run" for cell in row.cells

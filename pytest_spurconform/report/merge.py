@@ -20,7 +20,9 @@ def runs(reports: Mapping[str, Report]) -> list[Report]:
     require_same(reports, _build, "are of different builds", "see them side by side with --compare")
     shards: defaultdict[tuple[str, str], dict[str, Report]] = defaultdict(dict)
     for name, report in reports.items():
-        shards[report.kubernetes.cluster, _version(report, reports.values())][name] = report
+        same_run = shards[report.kubernetes.cluster, _version(report, reports.values())]
+        if report not in same_run.values():  # a copy counts once
+            same_run[name] = report
     return [_joined(shards[key]) for key in sorted(shards, key=lambda key: (key[0], _natural(key[1])))]
 
 
@@ -86,6 +88,8 @@ def _settings(report: Report) -> Facts:
     for profile in report.profiles:
         yield f"{profile.name}'s list of features", sorted(profile.features)
         yield f"{profile.name}'s set of timings", profile.timing_overrides
+        if profile.fingerprint:
+            yield f"the fingerprint of {profile.name}'s target and build", profile.fingerprint
 
 
 def require_same(reports: Mapping[str, R], facts: Callable[[R], Facts], problem: str, mend: str) -> None:
@@ -100,7 +104,9 @@ def require_same(reports: Mapping[str, R], facts: Callable[[R], Facts], problem:
 
 
 def _joined(named: Mapping[str, Report]) -> Report:
-    require_same(named, _settings, "are not shards of one run", "run them with the same settings")
+    require_same(
+        named, _settings, "are not shards of one run", "run them with the same target, build and settings"
+    )
     shards = list(named.values())
     entries: defaultdict[str, list[Result]] = defaultdict(list)
     for shard in shards:
@@ -127,4 +133,16 @@ def _profile(name: str, shards: list[Report], whole: Report) -> ProfileReport:
         parts += [profile for profile in shard.profiles if profile.name == name]
     components = model.identified(*(part.components for part in parts))
     first = parts[0] if parts else ProfileReport(name=name, verdict=verdict)
-    return first.model_copy(update={"verdict": verdict, "components": components})
+    allowances: dict[str, list[str]] = {}
+    for part in parts:
+        for key, values in part.allowances.items():
+            allowances[key] = list(dict.fromkeys([*allowances.get(key, []), *values]))
+    fingerprint = next((part.fingerprint for part in parts if part.fingerprint), None)
+    return first.model_copy(
+        update={
+            "verdict": verdict,
+            "components": components,
+            "allowances": allowances,
+            "fingerprint": fingerprint,
+        }
+    )

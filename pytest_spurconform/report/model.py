@@ -114,6 +114,8 @@ class ProfileReport(Model):
     features: list[str] = []
     components: list[ComponentOrigin] = []
     timing_overrides: dict[str, float] = {}
+    allowances: dict[str, list[str]] = {}  # what the verdict excuses, such as `ignoredFields`
+    fingerprint: str | None = None  # of what was tested, if anything was
 
 
 class Kubernetes(Model):
@@ -145,9 +147,19 @@ class Report(Model):
         return build_name(self.implementation, self.mutant)
 
     @property
-    def timing_note(self) -> str:
+    def caveats(self) -> str:
+        """All that weakens the verdict."""
         overrides = {profile.name: profile.timing_overrides for profile in self.profiles}
-        return timing_note(self.timing_scale, overrides)
+        notes = [
+            timing_note(self.timing_scale, overrides),
+            *(self.allowances_of(one.name) for one in self.profiles),
+        ]
+        return "; ".join(filter(None, notes))
+
+    def allowances_of(self, profile: str) -> str:
+        return "".join(
+            allowances_note(one.name, one.allowances) for one in self.profiles if one.name == profile
+        )
 
     def timing_note_of(self, profile: str) -> str:
         overrides = {one.name: one.timing_overrides for one in self.profiles if one.name == profile}
@@ -193,6 +205,10 @@ def timing_note(scale: float, overrides: Mapping[str, Mapping[str, float]]) -> s
     return "; ".join(parts)
 
 
+def allowances_note(profile: str, allowances: Mapping[str, Sequence[str]]) -> str:
+    return "; ".join(f"{profile} {key}: {', '.join(values)}" for key, values in allowances.items())
+
+
 def safe_name(name: str) -> str:
     """A name for a file or an anchor, which cannot lead out of its folder."""
     return re.sub(r"[^\w.-]|^\.|^$", "_", name, flags=re.ASCII)
@@ -221,9 +237,9 @@ def combine(first: Result, second: Result) -> Result:
     return worse.model_copy(update={"seconds": round(first.seconds + second.seconds, 2)})
 
 
-def _worst_first(result: Result) -> tuple[int, bool, int]:
+def _worst_first(result: Result) -> tuple[int, bool, bool, int]:
     tried = WORST_FIRST.index(result.tried.outcome) if result.tried else len(WORST_FIRST)
-    return WORST_FIRST.index(result.outcome), result.is_blocked, tried
+    return WORST_FIRST.index(result.outcome), result.is_known_failure, result.is_blocked, tried
 
 
 def identified(*lists: Sequence[ComponentOrigin]) -> list[ComponentOrigin]:

@@ -2,7 +2,7 @@
 
 import contextlib
 import json
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -14,8 +14,8 @@ class Output:
     """A hidden index names the files that were written, so that only those are ever removed."""
 
     index: str
-    unindexed: Callable[[Path], Iterable[str]]
-    """Recognises our files where there is no index: release 0.1.0 wrote none, and a copy may drop it."""
+    verdict: str | None = None
+    """The file that goes even where a copy has dropped the index."""
 
     def write(self, folder: Path, files: Mapping[str, str]) -> None:
         """Replaces the earlier files, in the order given. Put the one that holds the verdict last."""
@@ -32,7 +32,7 @@ class Output:
 
     def clear(self, folder: Path) -> None:
         with writing(folder):
-            self._remove(folder, self._indexed(folder) or list(self.unindexed(folder)))
+            self._remove(folder, [*self._indexed(folder), *filter(None, [self.verdict])])
 
     def _indexed(self, folder: Path) -> list[str]:
         try:
@@ -50,12 +50,3 @@ class Output:
             for parent in path.parents[:-1]:
                 with contextlib.suppress(OSError):  # it holds something else
                     (folder / parent).rmdir()
-
-
-def signed(folder: Path, signatures: Mapping[str, str]) -> list[str]:
-    """The names of those files that hold their signature."""
-    return [name for name, signature in signatures.items() if signature in content_of(folder / name)]
-
-
-def content_of(file: Path) -> str:
-    return file.read_text(encoding="utf-8", errors="replace") if file.is_file() else ""

@@ -103,8 +103,8 @@ def summary(report: Report) -> Iterator[tuple[str, str]]:
         yield f"{profile.name}: {profile.verdict}{provisional}; {tally(results)}\n", profile.verdict
     yield f"{report.build} on Kubernetes {report.kubernetes}: {report.verdict}", report.verdict
     yield f"by edition {report.edition} of the requirements", report.verdict
-    if report.timing_note:
-        yield f"with {report.timing_note}", "note"
+    if report.caveats:
+        yield f"with {report.caveats}", "note"
     for note in unclaimed.notes(report.results):
         yield note, "note"
     if unclaimed.are_untried(report.results):

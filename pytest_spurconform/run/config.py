@@ -3,6 +3,7 @@
 import argparse
 import contextlib
 import difflib
+import fnmatch
 import functools
 import math
 import os
@@ -16,7 +17,7 @@ from pytest_spurconform._base.options import Options, kubernetes_version
 from pytest_spurconform._base.timings import Timings
 from pytest_spurconform.profiles import registry
 from pytest_spurconform.profiles.operator import samples
-from pytest_spurconform.report.model import Result
+from pytest_spurconform.report.model import WORST_FIRST, Result
 from pytest_spurconform.report.redaction import Redactor
 from pytest_spurconform.report.secret_shapes import is_secret_name
 from pytest_spurconform.run import shares
@@ -29,7 +30,9 @@ from pytest_spurconform.testing.requirement import Requirement
 class RunConfig:
     def __init__(self, options: Options) -> None:
         self._loader = registry.target_loader()
-        self.target = self._loader.load(options.target or "reference", dict(options.var))
+        self.target_name = options.target or "reference"
+        self.target = self._loader.load(self.target_name, dict(options.var))
+        _refuse_to_ignore_all(self.target.ignored_fields)
         self.options = replace(options, k8s=options.k8s or self._kubernetes_of_target())
         self.redactor = self._new_redactor()
         self.catalogue = registry.catalogue()
@@ -128,7 +131,7 @@ class RunConfig:
         hide = self.redactor.text
         shown = replace(
             self.options,
-            target=self.options.target or "reference",
+            target=self.target_name,
             var=[
                 (name, "[redacted]" if is_secret_name(name) else hide(value))
                 for name, value in self.options.var
@@ -138,14 +141,35 @@ class RunConfig:
         return shown.arguments()
 
     def rerun_command(self, requirement: Requirement) -> str:
-        can_be_named = requirement.id in self.catalogue or requirement.profile == CUSTOM
-        selection = f"--spur-only={requirement.id}" if can_be_named else "--lf"
-        return shlex.join(["pytest", "-m", "conformance", *self.shown_arguments(), selection])
+        """Its report goes into a folder of its own, so that the whole run's stays."""
+        folder = self.options.report_folder
+        report = f"--spur-report={folder if folder.name == 'rerun' else folder / 'rerun'}"
+        if requirement.id in self.catalogue:
+            return shlex.join(
+                ["spurconform", "run", report, *self.shown_arguments(), f"--spur-only={requirement.id}"]
+            )
+        file, _, name = requirement.test.rpartition("::")
+        test = f"{os.path.relpath(file)}::{name.replace('.', '::')}"
+        return shlex.join(["pytest", "-m", "conformance", report, *self.shown_arguments(), test])
+
+    def allowances(self, profile: str) -> dict[str, list[str]]:
+        """What the target excuses, by the key that does so."""
+        spec = self.target.profiles[profile]
+        own = [part for part in spec.components.values() if not part.is_borrowed]
+        given = {
+            "ignoredFields": self.target.ignored_fields if profile == "operator" else [],
+            "retains": spec.retains,
+            "omit": [name for part in own for name in part.omit],
+            "knownFailures": [id for id in self.target.known_failures if registry.owner_of(id) == profile],
+        }
+        return {key: values for key, values in given.items() if values}
 
     def _new_redactor(self) -> Redactor:
         redactor = Redactor()
         variables = list(self.target.variables.items())
+        redactor.keep_readable([*WORST_FIRST, *self.target.profiles, self.target.implementation.project])
         for profile in self.target.profiles.values():
+            redactor.keep_readable(profile.components)
             for part in profile.components.values():
                 variables += part.env.items()
                 redactor.learn_fields([part.command, part.args, part.extra_args, part.crd_command])
@@ -287,6 +311,18 @@ class RunConfig:
             )
         for part in hosts:
             part.env[MUTANT_VARIABLE] = name
+
+
+def _refuse_to_ignore_all(patterns: list[str]) -> None:
+    def is_ignored(field: str) -> bool:
+        names = ("AnyKind", f"AnyKind.{field}", f"AnyKind.{field}.any")
+        return any(fnmatch.filter(names, pattern) for pattern in patterns)
+
+    if all(map(is_ignored, ("spec", "status", "data"))):
+        raise HarnessError(
+            f"`ignoredFields: [{', '.join(patterns)}]` leaves nothing to compare; "
+            "name the kinds or fields that may differ, as in Widget.status.lastSync"
+        )
 
 
 def _seconds(name: str, value: str) -> float:

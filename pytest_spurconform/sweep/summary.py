@@ -1,27 +1,19 @@
 """From the journals to sweep.yaml, the saved plans and the closing lines."""
 
-import contextlib
 import shlex
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from pytest_spurconform._base.errors import HarnessError
 from pytest_spurconform._base.files import write_atomically
 from pytest_spurconform.oracles.noise import without_names
 from pytest_spurconform.report import html, output, text
 from pytest_spurconform.report.model import Evidence, safe_name
-from pytest_spurconform.sweep import formats, model
+from pytest_spurconform.sweep import formats
 from pytest_spurconform.sweep.journal import Baseline, Entry, Journal
 from pytest_spurconform.sweep.model import Finding, SweepReport, Tally
 
 REPORT = "sweep.yaml"
-_SIGNATURES = {
-    "sweep.html": "<title>Sweep of ",
-    "sweep.md": "## Sweep of ",
-    "sweep-junit.xml": '<testsuites name="spurconform sweep"',
-    REPORT: "SweepReport",
-}
 
 
 @dataclass
@@ -129,16 +121,7 @@ def _log_of(plan_id: str, component: str) -> str:
     return f"evidence/{plan_id}/{safe_name(component)}.log"
 
 
-def _recognise(folder: Path) -> Iterator[str]:
-    with contextlib.suppress(HarnessError):  # without its report, evidence cannot be told from the user's
-        for finding in model.read_report(folder / REPORT).findings:
-            plan_id = Path(finding.plan).stem
-            yield from (_log_of(plan_id, lane) for lane in {moment.lane for moment in finding.timeline})
-            yield from (f"evidence/{plan_id}/{name}" for name in ("timeline.txt", "objects.yaml"))
-    yield from output.signed(folder, _SIGNATURES)
-
-
-_OUTPUT = output.Output(".spurconform-sweep.json", _recognise)
+_OUTPUT = output.Output(".spurconform-sweep.json", REPORT)
 
 
 def clear(folder: Path) -> None:
@@ -151,8 +134,9 @@ def write_merged(report: SweepReport, folder: Path, parts: Iterable[Path]) -> No
     copied = {}
     for part in parts:
         for file in [*part.glob("plans/*.yaml"), *part.glob("evidence/*/*")]:
-            if file.resolve().is_relative_to(part.resolve()):  # a download's link must not publish our files
-                copied[file.relative_to(part).as_posix()] = output.content_of(file)
+            # A download's link must not publish our files.
+            if file.is_file() and file.resolve().is_relative_to(part.resolve()):
+                copied[file.relative_to(part).as_posix()] = file.read_text("utf-8", "replace")
     write(report, folder, copied)
 
 

@@ -6,6 +6,7 @@ import shutil
 import sys
 import tempfile
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 
 from pytest_spurconform._base import conda, options, tools
 from pytest_spurconform._base.errors import HarnessError
@@ -19,6 +20,7 @@ from pytest_spurconform.cluster.local import control_plane, isolation
 from pytest_spurconform.cluster.loopback import Subnet
 from pytest_spurconform.deploy.served_apis import DiscoveredApis, ServedApis
 from pytest_spurconform.kube.client import Kube
+from pytest_spurconform.plugin import project
 from pytest_spurconform.run.config import RunConfig
 
 Check = tuple[str, Callable[[], object]]
@@ -47,15 +49,14 @@ def _findings(given: options.Options, *, fetch: bool) -> Iterator[Finding]:
     components = []
     yield _finding("cache", _cache)
     try:
-        config = RunConfig(given)
+        config = RunConfig(replace(given, target=given.target or project.default_target()))
     except HarnessError as error:
         yield Finding("PROBLEM", "target", error)
     else:
         given = config.options
         components = list(config.components)
-        yield Finding(
-            "ok", "target", f"{config.target.implementation.project}, with {', '.join(config.profiles)}"
-        )
+        build = f"{config.target.implementation.project}, with {', '.join(config.profiles)}"
+        yield Finding("ok", "target", f"{build} ({config.target_name})")
         yield from _profile_findings(config, cluster, fetch)
     for subject, check in _machine_checks(given, cluster, images.roles_of(components), fetch):
         yield _finding(subject, check)

@@ -21,7 +21,7 @@ from pytest_spurconform.target.schema import ComponentSpec
 PROXY = "proxy"
 ROLES = (PROXY, "controller", "operator", "worker")  # the Dockerfile's targets
 DEFAULT_BASE = "python:3.12-slim"
-_PROXY_PARTS = ("__init__.py", "proxy/**/*.py", "protocol/**/*.p[by]")
+_PROXY_PARTS = ("__init__.py", "__init__.pyi", "proxy/**/*.py", "protocol/**/*.p[by]")
 _REFERENCE_PARTS = (*_PROXY_PARTS, "reference/**/*.py")
 
 

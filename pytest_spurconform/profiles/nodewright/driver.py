@@ -1,10 +1,7 @@
 """NodeWright's vocabulary. It serves Skyhook, whose stages are Pods, and NodeWright, whose stages are Jobs."""
 
-from typing import ClassVar
-
 from pytest_spurconform import Deadline, Trial
 from pytest_spurconform.kube.client import ApiError, Json
-from pytest_spurconform.profiles.forwarding import Forwarding, moved_to
 from pytest_spurconform.profiles.nodewright.activity import Activity
 from pytest_spurconform.profiles.nodewright.condition import BARRIER, BlockedCondition
 from pytest_spurconform.profiles.nodewright.cordons import Cordons
@@ -25,28 +22,8 @@ _TUNING = "tuning"
 _INVALID = (400, 403, 422)  # as a webhook or the CRD's own rules refuse an object
 
 
-class NodeWright(Forwarding):
+class NodeWright:
     """One test's custom resource: `apply()` makes it, and the other calls are about it."""
-
-    _moved: ClassVar = {
-        "resource": "custom_resource.latest",
-        "history": "custom_resource.versions",
-        "add_pod": "workloads.add",
-        "close": "workloads.remove_lingering",
-        **moved_to("_trial", "deployment", "objects", "nodes", "judge"),
-        **moved_to("_trial.deployment", "kube", "timings"),
-        **moved_to("custom_resource", "name", "group"),
-        **moved_to("activity", "expect_throughout"),
-        **moved_to("workloads", "pods", "finish", "delete"),
-        **moved_to("crd", "spec_schema", "expect_barrier_described"),
-        **moved_to("progress", "expect_cordoned", "expect_cordon_kept", "expect_undisturbed"),
-        **moved_to("progress", "expect_started", "expect_complete", "expect_ready"),
-        **moved_to("progress", "expect_no_drain_clock", "expect_drain_to_time_out"),
-        **moved_to("condition", "expect_blocked", "expect_dependency_blocked", "expect_message"),
-        **moved_to("condition", "expect_unchanged", "expect_no_writes", "expect_cleared", "ever_blocked"),
-        **moved_to("events", "warnings", "expect_warning", "expect_pods_named", "expect_no_repeats"),
-        **moved_to("events", "expect_at_most", "drain_timeout_warning"),
-    }
 
     package = staticmethod(package)
 

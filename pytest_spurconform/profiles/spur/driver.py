@@ -2,14 +2,12 @@
 
 import contextlib
 from collections.abc import Callable, Iterator
-from typing import ClassVar
 
 from pytest_spurconform._base import names
 from pytest_spurconform._base.errors import HarnessError
 from pytest_spurconform._base.timings import Deadline
 from pytest_spurconform.faults.rules import Rule
 from pytest_spurconform.history.records import ApiCall, RpcCall
-from pytest_spurconform.profiles.forwarding import Forwarding, moved_to
 from pytest_spurconform.profiles.restarts import expect_no_restart
 from pytest_spurconform.profiles.spur.agent import AgentCalls
 from pytest_spurconform.profiles.spur.heartbeats import Heartbeats
@@ -26,23 +24,7 @@ _DEAD = "dead"
 _ROUNDS_TO_RECOVER = 2
 
 
-class Spur(Forwarding):
-    _moved: ClassVar = {
-        **moved_to("client", "ask", "ask_agent", "wait_for_leader", "job"),
-        **moved_to("jobs", "pods_ever", "expect_pod", "expect_completed", "output_of", "job_id_of"),
-        **moved_to("jobs", "expect_deletion_leaves_nothing", "expect_no_job_under_way"),
-        **moved_to("launches", "submit_directly", "cancel_direct_jobs", "launch_unknown_job"),
-        **moved_to("launches", "apply_job_with_late_label", "expect_launched", "expect_in_controller_log"),
-        "disconnect": "client.close",
-        "heartbeats": "beats.time_for",
-        "fail_heartbeats": "beats.fail",
-        "expect_heartbeat_accepted": "beats.expect_accepted",
-        "apply_job": "jobs.apply",
-        "refuse_launches": "launches.refuse",
-        "wait_for_declined_launch": "launches.wait_until_answered",
-        "expect_launch_failure": "launches.expect_failure",
-    }
-
+class Spur:
     def __init__(self, trial: Trial) -> None:
         self.deployment = trial.deployment
         self.objects = trial.objects
