@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 from cryptography import x509
 from cryptography.hazmat.primitives import serialization
+from cryptography.hazmat.primitives.serialization import pkcs12
 from cryptography.x509 import verification
 
 from pytest_spurconform.deploy.bundle import Bundle
@@ -99,6 +100,49 @@ def test_a_scaffolds_unreplaced_names_are_issued_as_they_are(bundle_of):
 
     assert bundle.problems == []
     assert "Secret/tls" in by_title(bundle)
+
+
+def test_keystores_open_with_the_password_of_their_secret(bundle_of):
+    wanted = {"create": True, "passwordSecretRef": {"name": "lock", "key": "password"}}
+    asker = certificate(keystores={"pkcs12": wanted, "jks": {"create": True, "password": "other"}})
+    secret = manifest("v1", "Secret", "lock", data={"password": base64.b64encode(b"sesame").decode()})
+
+    data = by_title(bundle_of(asker, secret))["Secret/tls"]["data"]
+
+    files = {name: base64.b64decode(content) for name, content in data.items()}
+    for suffix, password in {"p12": b"sesame", "jks": b"other"}.items():
+        _, leaf, _ = pkcs12.load_key_and_certificates(files[f"keystore.{suffix}"], password)
+        _, _, trusted = pkcs12.load_key_and_certificates(files[f"truststore.{suffix}"], password)
+        assert leaf == x509.load_pem_x509_certificate(files["tls.crt"])
+        assert trusted == [x509.load_pem_x509_certificate(files["ca.crt"])]
+    assert "key password of Secret/lock" in bundle_of(asker).problems[0]
+
+
+def test_references_to_default_follow_what_was_given_no_namespace(bundle_of):
+    accounts = ("moved", "default", "staying", "absent")
+    subjects = [{"kind": "ServiceAccount", "name": name, "namespace": "default"} for name in accounts]
+    staying = manifest("v1", "ServiceAccount", "staying")
+    staying["metadata"]["namespace"] = "default"
+    caller = webhooks("Mutating", {"cert-manager.io/inject-ca-from": "default/serving"})
+    caller["webhooks"][0]["clientConfig"]["service"] = {"name": "hook", "namespace": "default"}
+
+    objects = by_title(
+        bundle_of(
+            with_pods("apps/v1", "Deployment", "operator"),
+            manifest("v1", "ServiceAccount", "moved"),
+            staying,
+            manifest("rbac.authorization.k8s.io/v1", "ClusterRoleBinding", "rights", subjects=subjects),
+            manifest("v1", "Service", "hook"),
+            certificate(dnsNames=["hook.default.svc"]),
+            caller,
+        )
+    )
+
+    homes = [subject["namespace"] for subject in objects["ClusterRoleBinding/rights"]["subjects"]]
+    assert homes == ["here", "here", "default", "default"]
+    config = objects["MutatingWebhookConfiguration/hook"]["webhooks"][0]["clientConfig"]
+    assert config["service"] == SERVICE
+    assert verify("hook.here.svc", objects["Secret/tls"]["data"]["tls.crt"], config["caBundle"])
 
 
 def test_real_cert_manager_gets_no_stand_in(bundle_of):

@@ -13,7 +13,6 @@ OBSTACLES = [
     "route peer leads to the port grpc of component guarded, which has none such",
     "unknown component in route typo: 'operater'; did you mean 'operator'?",
     "behind which nothing would run",
-    "takes its CA from Certificate",
     "ConfigMap/unquoted would be refused",
     "needs the program no-such-program",
     "asks the port health",

@@ -4,6 +4,7 @@ import contextlib
 import io
 import shutil
 import signal
+from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
@@ -12,9 +13,11 @@ from pytest_spurconform._base.errors import HarnessError
 from pytest_spurconform._base.timings import poll
 from pytest_spurconform.cluster import node_agent, pod_status
 from pytest_spurconform.cluster.local.container import Container, Program
+from pytest_spurconform.cluster.local.pod_files import PodFiles
 from pytest_spurconform.cluster.local.pod_runner import PodRunner
 from pytest_spurconform.cluster.local.runtime import ProcessRuntime
 from pytest_spurconform.cluster.node_agent import NodeAgent, simulated_kubelet
+from pytest_spurconform.deploy import sidecar
 from pytest_spurconform.kube.client import ApiError, NoAnswer
 
 PROGRAMS = {
@@ -37,6 +40,7 @@ class FlakyKube:
         self.deleted = []
         self.leases = []
         self.config_maps = {}
+        self.services = []
 
     def _may_fail(self):
         if self.errors:
@@ -59,7 +63,9 @@ class FlakyKube:
 
     def resource(self, api_version, kind):
         self._may_fail()
-        return SimpleNamespace(get=lambda name, namespace: self.config_maps.get(name))
+        return SimpleNamespace(
+            get=lambda name, namespace: self.config_maps.get(name), list=lambda namespace: self.services
+        )
 
     def phases(self):
         return [status["phase"] for status in self.statuses]
@@ -267,3 +273,43 @@ def test_a_pod_does_not_wait_for_a_round_of_leases_and_no_lease_loses_its_turn(k
     eventually(lambda: len(order) > 20)
     assert order[1:20:2] == ["pod"] * 10
     assert set(names) <= set(order[:20])
+
+
+def environment(kube, container, **spec):
+    whole = pod(container=container, **spec)
+    return PodFiles(kube, whole, "127.0.0.1", Path(), []).environment(whole["spec"]["containers"][0])
+
+
+def test_missing_key_is_skipped_if_optional_and_else_keeps_the_pod_waiting(kube):
+    kube.config_maps["settings"] = {"data": {"LEVEL": "debug"}}
+    reference = {"name": "settings", "key": "absent", "optional": True}
+    env = [{"name": name, "valueFrom": {"configMapKeyRef": reference}} for name in ("LEVEL", "OTHER")]
+    container = {"envFrom": [{"configMapRef": {"name": "settings"}}], "env": env}
+
+    seen = environment(kube, container)
+
+    assert (seen["LEVEL"], "OTHER" in seen) == ("debug", False)
+    reference["optional"] = False
+    with pytest.raises(FileNotFoundError, match="has no key absent"):
+        environment(kube, container)
+
+
+def test_value_sees_the_services_of_its_namespace_and_not_what_the_image_sets(kube):
+    spec = {"clusterIP": "10.96.0.9", "ports": [{"name": "sql-tls", "port": 5432, "protocol": "TCP"}]}
+    kube.services = [{"metadata": {"name": "my-db"}, "spec": spec}]
+    container = {"env": [{"name": "A", "value": "$(HOSTNAME) $(MY_DB_PORT) $(MY_DB_SERVICE_PORT_SQL_TLS)"}]}
+
+    assert (
+        environment(kube, container, enableServiceLinks=True)["A"] == "$(HOSTNAME) tcp://10.96.0.9:5432 5432"
+    )
+    assert "MY_DB_PORT" not in environment(kube, container, enableServiceLinks=False)
+
+
+def test_vendor_s_values_see_the_proxy_and_what_the_target_overrides(kube):
+    vendors = {"MODE": "slow", "URL": "$(KUBERNETES_SERVICE_HOST)/$(MODE)"}
+    listed = [{"name": name, "value": value} for name, value in vendors.items()]
+    env = sidecar._environment(
+        {"KUBERNETES_SERVICE_HOST": "proxy"}, listed, {"MORE": "$(URL)!", "MODE": "fast"}
+    )
+
+    assert environment(kube, {"env": env})["MORE"] == "proxy/fast!"

@@ -154,3 +154,19 @@ def test_coverage_can_be_measured_over_several_profiles(conform, on_shared_clust
     run = conform("--spur-only=SPUR-1,SCH-1", "--cov=.")
 
     assert (run.ret, run.outcomes["SPUR-1"], run.outcomes["SCH-1"]) == (0, "passed", "passed")
+
+
+def test_windows_is_turned_away_before_anything_that_it_lacks_is_imported(pytester):
+    script = """
+        import sys, pytest
+        from pytest_spurconform import cli
+        from pytest_spurconform._base import errors
+        sys.modules["fcntl"] = None
+        errors.sys = type("Windows", (), {"platform": "win32"})
+        print("exits", cli.main(["doctor"]), int(pytest.main(["--spur-target=reference"])))
+    """
+
+    result = pytester.runpython(pytester.makepyfile(script))
+
+    result.stdout.fnmatch_lines(["exits 2 4"])
+    result.stderr.fnmatch_lines(["*Windows is not supported; use WSL"] * 2)

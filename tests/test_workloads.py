@@ -12,6 +12,7 @@ import websocket
 
 from pytest_spurconform import Exec, HarnessError, Trial
 from pytest_spurconform._base.options import Options
+from pytest_spurconform.cluster import ownership
 from pytest_spurconform.cluster.node_agent import SIMULATED
 from pytest_spurconform.cluster.simulation import lifecycle
 from pytest_spurconform.cluster.simulation.node_pool import POOL
@@ -473,9 +474,8 @@ def test_other_profile_waits_its_turn_and_meets_no_node_of_the_pool(session):
         node = kube.nodes.get(scene.is_ready(scene.pod("web"))["spec"]["nodeName"])
         assert SIMULATED in node["metadata"]["labels"]
     # As a killed run leaves one, with no owner's label, so that only the newcomer can remove it.
-    kube.create(
-        {"apiVersion": "v1", "kind": "Node", "metadata": {"name": name_of(node), "labels": {POOL: "true"}}}
-    )
+    metadata = {"name": name_of(node), "labels": {POOL: "true"}}
+    kube.create(ownership.marked({"apiVersion": "v1", "kind": "Node", "metadata": metadata}))
     assert seen == []
 
     session.close_deployment()

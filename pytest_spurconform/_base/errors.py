@@ -1,7 +1,13 @@
 """The two ways a requirement can go wrong, and the hint for a mistyped name."""
 
 import difflib
+import sys
 from collections.abc import Iterable
+
+
+def why_not_here() -> str | None:
+    """To be asked before the rest is imported, which needs `fcntl` and process groups."""
+    return "Windows is not supported; use WSL" if sys.platform == "win32" else None
 
 
 class HarnessError(Exception):

@@ -4,10 +4,11 @@ import contextlib
 import socket
 import threading
 import time
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from pytest_spurconform._base import streams
+from pytest_spurconform._base.dials import Dials
 
 _EVERY_ADDRESS = ("0.0.0.0", "::", "::ffff:0.0.0.0")
 _LOCALHOST = ("127.0.0.1", "::1", "::ffff:127.0.0.1")
@@ -24,9 +25,19 @@ class OwnAddress:
     """`folder` holds a file for each port on their localhost, so that all which share the address know of it.
 
     `aliases` gives, for some `host:port` that they may dial, the port on their own address that it stands for.
+    A dial to `dead_networks` is refused, and listed in the file `dials`.
     """
 
-    def __init__(self, ip: str, folder: str, lowest_port: int, aliases: Mapping[str, int]) -> None:
+    def __init__(
+        self,
+        ip: str,
+        folder: str,
+        lowest_port: int,
+        aliases: Mapping[str, int],
+        dials: str,
+        dead_networks: Sequence[str],
+    ) -> None:
+        self._dials = Dials(dials, dead_networks)
         self._aliases = aliases
         self._ip = ip
         self._folder = Path(folder)
@@ -36,6 +47,8 @@ class OwnAddress:
 
     def handle(self, call: str, theirs: socket.socket, host: str, port: int) -> bool:
         if call == "connect":
+            if self._dials.connect(theirs, host, port):
+                return True
             return theirs.type == socket.SOCK_STREAM and self._connect(theirs, host, port)
         is_own = host in (*_EVERY_ADDRESS, *_LOCALHOST) or host.removeprefix("::ffff:") == self._ip
         return is_own and self._bind(theirs, host, port)

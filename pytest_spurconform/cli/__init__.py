@@ -9,7 +9,7 @@ import sys
 from importlib import import_module
 from typing import TextIO
 
-from pytest_spurconform._base.errors import HarnessError
+from pytest_spurconform._base.errors import HarnessError, why_not_here
 from pytest_spurconform.report.redaction import Redactor
 from pytest_spurconform.report.text import printable
 
@@ -26,6 +26,9 @@ class _Printable(io.TextIOBase):
 
 
 def main(argv: list[str] | None = None) -> int:
+    if obstacle := why_not_here():
+        print(f"spurconform: {obstacle}", file=sys.stderr)
+        return 2
     argv = sys.argv[1:] if argv is None else argv
     parser = argparse.ArgumentParser("spurconform", description="Conformance of Kubernetes operators.")
     choices = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")

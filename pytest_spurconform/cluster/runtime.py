@@ -37,6 +37,10 @@ class Runtime(ABC):
         """Whether a pod is on one of `worker_nodes`, and none of its containers can run there."""
         return False
 
+    def dials(self) -> list[str] | None:
+        """Each `host:port` of a pod or Service that was refused, and each name looked up. None where pods answer."""
+        return None
+
     @abstractmethod
     def address(self, pod: Json, port: int) -> tuple[str, int]:
         """Where the harness reaches a pod's port."""

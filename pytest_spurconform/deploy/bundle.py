@@ -3,9 +3,10 @@
 import contextlib
 import fnmatch
 from collections.abc import Iterator, Mapping
+from typing import Literal
 
 from pytest_spurconform._base.errors import HarnessError, unknown
-from pytest_spurconform.deploy import certificates, charts, manifests
+from pytest_spurconform.deploy import certificates, charts, default_namespace, manifests
 from pytest_spurconform.deploy.manifests import CRD, title_of
 from pytest_spurconform.deploy.served_apis import ServedApis
 from pytest_spurconform.kube.client import Json, name_of
@@ -47,7 +48,10 @@ class Bundle:
         apis: ServedApis,
         *,
         runs_containers: bool,
+        older: "Bundle | None" = None,
     ) -> None:
+        """With `older`, it is an upgrade of that one."""
+        self.action: charts.Action = "upgrade" if older else "install"
         self.specs = {name: _filled(spec, values) for name, spec in components.items()}
         self.workloads: dict[str, Json] = {}
         """The Deployment or StatefulSet of each component."""
@@ -64,6 +68,9 @@ class Bundle:
         self._namespace = values["namespace"]
         self._apis = apis
         self._objects: dict[_Identity, Json] = {}
+        self._of_charts: set[_Identity] = set()
+        self._moved: dict[str, str] = {}  # the namespace of each Kind/name that was given none
+        self._authority: certificates.Authority = older._authority if older else certificates.Authority()
 
         own = {name: self._read(spec) for name, spec in self.specs.items()}
         for name, spec in self.specs.items():  # last, so that a CRD which the target names wins
@@ -74,6 +81,7 @@ class Bundle:
             with noting(self.problems, f"the workload of component {name}"):
                 self._choose_workload(name, identities)
         with noting(self.problems, "a CRD, a webhook or a Job"):
+            self._follow_moved_objects()
             self._make_certificates()
             self._leave_out_what_cannot_work(runs_containers)
 
@@ -89,6 +97,20 @@ class Bundle:
     def raise_problems(self) -> None:
         if self.problems:
             raise HarnessError("\n".join(self.problems))
+
+    def counterpart(self, obj: Json) -> Json | None:
+        """This bundle's version of another's object."""
+        return self._objects.get(_identity(obj))
+
+    def dropped_by(self, newer: "Bundle") -> list[Json]:
+        """What `helm upgrade` would delete. `kubectl apply` deletes nothing."""
+        of_charts = [obj for key, obj in self._objects.items() if key in self._of_charts]
+        return [obj for obj in of_charts if not (newer.counterpart(obj) or charts.outlives_its_chart(obj))]
+
+    def hooks(self, moment: Literal["pre", "post"]) -> list[Json]:
+        """The Jobs and Pods to run before or after the rest."""
+        hooks = filter(charts.is_hook_to_run, self.objects)
+        return [hook for hook in hooks if f"{moment}-{self.action}" in charts.hook_events(hook)]
 
     def is_component(self, obj: Json) -> bool:
         return any(obj is workload for workload in self.workloads.values())
@@ -126,23 +148,27 @@ class Bundle:
             for source in manifests.sources_in(path):
                 with self._reading():
                     objects += manifests.read([source])
+        chart_begins = len(objects)
         if spec.chart:
             with self._reading():
-                objects += charts.render(spec.chart, spec, self._namespace, self._apis)
+                objects += charts.render(spec.chart, spec, self._namespace, self._apis, self.action)
         if not spec.verbatim:
             objects = variables.fill(objects, self._values)
         workloads = [obj for obj in objects if obj["kind"] in manifests.WORKLOADS]
         chosen = [obj for obj in workloads if spec.workload in (None, name_of(obj))]
         home = chosen[0]["metadata"].get("namespace", self._namespace) if chosen else self._namespace
-        return self._add(objects, home)
+        identities = self._add(objects, home)
+        self._of_charts.update(map(_identity, objects[chart_begins:]))
+        return identities
 
     def _add(self, objects: list[Json], namespace: str) -> list[_Identity]:
         """Of an object that is given twice the last counts, as with `kubectl apply`."""
         for obj in objects:
             if obj["kind"] == CRD:
                 self.crd_copies.append(obj)
-            elif obj["kind"] != "Namespace":
-                obj["metadata"].setdefault("namespace", namespace)
+            elif obj["kind"] != "Namespace" and "namespace" not in obj["metadata"]:
+                obj["metadata"]["namespace"] = namespace
+                self._moved[title_of(obj)] = namespace
             self._objects[_identity(obj)] = obj
         return list(dict.fromkeys(map(_identity, objects)))
 
@@ -217,8 +243,19 @@ class Bundle:
         self._add([workload], self._namespace)
         return workload
 
+    def _follow_moved_objects(self) -> None:
+        moved = dict(self._moved)
+        for workload in self.workloads.values():
+            if title_of(workload) in moved:  # its account may be `default`, which no manifest holds
+                account = manifests.pod_spec_of(workload).get("serviceAccountName", "default")
+                moved.setdefault(f"ServiceAccount/{account}", moved[title_of(workload)])
+        for obj in self.objects:
+            if obj["metadata"].get("namespace") == "default":
+                moved.pop(title_of(obj), None)
+        default_namespace.follow(self.objects, moved)
+
     def _make_certificates(self) -> None:
-        authority = certificates.Authority()
+        authority = self._authority
         calls = [(obj, certificates.certgen_call(obj)) for obj in self.objects]
         for job, call in calls:
             if call:
@@ -227,13 +264,15 @@ class Bundle:
                 if subcommand == "create":
                     self._add([authority.certgen_create(job, flags)], self._namespace)
                 else:
-                    authority.certgen_patch(flags, self.objects)
+                    authority.certgen_patches.append(flags)
+        for flags in authority.certgen_patches:
+            authority.certgen_patch(flags, self.objects)
         if self._has_cert_manager():
             return
         for obj in self.objects:
             if manifests.group_of(obj) == certificates.GROUP and obj["kind"] == "Certificate":
                 with noting(self.problems, title_of(obj)):
-                    self._add([authority.secret_for(obj)], self._namespace)
+                    self._add([authority.secret_for(obj, self.objects)], self._namespace)
         authority.inject(self.objects)
 
     def _has_cert_manager(self) -> bool:

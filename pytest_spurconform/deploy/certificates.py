@@ -1,5 +1,6 @@
 """Stands in for what makes a webhook's certificate at an install: cert-manager, or a kube-webhook-certgen Job."""
 
+import base64
 import contextlib
 import datetime
 import functools
@@ -9,6 +10,7 @@ import itertools
 from cryptography import x509
 from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec, rsa
+from cryptography.hazmat.primitives.serialization import pkcs12
 
 from pytest_spurconform._base.errors import HarnessError
 from pytest_spurconform.cluster import pki
@@ -20,6 +22,7 @@ INJECT_FROM = f"{GROUP}/inject-ca-from"
 _INJECT_FROM_SECRET = f"{GROUP}/inject-ca-from-secret"
 _LIFETIME = datetime.timedelta(days=90)
 _CLOCK_SKEW = datetime.timedelta(hours=1)
+_KEYSTORES = {"pkcs12": "p12", "jks": "jks"}  # both are PKCS #12, which Java also opens as a JKS
 _Key = rsa.RSAPrivateKey | ec.EllipticCurvePrivateKey
 
 
@@ -64,10 +67,12 @@ class Authority:
     """One CA signs for every issuer of an install. All objects that it is given have their namespace set."""
 
     def __init__(self) -> None:
+        self.certgen_patches: list[dict[str, str]] = []
+        """The flags of each such Job so far. What one did outlasts an upgrade that does not run it again."""
         self._name = _name("spurconform stand-in issuer")
         self._issued: set[str] = set()  # each Certificate, as namespace/name
 
-    def secret_for(self, certificate: Json) -> Json:
+    def secret_for(self, certificate: Json, objects: list[Json]) -> Json:
         spec = certificate.get("spec", {})
         namespace = certificate["metadata"]["namespace"]
         if "secretName" not in spec:
@@ -82,6 +87,12 @@ class Authority:
             pem = self._issue(certificate, key, spec.get("commonName"), hosts)
         self._issued.add(f"{namespace}/{name_of(certificate)}")
         files = {"ca.crt": self._pem, "tls.crt": pem, "tls.key": _key_pem(key, options.get("encoding"))}
+        for layout, suffix in _KEYSTORES.items():
+            keystore = spec.get("keystores", {}).get(layout, {})
+            if keystore.get("create"):
+                password = _password(certificate, keystore, objects)
+                stores = self._stores(key, pem, keystore.get("alias", "certificate"), password)
+                files |= {f"{name}.{suffix}": content for name, content in stores.items()}
         metadata = spec.get("secretTemplate", {}) | {"name": spec["secretName"], "namespace": namespace}
         return _secret(metadata, files) | {"type": "kubernetes.io/tls"}
 
@@ -132,6 +143,15 @@ class Authority:
         builder = self._builder(self._name, self._key, is_ca=True).add_extension(usage, critical=True)
         return builder.sign(self._key, hashes.SHA256()).public_bytes(serialization.Encoding.PEM)
 
+    def _stores(self, key: _Key, pem: bytes, alias: str, password: bytes) -> dict[str, bytes]:
+        lock = serialization.BestAvailableEncryption(password) if password else serialization.NoEncryption()
+        ca = x509.load_pem_x509_certificate(self._pem)
+        leaf = x509.load_pem_x509_certificate(pem)
+        return {
+            "keystore": pkcs12.serialize_key_and_certificates(alias.encode(), key, leaf, [ca], lock),
+            "truststore": pkcs12.serialize_java_truststore([pkcs12.PKCS12Certificate(ca, b"ca")], lock),
+        }
+
     def _issue(self, asker: Json, key: _Key, common_name: str | None, hosts: list[str]) -> bytes:
         # Not through trustme, which refuses names that cert-manager takes, such as a scaffold's SERVICE_NAME.
         try:
@@ -158,6 +178,24 @@ class Authority:
             .add_extension(x509.SubjectKeyIdentifier.from_public_key(key.public_key()), critical=False)
             .add_extension(signer, critical=False)
         )
+
+
+def _password(certificate: Json, keystore: Json, objects: list[Json]) -> bytes:
+    if "password" in keystore:
+        return str(keystore["password"]).encode()
+    name = keystore["passwordSecretRef"]["name"]
+    key = keystore["passwordSecretRef"]["key"]
+    for obj in objects:
+        is_beside = obj["metadata"].get("namespace") == certificate["metadata"]["namespace"]
+        if is_beside and manifests.title_of(obj) == f"Secret/{name}":
+            if key in (obj.get("stringData") or {}):
+                return str(obj["stringData"][key]).encode()
+            with contextlib.suppress(KeyError, TypeError, ValueError):
+                return base64.b64decode(obj["data"][key])
+    raise HarnessError(
+        f"{manifests.title_of(certificate)} takes its keystore's password from the key {key} of Secret/{name}; "
+        "add that to `manifests`"
+    )
 
 
 def _trust(obj: Json, bundle: str) -> None:

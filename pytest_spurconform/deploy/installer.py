@@ -16,7 +16,7 @@ from pytest_spurconform.cluster.info import ClusterInfo
 from pytest_spurconform.cluster.node_agent import NodeAgent
 from pytest_spurconform.cluster.runtime import POD_IP
 from pytest_spurconform.cluster.simulation import lifecycle
-from pytest_spurconform.deploy import charts, garbage_collector, guards, manifests
+from pytest_spurconform.deploy import charts, garbage_collector, guards, hooks, manifests
 from pytest_spurconform.deploy.bundle import Bundle
 from pytest_spurconform.deploy.component import INSTANCE, Component
 from pytest_spurconform.deploy.context import Context
@@ -30,7 +30,7 @@ from pytest_spurconform.faults.rulebook import Rulebook
 from pytest_spurconform.history.history import History
 from pytest_spurconform.history.records import Change
 from pytest_spurconform.history.waiter import Waiter
-from pytest_spurconform.kube.client import Json, Kube, is_true, name_of
+from pytest_spurconform.kube.client import Json, Kube, name_of
 from pytest_spurconform.kube.watch import Watch
 from pytest_spurconform.protocol import Contract
 from pytest_spurconform.target import variables
@@ -123,6 +123,8 @@ def _remove(component: Component) -> None:
 
 
 class _Installer:
+    _installed: Bundle
+
     def __init__(self, context: Context, cluster: ClusterInfo, profile: Profile, spec: ProfileSpec) -> None:
         self._context = context
         self._cluster = cluster
@@ -136,7 +138,7 @@ class _Installer:
 
     def install(self, held: contextlib.ExitStack) -> Deployment:
         context = self._context
-        bundle = self._bundle(self._spec)
+        bundle = self._installed = self._bundle(self._spec)
         bundle.check_routes(self._routes)
         components = self._create_components(held, bundle)
         connector = ProxyConnector(context, components, self._routes, self._injector.token)
@@ -155,7 +157,7 @@ class _Installer:
         monitor = held.enter_context(
             HealthMonitor(context, self._cluster, components, connector, pods).running()
         )
-        return Deployment(
+        deployment = Deployment(
             profile=self._profile,
             context=context,
             components=components,
@@ -169,28 +171,43 @@ class _Installer:
             features=frozenset(self._spec.features),
             settings=variables.fill({**self._profile.settings, **self._spec.settings}, self._late_values()),
         )
+        deployment.last_hooks = self._last_hooks(bundle)
+        return deployment
 
     def upgrade(self, deployment: Deployment, spec: ProfileSpec) -> None:
-        bundle = self._bundle(spec)
+        older = self._installed
+        bundle = self._installed = self._bundle(spec, older)
         bundle.raise_problems()
         if bundle.specs.keys() != deployment.components.keys():
             raise HarnessError(
                 f"an upgrade needs the same components in both targets: {', '.join(bundle.specs)}"
             )
         self._create_namespaces(bundle.objects)
+        for obj in sorted(bundle.objects, key=lambda obj: (obj["kind"] != manifests.CRD, _turn(obj))):
+            if obj["kind"] == "Namespace" or manifests.annotation(obj, charts.INSTALL_ONLY):
+                continue
+            if obj in bundle.hooks("pre"):
+                hooks.run(self._context, obj)
+            elif not (bundle.is_component(obj) or charts.is_hook_to_run(obj)):
+                self._confine(obj)
+                self._installation.apply(_replacing(older.counterpart(obj) or {}, obj), self._namespace)
         for name, component in deployment.components.items():
             component.become(self._component(name, bundle))
             for obj in self._injector.objects(name, component.namespace):
                 self._installation.apply(obj, component.namespace)
-        for obj in sorted(bundle.objects, key=lambda obj: (obj["kind"] != manifests.CRD, _turn(obj))):
-            if obj["kind"] != "Namespace" and not (bundle.is_component(obj) or charts.is_hook_to_run(obj)):
-                self._confine(obj)
-                self._installation.apply(obj, self._namespace)
+        for obj in older.dropped_by(bundle):
+            if present := self._context.kube.refresh(obj):
+                self._installation.delete(present)
+        deployment.last_hooks = self._last_hooks(bundle)
 
-    def _bundle(self, spec: ProfileSpec) -> Bundle:
+    def _bundle(self, spec: ProfileSpec, older: Bundle | None = None) -> Bundle:
+        runs_containers = self._cluster.runs_containers
         return Bundle(
-            spec.components, self._late_values(), self._apis, runs_containers=self._cluster.runs_containers
+            spec.components, self._late_values(), self._apis, runs_containers=runs_containers, older=older
         )
+
+    def _last_hooks(self, bundle: Bundle) -> list[Callable[[], None]]:
+        return [functools.partial(hooks.run, self._context, hook) for hook in bundle.hooks("post")]
 
     def _late_values(self) -> dict[str, str]:
         runtime = self._context.runtime
@@ -216,8 +233,13 @@ class _Installer:
             for obj in self._injector.objects(name, component.namespace):
                 self._installation.create(obj, component.namespace)
         for obj in sorted(bundle.objects, key=_turn):
-            if obj["kind"] not in ("Namespace", manifests.CRD) and not bundle.is_component(obj):
-                self._create(obj)
+            if obj["kind"] in ("Namespace", manifests.CRD):
+                continue
+            if obj in bundle.hooks("pre"):
+                hooks.run(self._context, obj)
+            elif not (bundle.is_component(obj) or charts.is_hook_to_run(obj)):
+                self._confine(obj)
+                self._installation.create(obj, self._namespace)
         return components
 
     def _prepare_garbage_collector(self, held: contextlib.ExitStack) -> None:
@@ -253,40 +275,28 @@ class _Installer:
         for name, metadata in wanted.items():
             self._installation.ensure_namespace(name, metadata)
 
-    def _create(self, obj: Json) -> None:
-        self._confine(obj)
-        created = self._installation.create(obj, self._namespace)
-        if charts.is_hook_to_run(obj) and "pre-install" in charts.hook_events(obj):
-            self._wait_for_hook(created)
-
     def _confine(self, obj: Json) -> None:
         installation = self._installation
-        if obj["kind"] in manifests.WEBHOOKS:
+        # A profile that simulates no workloads may run beside other profiles.
+        has_neighbours = self._cluster.belongs_to_user or not self._profile.simulates_workloads
+        if has_neighbours and obj["kind"] in manifests.WEBHOOKS:
             groups = [resource.api_version.partition("/")[0] for resource in installation.custom_resources]
             guards.confine_webhooks(obj, installation.labels, groups)
-
-    def _wait_for_hook(self, hook: Json) -> None:
-        title = manifests.title_of(hook)
-        mend = f"if the build can do without it, write `omit: [{title}]`"
-
-        def has_succeeded() -> bool:
-            now = self._context.kube.refresh(hook) or {}
-            phase = now.get("status", {}).get("phase")
-            if is_true(now, "Failed") or phase == "Failed":
-                raise HarnessError(f"the chart's hook {title} has failed; {mend}")
-            return not now or is_true(now, "Complete") or phase == "Succeeded"
-
-        waiter = self._context.waiter
-        waiter.wait_for(
-            f"the chart's hook {title}",
-            has_succeeded,
-            waiter.timings["startup"],
-            lambda: f"unfinished; {mend}",
-        )
 
 
 def _turn(obj: Json) -> int:
     """A webhook would refuse the objects after it, since nothing answers it until the components start."""
-    if charts.is_hook_to_run(obj) and "pre-install" not in charts.hook_events(obj):
-        return 2
     return 1 if obj["kind"] in (*manifests.WEBHOOKS, "APIService") else 0
+
+
+def _replacing(old: Json, new: Json) -> Json:
+    """A merge patch that also removes the fields which `new` has dropped, and leaves those that others have set."""
+    patch = dict(new)
+    for field, before in old.items():
+        after = new.get(field)
+        if after is None and field in ("labels", "annotations"):
+            after = {}
+        if isinstance(before, dict) and isinstance(after, dict):
+            after = _replacing(before, after)
+        patch[field] = after
+    return patch

@@ -45,11 +45,6 @@ class Obstacles:
             for config in certificates.client_configs(obj):
                 if "service" in config:
                     yield from self._unreachable(obj, config["service"])
-            wanted = manifests.annotation(obj, certificates.INJECT_FROM)
-            namespace, _, name = wanted.partition("/")
-            lacks_ca = any(not config.get("caBundle") for config in certificates.client_configs(obj))
-            if wanted and lacks_ca and not self._find("Certificate", name, namespace):
-                yield f"{title_of(obj)} takes its CA from Certificate {wanted}; add that to `manifests`"
 
     def _find(self, kind: str, name: str, namespace: str) -> Json | None:
         for obj in self._bundle.objects:

@@ -54,14 +54,12 @@ class SidecarInjector:
             container["args"] = list(component.args)
         if component.extra_args:
             container["args"] = [*container.get("args", []), *component.extra_args]
-        env = {
+        ours = {
             "KUBECONFIG": f"{proxy.ACCOUNT}/kubeconfig",
             "KUBERNETES_SERVICE_HOST": self._runtime.loopback,
             "KUBERNETES_SERVICE_PORT": str(proxy.API_PORT),
-            **component.env,
         }
-        own = [variable for variable in container.get("env", []) if variable["name"] not in env]
-        container["env"] = [_pod_ip(), *own, *({"name": key, "value": value} for key, value in env.items())]
+        container["env"] = _environment(ours, container.get("env", []), component.env)
 
         scratch = {volume["name"] for volume in pod_spec.get("volumes", []) if _is_empty_dir(volume)}
         scratch |= _host_volumes(pod_spec, container, name, component)
@@ -106,6 +104,16 @@ class SidecarInjector:
                 "failureThreshold": 60,
             },
         }
+
+
+def _environment(ours: Mapping[str, str], vendors: list[Json], targets: Mapping[str, str]) -> list[Json]:
+    """`$(NAME)` sees only earlier variables, so ours come first, and the target's keep the place of any they replace."""
+    env = [_pod_ip(), *({"name": name, "value": value} for name, value in ours.items())]
+    env += [variable for variable in vendors if variable["name"] not in ours]
+    given = {name: {"name": name, "value": value} for name, value in targets.items()}
+    present = {variable["name"] for variable in env}
+    added = [variable for name, variable in given.items() if name not in present]
+    return [given.get(variable["name"], variable) for variable in env] + added
 
 
 def _is_empty_dir(volume: Json) -> bool:

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from pytest_spurconform._base import options
+from pytest_spurconform._base import errors, options
 from pytest_spurconform._base.paths import PACKAGE, ROOT, SUITES
 from pytest_spurconform.plugin import _compat, arguments, hookspecs
 
@@ -54,6 +54,8 @@ def pytest_configure(config: pytest.Config) -> None:
     is_in_clone = ROOT != PACKAGE and here.resolve().is_relative_to(ROOT)
     names_suites = _names_suites(here, config.args)
     if given != options.Options() or config.option.spur_suites or names_suites or (is_in_clone and is_marked):
+        if obstacle := errors.why_not_here():
+            raise pytest.UsageError(f"spurconform: {obstacle}")
         from pytest_spurconform.plugin.activation import activate
 
         given.target = given.target or arguments.target_beside(here)

@@ -19,7 +19,7 @@ from pytest_spurconform._base import conda, processes, tools
 from pytest_spurconform._base.errors import HarnessError
 from pytest_spurconform._base.paths import cache_dir
 from pytest_spurconform._base.timings import poll
-from pytest_spurconform.cluster import loopback, pki
+from pytest_spurconform.cluster import loopback, networks, pki
 from pytest_spurconform.cluster.info import CLIENT_FLAGS, ClusterInfo
 from pytest_spurconform.cluster.local import service_relay
 
@@ -189,7 +189,7 @@ def _api_flags(host: str, port: int, etcd_url: str) -> dict[str, object]:
         "service-account-issuer": "https://kubernetes.default.svc",
         "service-account-key-file": "tokens.pem",
         "service-account-signing-key-file": "tokens.pem",
-        "service-cluster-ip-range": "10.96.0.0/20",
+        "service-cluster-ip-range": networks.SERVICES,
         "allow-privileged": "true",
         "egress-selector-config-file": "egress.json",
         # How the server behind an APIService learns who is asking.

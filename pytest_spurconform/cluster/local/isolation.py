@@ -8,15 +8,17 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from pytest_spurconform import proxy
-from pytest_spurconform._base import processes
+from pytest_spurconform._base import dials, processes
 from pytest_spurconform._base.errors import HarnessError
 from pytest_spurconform._base.paths import PACKAGE
-from pytest_spurconform.cluster import loopback
+from pytest_spurconform.cluster import loopback, networks
 from pytest_spurconform.kube.client import Json
 
 SWITCH = "SPURCONFORM_PLAIN_PROCESSES"
 SEARCH_PATHS = ("PATH", "LD_LIBRARY_PATH", "PYTHONPATH")
 _HOSTS = Path("/etc/hosts")
+_RESOLVER = Path("/etc/resolv.conf")
+DIALS = "dials"  # a file beside the pods' folders
 _TRIAL_IP = "127.0.0.2"
 _TRIAL_BIND = (
     f"import socket; s = socket.socket(); s.bind(('', 0)); assert s.getsockname()[0] == '{_TRIAL_IP}'"
@@ -36,7 +38,7 @@ def mounts(root: Path, volumes: Mapping[str, Path], command: Sequence[str], host
     return {"mounts": {"root": str(root), "volumes": sources, "needed": needed, "hostname": hostname}}
 
 
-def address(ip: str, folder: Path) -> Json:
+def address(ip: str, folder: Path, dials_file: Path) -> Json:
     """What has the supervisor move a program's listeners to `ip`, and lead the API server's Service to its proxy."""
     aliases = {f"{proxy.SERVICE_HOST}:{proxy.SERVICE_PORT}": proxy.API_PORT}
     return {
@@ -45,17 +47,25 @@ def address(ip: str, folder: Path) -> Json:
             "folder": str(folder),
             "lowest_port": loopback.lowest_port(),
             "aliases": aliases,
+            "dials": str(dials_file),
+            "dead_networks": [*networks.PODS, networks.SERVICES],
         }
     }
 
 
 def hosts_file(folder: Path, ip: str, hostname: str) -> dict[str, Path]:
     """A volume that adds the pod's name and those of the API server's Service to the host's own."""
-    own = _HOSTS.read_bytes() if _HOSTS.exists() else b""
     file = folder / "hosts"
     added = f"{proxy.SERVICE_HOST} {' '.join(proxy.SERVICE_NAMES)}\n{ip} {hostname}\n"
-    file.write_bytes(added.encode() + own)
+    file.write_bytes(added.encode() + _host_file(_HOSTS))
     return {str(_HOSTS): file}
+
+
+def resolver_file(folder: Path) -> dict[str, Path]:
+    """A volume that has the supervisor's name server asked before the host's."""
+    file = folder / "resolv.conf"
+    file.write_bytes(f"nameserver {dials.NAME_SERVER}\n".encode() + _host_file(_RESOLVER))
+    return {str(_RESOLVER): file}
 
 
 @functools.cache
@@ -68,7 +78,7 @@ def why_no_mounts() -> str | None:
 @functools.cache
 def why_no_address() -> str | None:
     with processes.scratch_folder() as folder:
-        return _obstacle(address(_TRIAL_IP, folder), _TRIAL_BIND, folder)
+        return _obstacle(address(_TRIAL_IP, folder, folder / DIALS), _TRIAL_BIND, folder)
 
 
 def losses() -> list[str]:
@@ -89,6 +99,10 @@ def losses() -> list[str]:
             "kernel.yama.ptrace_scope at 0 or 1; in Docker, `--cap-add SYS_PTRACE`"
         )
     return found
+
+
+def _host_file(path: Path) -> bytes:
+    return path.read_bytes() if path.exists() else b""
 
 
 def _obstacle(isolation: Json, script: str, folder: Path) -> str | None:

@@ -9,7 +9,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from urllib.parse import urlsplit
 
-from pytest_spurconform.cluster.local import isolation, volumes
+from pytest_spurconform.cluster.local import isolation, service_variables, volumes
 from pytest_spurconform.cluster.runtime import POD_IP
 from pytest_spurconform.kube.client import Json, Kube, containers_of, name_of
 
@@ -77,23 +77,36 @@ class PodFiles:
             with contextlib.suppress(FileNotFoundError):  # as on a kubelet, the last files stay
                 self._fill(volume)
 
-    def environment(self, container: Json) -> dict[str, str]:
-        server = urlsplit(self._kube.configuration.host)
+    def image_environment(self, container: Json) -> dict[str, str]:
+        """What an image and a container runtime would add, and so `$(NAME)` does not see."""
         env = {name: os.environ[name] for name in _INHERITED if name in os.environ}
-        env |= {"HOME": str(self.home), POD_IP: self._ip}
+        env |= {"HOME": str(self.home), "HOSTNAME": name_of(self._pod)}
         if not self._has_own_tmp(container):
             env["TMPDIR"] = str(self.home)
-        env |= {"HOSTNAME": name_of(self._pod), "KUBERNETES_SERVICE_HOST": str(server.hostname)}
+        return env
+
+    def environment(self, container: Json) -> dict[str, str]:
+        """What a kubelet would give it."""
+        server = urlsplit(self._kube.configuration.host)
+        env = {POD_IP: self._ip}
+        if self._pod["spec"].get("enableServiceLinks"):
+            env |= service_variables.of(self._kube.resource("v1", "Service").list(self._namespace))
+        env["KUBERNETES_SERVICE_HOST"] = str(server.hostname)
         env["KUBERNETES_SERVICE_PORT"] = str(server.port)
         for source in container.get("envFrom", []):
             kind = "Secret" if "secretRef" in source else "ConfigMap"
             data = self._data(kind, source.get("secretRef") or source["configMapRef"])
             env |= {source.get("prefix", "") + name: value.decode() for name, value in data.items()}
         for variable in container.get("env", []):
-            if "valueFrom" in variable:
-                env[variable["name"]] = self._value(variable["valueFrom"], container)
-            else:
+            source = variable.get("valueFrom")
+            if source is None:
                 env[variable["name"]] = self.resolve(variable.get("value", ""), container, env)
+            elif reference := source.get("secretKeyRef") or source.get("configMapKeyRef"):
+                kind = "Secret" if "secretKeyRef" in source else "ConfigMap"
+                for value in self._data(kind, reference, [reference["key"]]).values():
+                    env[variable["name"]] = value.decode()
+            else:
+                env[variable["name"]] = self._value(source, container)
         return env
 
     def resolve(self, text: str, container: Json, env: Mapping[str, str]) -> str:
@@ -153,14 +166,10 @@ class PodFiles:
     def _value(self, source: Json, container: Json | None = None) -> str:
         if "fieldRef" in source:
             return self._field(source["fieldRef"]["fieldPath"])
-        if "resourceFieldRef" in source:
-            reference = source["resourceFieldRef"]
-            return resource_value(
-                self._containers.get(reference.get("containerName"), container or {}), reference
-            )
-        reference = source.get("secretKeyRef") or source["configMapKeyRef"]
-        data = self._data("Secret" if "secretKeyRef" in source else "ConfigMap", reference)
-        return data.get(reference["key"], b"").decode()
+        reference = source["resourceFieldRef"]
+        return resource_value(
+            self._containers.get(reference.get("containerName"), container or {}), reference
+        )
 
     def _field(self, path: str) -> str:
         if path.startswith("status."):
@@ -178,12 +187,17 @@ class PodFiles:
             raise FileNotFoundError(f"{kind} {name} does not exist in namespace {self._namespace}")
         return found or {}
 
-    def _data(self, kind: str, reference: Json) -> dict[str, bytes]:
+    def _data(self, kind: str, reference: Json, keys: Sequence[str] = ()) -> dict[str, bytes]:
+        """With `keys`, only those. Each must be there, unless the reference is optional."""
         name = reference.get("name") or reference["secretName"]
         found = self._object(kind, name, is_optional=reference.get("optional", False))
         binary = found.get("data" if kind == "Secret" else "binaryData", {})
         text = {} if kind == "Secret" else found.get("data", {})
-        return {k: base64.b64decode(v) for k, v in binary.items()} | {k: v.encode() for k, v in text.items()}
+        data = {k: base64.b64decode(v) for k, v in binary.items()} | {k: v.encode() for k, v in text.items()}
+        missing = [key for key in keys if key not in data]
+        if missing and not reference.get("optional"):
+            raise FileNotFoundError(f"{kind} {name} in namespace {self._namespace} has no key {missing[0]}")
+        return {key: value for key, value in data.items() if key in keys or not keys}
 
     def _contents(self, source: Json) -> dict[str, bytes]:
         token = source.get("serviceAccountToken")
@@ -198,8 +212,10 @@ class PodFiles:
         reference = source.get("secret") or source.get("configMap")
         if not reference:
             return {}
-        data = self._data("Secret" if "secret" in source else "ConfigMap", reference)
-        chosen = reference.get("items")
+        chosen = reference.get("items", [])
+        data = self._data(
+            "Secret" if "secret" in source else "ConfigMap", reference, [item["key"] for item in chosen]
+        )
         return {item["path"]: data[item["key"]] for item in chosen if item["key"] in data} if chosen else data
 
     def _token(self, audience: str) -> bytes:

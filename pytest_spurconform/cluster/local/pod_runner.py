@@ -123,7 +123,8 @@ class PodRunner:
         for probe in PROBES:
             words = spec.get(probe, {}).get("exec", {}).get("command", [])
             words[:] = [self._files.resolve(word, spec, env) for word in words]
-        surroundings = Surroundings(self.ip, env, self._files.home, self._isolation(spec, env, command))
+        whole_env = self._files.image_environment(spec) | env
+        surroundings = Surroundings(self.ip, whole_env, self._files.home, self._isolation(spec, env, command))
         restart = self._pod["spec"]["restartPolicy"]
         if spec["name"] in self._inits:
             restart = spec.get("restartPolicy", "Never" if restart == "Never" else "OnFailure")
@@ -135,12 +136,14 @@ class PodRunner:
             if not source.exists():  # a subPath
                 source.mkdir(parents=True)
         wanted: Json = {}
+        folder = self._files.folder
+        if spec["name"] in self._supervised and not isolation.why_no_address():
+            wanted |= isolation.address(self.ip, folder / "ports", folder.parent / isolation.DIALS)
+            mounts = isolation.resolver_file(folder) | mounts
         if spec["name"] in self._mounted:
             hostname = self._pod["spec"].get("hostname") or self._pod["metadata"]["name"][:63].rstrip("-.")
-            mounts = isolation.hosts_file(self._files.folder, self.ip, hostname) | mounts
-            wanted |= isolation.mounts(self._files.folder / "roots" / spec["name"], mounts, command, hostname)
-        if spec["name"] in self._supervised and not isolation.why_no_address():
-            wanted |= isolation.address(self.ip, self._files.folder / "ports")
+            mounts = isolation.hosts_file(folder, self.ip, hostname) | mounts
+            wanted |= isolation.mounts(folder / "roots" / spec["name"], mounts, command, hostname)
         return wanted
 
     def _tick(self) -> _Status:

@@ -12,7 +12,7 @@ from pathlib import Path
 from pytest_spurconform._base import names, processes
 from pytest_spurconform._base.errors import HarnessError
 from pytest_spurconform.cluster import loopback, no_proxy
-from pytest_spurconform.cluster.local import vendor_pod
+from pytest_spurconform.cluster.local import isolation, vendor_pod
 from pytest_spurconform.cluster.local.container import Program
 from pytest_spurconform.cluster.local.pod_files import ALLOCATABLE
 from pytest_spurconform.cluster.local.pod_runner import PodRunner
@@ -90,6 +90,10 @@ class ProcessRuntime(Runtime):
     def lacks_programs_for(self, pod: Json) -> bool:
         has_program = any(container["image"] in self._programs for container in containers_of(pod["spec"]))
         return pod["spec"].get("nodeName") == self._node and not has_program
+
+    def dials(self) -> list[str]:
+        file = self._folder / isolation.DIALS
+        return file.read_text().split() if file.exists() else []
 
     def address(self, pod: Json, port: int) -> tuple[str, int]:
         return pod["status"]["podIP"], loopback.host_port(port)

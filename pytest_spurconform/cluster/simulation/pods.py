@@ -3,12 +3,13 @@
 import dataclasses
 import fnmatch
 import functools
+import ipaddress
 import itertools
 import threading
 import time
 from collections.abc import Callable, Sequence
 
-from pytest_spurconform.cluster import pod_status
+from pytest_spurconform.cluster import networks, pod_status
 from pytest_spurconform.cluster.node_agent import PHASE, Kubelet, NodeAgent
 from pytest_spurconform.cluster.pod_status import ENDED
 from pytest_spurconform.cluster.simulation import purpose
@@ -20,9 +21,7 @@ from pytest_spurconform.kube.client import Json, Kube, name_of
 JOB_SECONDS = 0.5
 _FIRST_BACKOFF_SECONDS = 1.0
 _LONGEST_BACKOFF_SECONDS = 300
-# Reserved for documentation, so that an operator which dials one reaches nobody.
-_NETWORKS = ("192.0.2", "198.51.100", "203.0.113")
-_ADDRESSES = [f"{network}.{host}" for network, host in itertools.product(_NETWORKS, range(1, 255))]
+_ADDRESSES = [str(host) for network in networks.PODS for host in ipaddress.ip_network(network).hosts()]
 
 PhaseOf = Callable[[Json], str]
 
