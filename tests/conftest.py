@@ -2,10 +2,13 @@ import os
 import shutil
 from pathlib import Path
 
+import layouts
 import pytest
 import yaml
 
+from pytest_spurconform import cli
 from pytest_spurconform._base.paths import cache_dir
+from pytest_spurconform.profiles import registry
 
 # pytester moves HOME, which must not cost a second download.
 os.environ.setdefault("SPURCONFORM_CACHE", str(cache_dir()))
@@ -61,5 +64,22 @@ def conform(pytester):
         result.text = "\n".join(result.outlines + result.errlines)
         assert ("Traceback" in result.text) == has_bug
         return result
+
+    return run
+
+
+@pytest.fixture
+def init(tmp_path, monkeypatch, capsys):
+    """Writes a project's files, runs `init --from .` there, and gives the profile and what was printed."""
+    root = tmp_path / "my project"
+    root.mkdir()
+    monkeypatch.chdir(root)
+
+    def run(files, *options):
+        layouts.write(root, files)
+        status = cli.main(["init", "--from", ".", *options])
+        printed = capsys.readouterr()
+        spec = None if status else registry.target_loader().load("target.yaml").profiles["operator"]
+        return spec, printed.out + printed.err
 
     return run

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 import yaml
+from layouts import names
 
 from pytest_spurconform import cli
 from pytest_spurconform._base.paths import ROOT
@@ -14,28 +15,6 @@ EXAMPLE = ROOT / "examples/tutorial/config"
 CRD = (EXAMPLE / "default/crd.yaml").read_text()
 MANAGER = (EXAMPLE / "default/manager.yaml").read_text()
 SAMPLE = (EXAMPLE / "samples/hello.yaml").read_text()
-
-
-@pytest.fixture
-def init(tmp_path, monkeypatch, capsys):
-    root = tmp_path / "my project"
-    root.mkdir()
-    monkeypatch.chdir(root)
-
-    def run(files):
-        for name, text in files.items():
-            (root / name).parent.mkdir(parents=True, exist_ok=True)
-            (root / name).write_text(text)
-        status = cli.main(["init", "--from", "."])
-        printed = capsys.readouterr()
-        spec = None if status else registry.target_loader().load("target.yaml").profiles["operator"]
-        return spec, printed.out + printed.err
-
-    return run
-
-
-def names(paths):
-    return [str(path.relative_to(Path.cwd())) for path in paths]
 
 
 def test_of_the_versions_of_a_sample_a_served_one_is_taken(init):

@@ -1,6 +1,5 @@
 """What an API server with these CRDs would say to a resource, short of CEL rules and webhooks."""
 
-import re
 from collections.abc import Iterator
 from typing import Any
 
@@ -10,9 +9,9 @@ from jsonschema.exceptions import best_match
 from pytest_spurconform._base.errors import unknown
 from pytest_spurconform.deploy.manifests import CRD, group_of
 from pytest_spurconform.kube.client import Json
+from pytest_spurconform.specs.validity import fits
 
 _ENVELOPE = ("apiVersion", "kind", "metadata")
-_ONLY_IN_GO = re.compile(r"\[:\w+:\]|\\[pPzQ]")
 _LONGEST_REASON = 200
 
 
@@ -124,12 +123,9 @@ def _type(validator: Any, wanted: str, value: Any, schema: Json) -> Iterator[Val
 
 
 def _pattern(validator: Any, pattern: str, value: Any, schema: Json) -> Iterator[ValidationError]:
-    """One that Python would read otherwise than Go is left to the API server."""
-    try:
-        if not _ONLY_IN_GO.search(pattern):
-            yield from Draft4Validator.VALIDATORS["pattern"](validator, pattern, value, schema)
-    except re.error:
-        return
+    """Python's own patterns differ from Go's, and can take for ever."""
+    if isinstance(value, str) and not fits(value, {"pattern": pattern}):
+        yield ValidationError(f"{value!r} does not match {pattern!r}")
 
 
 _Validator = validators.extend(Draft4Validator, {"type": _type, "pattern": _pattern})  # type: ignore[no-untyped-call]
