@@ -94,14 +94,7 @@ def test_a_charts_dependencies_in_the_project_are_built(init):
     ("patched", "replicas", "how"),
     [("manager", 2, "in today's form"), ("gone", None, "without its own patches")],
 )
-def test_a_kustomization_that_is_refused_is_rendered_from_a_mended_copy(
-    init, monkeypatch, patched, replicas, how
-):
-    monkeypatch.setattr(
-        manifests.shutil,
-        "which",
-        lambda name, which=manifests.shutil.which: None if name == "kustomize" else which(name),
-    )
+def test_a_kustomization_that_is_refused_is_rendered_from_a_mended_copy(init, patched, replicas, how):
     kustomization = "{resources: [all.yaml], patches: [more.yaml]}"
     files = {
         "config/default/kustomization.yaml": kustomization,

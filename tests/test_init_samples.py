@@ -3,14 +3,23 @@
 from pathlib import Path
 
 import pytest
-import yaml
 from layouts import binding, crd, install, names, operator, resource, role, thing
 
 from pytest_spurconform.deploy import manifests
 
 SIZED = {"type": "object", "properties": {"size": {"type": "integer"}}}
 STORE = [resource(size=1)]
-GUIDE = f"Try it:\n\n  ```sh\n  kubectl apply -f - <<EOF\n{''.join(f'  {line}' for line in yaml.safe_dump(STORE[0]).splitlines(True))}  EOF\n  ```\n"
+GUIDE = """\
+1. Try it:
+   ```sh
+   kubectl apply -f - <<EOF
+   apiVersion: shop.test/v1
+   kind: Store
+   metadata: {name: one}
+   spec: {size: 1}
+   EOF
+   ```
+"""
 
 
 def titles(paths):
@@ -35,7 +44,7 @@ def titles(paths):
         {"examples/b.yaml": [resource(secretRef={"name": "gone"})], "examples/z.yaml": STORE},
         {"examples/basic.yaml": [resource("Shelf", storeRef={"name": "gone"})], "docs/z.yaml": STORE},
         {"examples/b.yaml": [resource("StoreBackup")], "examples/z.yaml": STORE},
-        {"examples/b.yaml": [resource("Shelf")], "examples/z.yaml": STORE, "test/a.yaml": STORE},
+        {"examples/b.yaml": [resource("Shelf")], "examples/z.yaml": STORE, "docs/a/b/c.yaml": STORE},
         {
             "examples/b.yaml": STORE,
             "examples/kustomization.yaml": "patches:\n- path: b.yaml",
