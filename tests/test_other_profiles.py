@@ -60,7 +60,7 @@ def test_it_has_known_failures_and_lends_no_credit(edit, conform, operator, outc
 
     run = conform("--spur-target=target.yaml", "--spur-only=MIR-2")
 
-    assert (run.ret, run.outcomes["MIR-2"]) == (0, outcome)
+    assert (run.ret, run.outcomes["MIR-2"]) == (0 if outcome == "failed" else 5, outcome)
 
 
 @pytest.mark.parametrize(

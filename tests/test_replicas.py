@@ -88,16 +88,16 @@ def test_next_test_has_no_trace_of_the_roll(components):
 @pytest.mark.spur_profile("spur")
 def test_controller_state_survives_restart_but_not_wipe(spur):
     first, node = spur.controller.replica, "dead-and-known-only-to-the-controller"
-    spur.ask("RegisterAgent", hostname=node, resources={"cpus": 1}, address=first.ip, port=17999).required()
+    spur.client.ask("RegisterAgent", hostname=node, resources={"cpus": 1}, address=first.ip, port=17999).required()
 
     for restarts, graceful in enumerate([False, True], start=1):
         spur.controller.restart(graceful=graceful)
-        spur.wait_for_leader()
+        spur.client.wait_for_leader()
         assert (spur.controller.replica, first.restarts, first.crashes) == (first, restarts, 0)
         assert node in spur.registered()
 
     spur.controller.wipe()
-    spur.wait_for_leader()
+    spur.client.wait_for_leader()
     assert spur.controller.replica is not first
     assert node not in spur.registered()
 """

@@ -26,11 +26,9 @@ def test_mypy_accepts_right_use_and_refuses_wrong_use(project, pytester):
 
 
 def test_checker_and_interpreter_see_the_same_names():
-    tree = ast.parse(inspect.getsource(pytest_spurconform))
-    [for_checkers] = [node.body for node in tree.body if isinstance(node, ast.If)]
+    *_, exported = ast.parse((ROOT / "pytest_spurconform/__init__.pyi").read_text()).body
 
-    imported = {alias.name: node.module for node in for_checkers for alias in node.names}
-    assert imported == {name: value.__module__ for name, value in PUBLIC.items()}
+    assert sorted(ast.literal_eval(exported.value)) == sorted(PUBLIC)
 
 
 def test_every_fixture_s_class_is_public():

@@ -14,14 +14,15 @@ from pytest_spurconform.report.redaction import Redactor
 from pytest_spurconform.report.text import printable
 
 
-class _Printable(io.TextIOBase):
-    """Keeps text from a project, a path or a build from steering the terminal."""
+class _Redacted(io.TextIOBase):
+    """Text from a project, a path or a build, with no control character and nothing shaped like a secret."""
 
     def __init__(self, stream: TextIO) -> None:
         self._stream = stream
+        self._redactor = Redactor()
 
     def write(self, text: str) -> int:
-        print(printable(text), end="", file=self._stream, flush=True)
+        print(self._redactor.text(text), end="", file=self._stream, flush=True)
         return len(text)
 
 
@@ -49,7 +50,7 @@ def main(argv: list[str] | None = None) -> int:
     arguments.pytest_arguments = others
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
-        with contextlib.nullcontext() if runs_pytest else contextlib.redirect_stdout(_Printable(sys.stdout)):
+        with contextlib.nullcontext() if runs_pytest else contextlib.redirect_stdout(_Redacted(sys.stdout)):
             return int(arguments.main(arguments))
     except HarnessError as error:
         print(Redactor().text(f"spurconform: {error}"), file=sys.stderr)
