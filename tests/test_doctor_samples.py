@@ -46,8 +46,8 @@ def doctor(tmp_path):
         (
             [crd(), *install(rules=[rule("other.test")])],
             [resource()],
-            "note",
-            "is this the operator's install?",
+            "PROBLEM",
+            "no role lets a component watch",
         ),
         ([*OPERATOR, binding("b", "gone", "manager")], [resource()], "PROBLEM", "ClusterRole/gone"),
         ([*OPERATOR, binding("b", "manager", "manger")], [resource()], "PROBLEM", "ServiceAccount/manger"),

@@ -174,3 +174,10 @@ def test_a_wrong_option_is_one_clear_error_and_no_file(init, options, cause):
 
     assert cause in said
     assert not Path("target.yaml").exists()
+
+
+def test_a_misshapen_workload_is_one_clear_error_and_no_file(init):
+    _, said = init(operator(command=1))
+
+    assert "lacks a field or has one of the wrong type" in said
+    assert not Path("target.yaml").exists()

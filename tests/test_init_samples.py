@@ -3,6 +3,7 @@
 from pathlib import Path
 
 import pytest
+import yaml
 from layouts import binding, crd, install, names, operator, resource, role, thing
 
 from pytest_spurconform.deploy import manifests
@@ -172,3 +173,12 @@ def test_examples_are_the_other_files_of_that_kind_that_add_the_most(init):
 
     assert len(spec.examples) == 30
     assert [path.name for path in spec.examples if not path.name.startswith("n")] == ["z.yaml", "key.yaml"]
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_a_sample_saved_on_windows_is_found(init, encoding):
+    Path("a.yaml").write_text(yaml.safe_dump(STORE[0]), encoding=encoding, newline="\r\n")
+
+    spec, _ = init(operator())
+
+    assert manifests.read_samples(spec.samples) == STORE

@@ -9,7 +9,7 @@ from jsonschema.exceptions import best_match
 from pytest_spurconform._base.errors import unknown
 from pytest_spurconform.deploy.manifests import CRD, group_of
 from pytest_spurconform.kube.client import Json
-from pytest_spurconform.specs.validity import fits
+from pytest_spurconform.specs.validity import TYPES, fits
 
 _ENVELOPE = ("apiVersion", "kind", "metadata")
 _LONGEST_REASON = 200
@@ -118,7 +118,7 @@ def _is_nullable(schema: Json | None) -> bool:
 
 
 def _type(validator: Any, wanted: str, value: Any, schema: Json) -> Iterator[ValidationError]:
-    if not (value is None and _is_nullable(schema)):
+    if wanted in TYPES.values() and not (value is None and _is_nullable(schema)):
         yield from Draft4Validator.VALIDATORS["type"](validator, wanted, value, schema)
 
 

@@ -61,7 +61,11 @@ class ProfileCheck:
                 yield from BindingsCheck(self._name, self._bundle, self._apis).findings()
         if self._bundle.is_whole and self._spec.samples:
             with noting(problems, "a sample, a role or a CRD"):
-                yield from SamplesCheck(self._spec, self._bundle, self._apis, self._rehearsal).findings()
+                is_new = self._cluster in ("local", "kind")
+                check = SamplesCheck(
+                    self._spec, self._bundle, self._apis, self._rehearsal, is_new_cluster=is_new
+                )
+                yield from check.findings()
         for problem in dict.fromkeys(problems):
             yield Finding("PROBLEM", self._name, problem)
         for component in self._components:

@@ -17,18 +17,26 @@ _SUBJECT = "samples"
 
 class SamplesCheck:
     def __init__(
-        self, spec: ProfileSpec, bundle: Bundle, apis: ServedApis, rehearsal: Rehearsal | None
+        self,
+        spec: ProfileSpec,
+        bundle: Bundle,
+        apis: ServedApis,
+        rehearsal: Rehearsal | None,
+        *,
+        is_new_cluster: bool,
     ) -> None:
         self._samples = manifests.read_samples(spec.samples)
         self._edits = manifests.read_samples(spec.edits)
         self._installed = bundle.objects
         self._apis = apis
+        self._is_new_cluster = is_new_cluster
         self._rehearsal = rehearsal
         self._schemas = CrdSchemas(bundle.objects)
         self._grants = rbac.Grants(bundle.objects, bundle.workloads.values())
 
     def findings(self) -> list[Finding]:
         found = [finding for obj in self._samples + self._edits for finding in self._of(obj)]
+        found += self._unread()
         if not any(finding.status == "PROBLEM" for finding in found):
             found.append(Finding("ok", _SUBJECT, ", ".join(dict.fromkeys(map(title_of, self._samples)))))
         return list(dict.fromkeys(found))
@@ -44,7 +52,6 @@ class SamplesCheck:
                 "PROBLEM", _SUBJECT, f"{title} would be refused, so correct it or its CRD: {reason}"
             )
         elif self._schemas.defines(obj):
-            yield from self._unwatched(obj)
             yield from self._unmet(obj)
 
     def _may_be_served_later(self, obj: Json) -> bool:
@@ -61,11 +68,17 @@ class SamplesCheck:
             return self._rehearsal.refused_sample(obj)
         return None
 
-    def _unwatched(self, obj: Json) -> Iterator[Finding]:
-        resource = (manifests.group_of(obj), self._schemas.plural(obj))
-        if not any(self._grants.allow(verb, *resource) for verb in ("watch", "list", "get")):
-            text = f"no role in the manifests lets a component read {title_of(obj)}; is this the operator's install?"
-            yield Finding("note", _SUBJECT, text)
+    def _unread(self) -> Iterator[Finding]:
+        """Only a note if what the cluster has already, or what a group is granted, may make up for it."""
+        own = list(filter(self._schemas.defines, self._samples))
+        resources = {(manifests.group_of(obj), self._schemas.plural(obj)) for obj in own}
+        if own and not any(self._grants.allow(verb, *one) for one in resources for verb in ("list", "watch")):
+            bindings = [obj for obj in self._installed if obj["kind"] in rbac.BINDINGS]
+            is_sure = self._is_new_cluster and all(
+                rbac.accounts_in(one) == one.get("subjects") for one in bindings
+            )
+            text = f"no role lets a component watch {title_of(own[0])}; add its RBAC, or name the operator's install"
+            yield Finding("PROBLEM" if is_sure else "note", _SUBJECT, text)
 
     def _unmet(self, obj: Json) -> Iterator[Finding]:
         held = set(map(title_of, self._samples + self._edits + self._installed))

@@ -9,6 +9,7 @@ from pytest_spurconform._base import options
 from pytest_spurconform._base.errors import HarnessError
 from pytest_spurconform.cli.init import preset
 from pytest_spurconform.cli.init.project_target import Named, ProjectTarget
+from pytest_spurconform.deploy.bundle import noting
 from pytest_spurconform.profiles import registry
 from pytest_spurconform.report.text import printable
 from pytest_spurconform.target import schema
@@ -54,12 +55,7 @@ def main(arguments: argparse.Namespace) -> int:
     if named.values and arguments.manifests:
         raise HarnessError("--values is for a chart; leave it out, or use --chart in place of --manifests")
     if arguments.project:
-        target = ProjectTarget(arguments.project, file, named)
-        _write(file, "".join(f"{line}\n" for line in target.lines()))
-        for copy, text in target.copies.items():
-            _write_copy(copy, text, file)
-        print(printable("\n".join(target.choices())))
-        print(f"Wrote {file}. Next:\n  spurconform run{_target_option(file)}{target.run_options}")
+        _from_project(arguments.project, file, named)
     elif arguments.preset or given:
         _write(file, "".join(f"{line}\n" for line in preset.lines(arguments.preset or "reference", given)))
         print(f"Wrote {file}. Edit it, then:")
@@ -71,6 +67,20 @@ def main(arguments: argparse.Namespace) -> int:
             f"Wrote {file}, which tests the reference. For your own operator, use `spurconform init --from DIR`."
         )
     return 0
+
+
+def _from_project(root: Path, file: Path, named: Named) -> None:
+    problems: list[str] = []
+    with noting(problems, f"a CRD or a workload in {root}"):
+        target = ProjectTarget(root, file, named)
+        choices = "\n".join(target.choices())
+        _write(file, "".join(f"{line}\n" for line in target.lines()))
+    if problems:
+        raise HarnessError(printable(problems[0]))
+    for copy, text in target.copies.items():
+        _write_copy(copy, text, file)
+    print(printable(choices))
+    print(f"Wrote {file}. Next:\n  spurconform run{_target_option(file)}{target.run_options}")
 
 
 def _existing(paths: list[Path]) -> list[Path]:

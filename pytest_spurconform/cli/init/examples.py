@@ -134,7 +134,8 @@ class Examples:
         words = set(words_of(names)) - {"operator", "controller", "manager", "cluster", "io", "k8s"}
         scores = {}
         for kind, count in counts.items():
-            likeness = (kind.lower() in words) + 2 * (kind.lower().removesuffix("cluster") in words)
+            likeness = (kind.lower() in words) + (kind.lower().removesuffix("cluster") in words)
+            likeness += kind.lower().startswith(tuple(word for word in words if len(word) > 3))
             is_minor = bool(_MINOR_KIND.search(kind))
             scores[kind] = 4 * count / max(*counts.values(), 1) + likeness - 4 * is_minor
         return scores

@@ -1,5 +1,6 @@
 """Chooses among the ways to install an operator that a project holds."""
 
+import itertools
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -85,14 +86,13 @@ class Installs:
         self._values = values
         self.unreadable: dict[Path, str] = {}
         """What looked like an install, with why it could not be rendered."""
+        places = iter([named] if named else [[path] for path in dict.fromkeys(self._places())])
         found: list[Install] = []
-        tries_left = _MOST_RENDERED
-        for paths in [named] if named else [[path] for path in dict.fromkeys(self._places())]:
-            if tries_left and not any(_overlap(paths[0], one) for one in found if one.is_ideal):
-                found += self._tried(paths, is_needed=not any(one.is_ideal for one in found))
-                tries_left = min(
-                    tries_left - 1, _MOST_RUNNERS_UP if any(one.is_ideal for one in found) else tries_left
-                )
+        for paths in itertools.islice(places, _MOST_RENDERED):
+            found += self._tried(paths)
+            if found and found[-1].is_ideal:
+                found += self._runners_up([path for path, *_ in places], found[-1])
+                break
         if self.unreadable:  # or a mere part of that would be taken for the whole
             found = [one for one in found if one.merit[1]]
         self.ranked = sorted(found, key=lambda one: one.merit, reverse=True)
@@ -118,21 +118,29 @@ class Installs:
         is_release = bool(re.search(r"\d+\.\d+", str(self._project.relative(path))))  # so of an older build
         return self._project.is_example(path), is_release
 
-    def _tried(self, paths: list[Path], *, is_needed: bool) -> list[Install]:
+    def _tried(self, paths: list[Path]) -> list[Install]:
         problems: list[str] = []
         for values in self._value_sets(paths[0]):
             with noting(problems, "a manifest"):
-                if is_needed:
-                    _build_own_dependencies(paths[0])
+                _build_own_dependencies(paths[0])
                 return self._completed(Install(paths, values, self._render(paths, values)))
-        if not is_needed:
-            return []
-        is_usual = paths[0].as_posix().endswith(_USUAL) and manifests.is_kustomization(paths[0])
-        with noting(problems, "a manifest"):
-            if mended := is_usual and len(paths) == 1 and old_kustomization.rendered(paths[0]):
-                return self._completed(Install(paths, [], mended[0], mend=mended[1]))
+        if len(paths) == 1 and _is_usual_kustomization(paths[0]):
+            with noting(problems, "a manifest"):
+                objects, mend = old_kustomization.rendered(paths[0])
+                return self._completed(Install(paths, [], objects, mend=mend))
         self.unreadable[paths[0]] = problems[0]
         return []
+
+    def _runners_up(self, places: list[Path], best: Install) -> list[Install]:
+        """Other kustomizations are mostly overlays, and may fetch their bases."""
+        places = [
+            path for path in places if _is_usual_kustomization(path) or not manifests.is_kustomization(path)
+        ]
+        found = []
+        for path in [path for path in places if not _overlap(path, best)][:_MOST_RUNNERS_UP]:
+            with noting([], "a manifest"):
+                found += self._completed(Install([path], self._values, self._render([path], self._values)))
+        return found
 
     def _completed(self, install: Install) -> list[Install]:
         if not install.workloads:
@@ -195,6 +203,10 @@ def _overlap(path: Path, install: Install) -> bool:
     """Whether it is a part of the install, or a folder that holds it."""
     whole = install.path.parent if manifests.is_kustomization(install.path) else install.path
     return install.path.is_relative_to(path) or (path.is_relative_to(whole) and not _is_chart(path))
+
+
+def _is_usual_kustomization(path: Path) -> bool:
+    return path.as_posix().endswith(_USUAL) and manifests.is_kustomization(path)
 
 
 def _is_chart(path: Path) -> bool:

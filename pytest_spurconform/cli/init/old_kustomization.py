@@ -13,7 +13,7 @@ from pytest_spurconform.kube.client import Json
 _PATCHES = ("patches", "patchesStrategicMerge", "patchesJson6902")
 
 
-def rendered(folder: Path) -> tuple[list[Json], str] | None:
+def rendered(folder: Path) -> tuple[list[Json], str]:
     """Its objects, and what had to be done to get them. The least that works is done."""
     with tempfile.TemporaryDirectory() as scratch:
         try:
@@ -26,8 +26,8 @@ def rendered(folder: Path) -> tuple[list[Json], str] | None:
                 for file in copy.glob("kustomization.y*ml"):
                     _mend(file, keeps_patches=False)
                 return manifests.read([copy]), "without its own patches"
-        except (HarnessError, OSError):
-            return None
+        except OSError as error:
+            raise HarnessError(f"cannot copy {folder.parent}: {error}") from error
 
 
 def _mend(file: Path, *, keeps_patches: bool) -> None:

@@ -1,5 +1,6 @@
 """The files of an operator's project, and what their places say about them."""
 
+import json
 import os
 import re
 from functools import cached_property
@@ -84,6 +85,7 @@ def text_of(file: Path) -> str:
     try:
         if not file.is_file() or file.stat().st_size > _LARGEST_FILE:
             return ""
-        return file.read_text(encoding="utf-8-sig", errors="replace")
+        content = file.read_bytes()
+        return content.decode(json.detect_encoding(content), errors="replace")
     except OSError:
         return ""
