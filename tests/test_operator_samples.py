@@ -9,13 +9,13 @@ import yaml
 from histories import api, history, seen
 from hypothesis import given
 from hypothesis import strategies as st
+from pytest_spurconform.sweep.pacer import Pacer
 
 from pytest_spurconform._base.timings import Timings
 from pytest_spurconform.history.waiter import Waiter
 from pytest_spurconform.oracles import family, permissions
 from pytest_spurconform.profiles.operator import readiness, working
 from pytest_spurconform.profiles.operator.samples import merge_patch, pause_patch
-from pytest_spurconform.sweep.pacer import Pacer
 
 SITE = "apiVersion: reference.spurconform.io/v1\nkind: Site\nmetadata: {name: shop}\n"
 documents = st.recursive(

@@ -7,20 +7,20 @@ import pytest
 from histories import api, history, rpc, seen
 from hypothesis import given
 from hypothesis import strategies as st
+from pytest_spurconform.sweep.attempt import Attempt
+from pytest_spurconform.sweep.experiment import Experiment
+from pytest_spurconform.sweep.outcome import Outcome
+from pytest_spurconform.sweep.picture import Picture
+from pytest_spurconform.sweep.search import Search
 
 from pytest_spurconform._base import names
+from pytest_spurconform.engine.plan import SweepPlan
+from pytest_spurconform.engine.points import CleanRun, StepEnd
 from pytest_spurconform.oracles import end_state
 from pytest_spurconform.oracles.symptom import Symptom
 from pytest_spurconform.report.model import Evidence
 from pytest_spurconform.sweep import model, plans, saved_plans, summary
-from pytest_spurconform.sweep.attempt import Attempt
-from pytest_spurconform.sweep.clean_run import CleanRun, StepEnd
-from pytest_spurconform.sweep.experiment import Experiment
 from pytest_spurconform.sweep.journal import Baseline, Journal
-from pytest_spurconform.sweep.outcome import Outcome
-from pytest_spurconform.sweep.picture import Picture
-from pytest_spurconform.sweep.plan import SweepPlan
-from pytest_spurconform.sweep.search import Search
 
 FIRST_RELEASE = Path(__file__).parent / "release-0.1.0" / "sweep"
 SCENARIO = "custom/test_it"

@@ -5,6 +5,7 @@ from pathlib import Path
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from pytest_spurconform.sweep.outcome import Outcome
 
 from pytest_spurconform import cli
 from pytest_spurconform._base.shards import Shard
@@ -12,7 +13,6 @@ from pytest_spurconform.oracles.symptom import Symptom
 from pytest_spurconform.report.model import Evidence, Kubernetes
 from pytest_spurconform.sweep import model, plans, summary
 from pytest_spurconform.sweep.journal import Baseline, Entry, Journal
-from pytest_spurconform.sweep.outcome import Outcome
 
 SCENARIO = "custom/test_life"
 PLANS = [

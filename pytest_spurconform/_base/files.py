@@ -17,13 +17,13 @@ def writing(path: Path) -> Iterator[None]:
         raise HarnessError(f"cannot write {path}: {error.strerror}") from error
 
 
-def write_atomically(file: Path, content: str) -> None:
+def write_atomically(file: Path, content: str | bytes) -> None:
     """A reader sees the earlier file or the new one, and never a part of either."""
     draft = file.with_name(f".spurconform-{uuid.uuid4().hex}.tmp")
     with writing(file):
         file.parent.mkdir(parents=True, exist_ok=True)
         try:
-            draft.write_text(content, encoding="utf-8")
+            draft.write_bytes(content.encode() if isinstance(content, str) else content)
             draft.replace(file)
         finally:
             draft.unlink(missing_ok=True)

@@ -4,6 +4,7 @@ import re
 import secrets
 
 _LETTERS = "bcdfghjklmnpqrstvwxz"
+FRESH_PART = rf"-[{_LETTERS}]{{6}}(?![a-z])"
 
 
 def fresh(prefix: str) -> str:

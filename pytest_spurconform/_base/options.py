@@ -66,16 +66,17 @@ _DECLARED: dict[str, dict[str, Any]] = {
         "help": "also try the features that the target does not claim; the verdict stays as it is",
         "action": "store_true",
     },
+    "seed": _option("N", "operator: try more generated edits, chosen at random from this seed", type=int),
     "mutant": _option("NAME", "seed a fault into the reference"),
     "timing": _option("[PROFILE.]NAME=TIME", "set a timing; repeats", action="append", type=_assignment),
     "timing-scale": _option("FACTOR", "stretch deadlines and windows, for a slow machine", type=float),
     "report": _option("DIR", "where the report goes (default: spurconform-report)", type=Path),
     "keep": {"help": "keep the cluster for a look and for the next run", "action": "store_true"},
     "sweep": {"help": "search the scenarios for faults, in place of running tests", "action": "store_true"},
-    "budget": _option("TIME", "sweep: start no more plans of a scenario after this long (default: 4m)"),
+    "budget": _option("TIME", "sweep: start no more plans of a scenario after this long (default: no limit)"),
     "resume": {"help": "sweep: go on from where the report folder's sweep stopped", "action": "store_true"},
-    "plan": _option("FILE_OR_DIR", "sweep: replay only saved plans; repeats", action="append", type=Path),
-    "strict": {"help": "sweep: fail if a plan was left out or had no verdict", "action": "store_true"},
+    "plan": _option("FILE_OR_DIR", "replay only saved plans; repeats", action="append", type=Path),
+    "strict": {"help": "sweep: fail if the budget left a plan out", "action": "store_true"},
     "command": _option("COMMAND", "sweep: the scenario is this end-to-end test, with KUBECONFIG set"),
 }
 _DO_NOT_CHANGE_A_VERDICT = (
@@ -119,6 +120,7 @@ class Options:
     shard: shards.Shard | None = None
     edition: int | None = None
     try_unclaimed: bool = False
+    seed: int | None = None
     mutant: str | None = None
     timing: list[tuple[str, str]] = field(default_factory=list)
     timing_scale: float | None = None
@@ -142,7 +144,8 @@ class Options:
 
     @property
     def is_sweep(self) -> bool:
-        return bool(self.sweep or self.plan or self.resume or self.budget) or self.command is not None
+        is_replay = self.plan and not self.only  # with a requirement, its run replays the plans
+        return bool(self.sweep or is_replay or self.resume or self.budget) or self.command is not None
 
     @classmethod
     def parsed(cls, namespace: argparse.Namespace) -> Self:

@@ -49,6 +49,11 @@ class Component:
         return [replica for replica in list(self._seen.values()) if not replica.is_leaving]
 
     @property
+    def all_replicas(self) -> list[Replica]:
+        """With those that have left during this test."""
+        return list(self._seen.values())
+
+    @property
     def replica(self) -> Replica:
         """The oldest replica."""
         return self.wait(f"a pod of {self.name}", lambda: self.replicas)[0]

@@ -164,6 +164,7 @@ class Link:
         elif type == "reply":
             if isinstance(call, ApiCall):
                 call.version_after = message.get("version_after", "")
+                call.has_created = message["code"] == 201
                 call.lease_holder = message.get("lease_holder")
             else:
                 call.reply = self._decode(path, "response", message["reply"])

@@ -50,6 +50,10 @@ class ApiMatch(ObjectMatch, total=False):
 class ApiRuleOptions(ApiMatch, total=False):
     containing: Names
     """Text in the body of the request, or of the watch event."""
+    scope: str
+    """Text in the namespace or the name."""
+    after: int
+    """The `id` of a rule. This one acts only once that has fired."""
     times: int | None
     """How often it fires, on each replica. By default until it is lifted."""
     skip: int

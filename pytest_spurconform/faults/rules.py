@@ -25,6 +25,7 @@ class Aim:
     stage: str  # request, reply or event
     times: int | None = None
     skip: int = 0
+    after: int | None = None
 
     def __post_init__(self) -> None:
         is_times_valid = self.times is None or (isinstance(self.times, int) and self.times > 0)
@@ -79,6 +80,7 @@ class Rule:
                 "match": aim.match,
                 "times": aim.times,
                 "skip": aim.skip,
+                "after": aim.after,
             },
         )
 

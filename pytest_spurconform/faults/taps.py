@@ -61,9 +61,10 @@ class Tap:
         times: int | None = None,
         skip: int = 0,
         must_fire: bool = True,
+        after: int | None = None,
     ) -> Rule:
         rulebook = self._rulebook()
-        aim = Aim(self._proxies, self._replica, match, stage, times, skip)
+        aim = Aim(self._proxies, self._replica, match, stage, times, skip, after)
         return rulebook.add(kind(aim, rulebook.waiter, answer or {}), must_fire=must_fire)
 
 
@@ -108,12 +109,17 @@ class ApiTap:
         *,
         reply: bool = False,
         details: Mapping[str, Any] | None = None,
+        retry_after: int | None = None,
         **options: Unpack[ApiRuleOptions],
     ) -> Rule:
-        """Answers with a Status of that HTTP code. Its `details` name the requested object unless given."""
+        """Answers with a Status of that HTTP code. Its `details` name the requested object unless given.
+
+        With `retry_after`, in seconds, it has that header, as the API server's own 429 does.
+        """
         if code not in list(HTTPStatus) or code < 400:
             raise HarnessError(f"{code!r} is not an HTTP error code; use one such as 404, 429 or 500")
         answer = {"code": code, "message": message or HTTPStatus(code).phrase, "details": details}
+        answer["retry_after"] = retry_after
         return self._add(rules.Fail, _stage(reply), options, answer)
 
     def hold(self, *, reply: bool = False, **options: Unpack[ApiRuleOptions]) -> Rule:
@@ -160,8 +166,8 @@ class ApiTap:
         self, kind: type[Rule], stage: str, options: Mapping[str, Any], answer: Json | None = None
     ) -> Rule:
         match = dict(options)
-        counts = {key: match.pop(key) for key in ("times", "skip", "must_fire") if key in match}
-        return self._tap.add(kind, stage, _api_match(match, "containing"), answer, **counts)
+        counts = {key: match.pop(key) for key in ("times", "skip", "must_fire", "after") if key in match}
+        return self._tap.add(kind, stage, _api_match(match, "containing", "scope"), answer, **counts)
 
 
 def _api_match(match: Mapping[str, Any], *more: str) -> Json:

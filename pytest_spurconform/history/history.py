@@ -1,13 +1,14 @@
 """The ordered, bounded record that waits block on and oracles read."""
 
 import bisect
+import contextlib
 import heapq
 import json
 import math
 import threading
 import time
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Iterator
 from operator import attrgetter
 from typing import TypeVar
 
@@ -27,6 +28,7 @@ class _Store:
     def __init__(self, max_bytes: int) -> None:
         self.changed = threading.Condition()
         self.revision = 0
+        self.listeners: list[Callable[[Record], None]] = []
         self.by_type: defaultdict[type[Record], list[Record]] = defaultdict(list)
         self.spans_by_end: list[Span] = []
         self._max_bytes = max_bytes
@@ -76,6 +78,18 @@ class History:
         with self._store.changed:
             self._store.insert(record, wire_bytes)
             self.notify()
+        for listener in self._store.listeners:
+            listener(record)
+
+    @contextlib.contextmanager
+    def heard_by(self, listener: Callable[[Record], None]) -> Iterator[None]:
+        """Inside the block, it is called with each new record."""
+        store = self._store
+        store.listeners = [*store.listeners, listener]
+        try:
+            yield
+        finally:
+            store.listeners = [other for other in store.listeners if other is not listener]
 
     def note(self, lane: str, kind: str, text: str) -> None:
         self.append(Note(time=time.monotonic(), lane=lane, kind=kind, text=text))
@@ -105,18 +119,29 @@ class History:
 
         Nothing is redacted. Of a gRPC call's messages, only the request's scalar fields are kept.
         """
-        lines = []
-        for record in sorted({*self.of(Record), *self.spans(Span)}, key=_time_of):
+        return "".join(f"{json.dumps(entry)}\n" for entry in self.as_data())
+
+    def as_data(self) -> list[records.Json]:
+        """With the records from before `start`, since some checks look back."""
+        entries: list[records.Json] = [{"start": self.start}] if self.start else []
+        for record in self.of(Record, since=-math.inf):
             messages = {"request": None, "reply": None} if isinstance(record, records.RpcCall) else {}
-            lines.append(json.dumps({type(record).__name__: vars(record) | messages}))
-        return "".join(f"{line}\n" for line in lines)
+            entries.append({type(record).__name__: vars(record) | messages})
+        return entries
 
     @classmethod
     def loads(cls, text: str) -> "History":
+        return cls.from_data(map(json.loads, text.splitlines()))
+
+    @classmethod
+    def from_data(cls, entries: Iterable[records.Json]) -> "History":
         history = cls()
-        for line in text.splitlines():
-            [(kind, fields)] = json.loads(line).items()
-            history.append(getattr(records, kind)(**fields), wire_bytes=len(line))
+        for entry in entries:
+            [(kind, fields)] = entry.items()
+            if kind == "start":
+                history.start = fields
+            else:
+                history.append(getattr(records, kind)(**fields))
         return history
 
     @property

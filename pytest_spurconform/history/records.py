@@ -52,6 +52,8 @@ class ApiCall(Call):
     """Of a write: the resourceVersion that it named, or else the newest that the replica had been sent."""
     version_after: str = ""
     """Of a write that was accepted: the resourceVersion in the answer, unless the write ended a deletion."""
+    has_created: bool = False
+    """The API server made an object of it, whether or not the replica got to hear that."""
     lease_holder: str | None = None
     """Of an accepted write to a Lease: who then held it, or "" once it is released."""
 
@@ -71,6 +73,10 @@ class ApiCall(Call):
     @property
     def name(self) -> str:
         return str(self.facts.get("name", ""))
+
+    @property
+    def is_dry_run(self) -> bool:
+        return bool(self.facts.get("dry_run"))
 
     @property
     def changed_nothing(self) -> bool:
@@ -178,6 +184,29 @@ class Step(Record):
     text: str
     sources: tuple[str, ...] = ()
     """Of a judgement, as `file:line`: where the requirement asks for it, and where the judge is called."""
+
+
+@dataclass(eq=False, kw_only=True)
+class StepEnded(Record):
+    """One of a scenario's waits is over. The first, whose text is "", is the scenario's start."""
+
+    text: str
+    occurrence: int = 1
+    problem: str | None = None
+    """What was still wrong when it gave up."""
+    waited: str = ""
+    """For how long it was ready to wait, and which timings say so."""
+    late_seconds: float = 0
+    """How long it took, if things had first settled with the step not met."""
+    like: str | None = None
+    """The scenario whose baselines the state must now be like."""
+
+
+@dataclass(eq=False, kw_only=True)
+class Promise(Record):
+    """From now on, the build must leave alone the children that there are."""
+
+    against: Literal["replacing", "rolling", "changing", "working", "remaking", "nothing"]
 
 
 @dataclass(eq=False, kw_only=True)

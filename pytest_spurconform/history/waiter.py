@@ -48,10 +48,6 @@ class Guide:
     is_skipping = False
     """While this holds, each step ends at once and judges nothing."""
 
-    def undisturbed_since(self) -> float:
-        """When the guide's fault was last in force."""
-        return 0
-
     def before_step(self) -> None:
         pass
 
@@ -82,10 +78,6 @@ class Waiter:
     @property
     def is_skipping(self) -> bool:
         return self._thread.guide.is_skipping
-
-    @property
-    def undisturbed_since(self) -> float:
-        return self._thread.guide.undisturbed_since()
 
     def wait_for(self, what: str, probe: Probe[T], within: Deadline | float | None, observed: Describe) -> T:
         within = self.deadline(within)

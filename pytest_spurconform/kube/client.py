@@ -165,6 +165,15 @@ class Kube:
             )
         return self._discovered[api_version, kind]
 
+    def find(self, group: str, plural: str) -> "Resource | None":
+        """As a URL names it, in the first version that serves it."""
+        versions = self.request("GET", f"/apis/{group}")["versions"] if group else [{"groupVersion": "v1"}]
+        for version in (one["groupVersion"] for one in versions):
+            for served in self._served(version):
+                if served["name"] == plural:
+                    return self.resource(version, served["kind"])
+        return None
+
     def learn(self, crd: Json) -> list["Resource"]:
         """The served versions of a CRD's resource, known from now on without waiting for discovery."""
         spec = crd["spec"]
@@ -201,12 +210,14 @@ class Kube:
         content_type = f"application/{'strategic-' if strategic else ''}merge-patch+json"
         return self.request("PATCH", self._path(obj, subresource), patch, content_type=content_type)
 
-    def delete(self, obj: Json, *, grace: int | None = None, force: bool = False) -> None:
+    def delete(
+        self, obj: Json, *, grace: int | None = None, force: bool = False, policy: str = "Background"
+    ) -> None:
         """Deletes the object if it is still there. `force` also drops its finalizers."""
         uid = obj["metadata"].get("uid")
         options = {
             "gracePeriodSeconds": 0 if force else grace,
-            "propagationPolicy": "Background",
+            "propagationPolicy": policy,
             "preconditions": {"uid": uid} if uid else None,
         }
         try:
@@ -216,6 +227,19 @@ class Kube:
         except ApiError as error:
             if error.status not in (404, 409):
                 raise
+
+    def drop_finalizer(self, obj: Json, name: str) -> None:
+        """Leaves any other, whoever adds it meanwhile."""
+        while (now := self.refresh(obj)) and name in now["metadata"].get("finalizers", []):
+            kept = [other for other in now["metadata"]["finalizers"] if other != name]
+            try:
+                self.patch(
+                    obj,
+                    {"metadata": {"finalizers": kept, "resourceVersion": now["metadata"]["resourceVersion"]}},
+                )
+            except ApiError as error:
+                if error.status not in (404, 409):
+                    raise
 
 
 def _root(api_version: str) -> str:
@@ -229,6 +253,10 @@ class Resource:
     kind: str
     plural: str
     namespaced: bool
+
+    @property
+    def group(self) -> str:
+        return self.api_version.rpartition("/")[0]
 
     def path(self, namespace: str | None = None, name: str = "", subresource: str = "") -> str:
         scope = f"namespaces/{namespace}" if namespace and self.namespaced else ""

@@ -4,20 +4,56 @@ import re
 
 from pytest_spurconform.history.history import History
 from pytest_spurconform.history.records import ApiCall, Call, Output, Restart
+from pytest_spurconform.oracles.noise import masked
 from pytest_spurconform.oracles.symptom import Symptom
 
-# As Go's runtime, apimachinery, controller-runtime, net/http and Rust word it.
-_PANIC = re.compile(
-    r"^panic: |^fatal error: |Observed a panic|panic: .*\[recovered\]|http: panic serving|^thread .* panicked at",
+# As Go's runtime, apimachinery, controller-runtime, net/http and Rust word it, and its like in Java and Python.
+PANIC = re.compile(
+    r"^panic: |^fatal error: |Observed a panic|panic: .*\[recovered\]|http: panic serving|^thread .* panicked at"
+    r"|java\.lang\.(NullPointer|\w*IndexOutOfBounds)Exception|^(Key|Type|Attribute|Index)Error: ",
     re.MULTILINE,
 )
+_FRAME = re.compile(r"([\w./@+-]+\.(?:go|rs|java|kt)):(\d+)|File \"([^\"]+\.py)\", line (\d+)")
+_LIBRARY = re.compile(
+    r"/pkg/mod/|/vendor/|@v\d|(^|/)(runtime|net/http|reflect)/|/lib/python|/\.cargo/|/rustc/"
+)
+_LONGEST_STACK = 6000
 
 
 def crashes(history: History) -> list[Symptom]:
-    panicked = {output.component for output in history.of(Output) if _PANIC.search(output.text)}
+    """One for each component, and for each place in its code at which it panics."""
+    found = {}
+    logs = {output.component: log_of(history, output.component) for output in history.of(Output)}
+    for component, log in logs.items():
+        panics = list(PANIC.finditer(log))
+        frames = dict.fromkeys(filter(None, (_frame(log, panic) for panic in panics)))
+        for frame in frames or [""] * bool(panics):
+            where = f"{component} panics{f' at {frame}' if frame else ''}"
+            found[where] = Symptom("panic", where, where)
     exited = {restart.component for restart in history.of(Restart) if restart.is_crash}
-    symptoms = [Symptom("panic", name, f"{name} panics") for name in sorted(panicked)]
-    return symptoms + [Symptom("exit", name, f"{name} exits by itself") for name in sorted(exited - panicked)]
+    for name in sorted(exited):
+        if not PANIC.search(logs.get(name, "")):
+            last_words = masked(logs.get(name, "").rstrip().rpartition("\n")[2])
+            found[name] = Symptom("exit", name, f"{name} exits by itself", found=last_words)
+    return list(found.values())
+
+
+def log_of(history: History, component: str) -> str:
+    return "\n".join(output.text for output in history.of(Output) if output.component == component)
+
+
+def _frame(log: str, panic: re.Match[str]) -> str | None:
+    """The innermost one in the build's own code. Python prints that last, and before the error."""
+    if panic[0].endswith("Error: "):
+        frames = _FRAME.findall(log, max(panic.start() - _LONGEST_STACK, 0), panic.start())[::-1]
+    else:
+        stack = log[panic.start() : panic.end() + _LONGEST_STACK]
+        frames = _FRAME.findall(stack.replace("\\n", "\n").replace("\\t", "\t"))  # a log in JSON escapes them
+    for frame in frames:
+        file, line = filter(None, frame)
+        if not _LIBRARY.search(file):
+            return f"{file.rpartition('/')[2]}:{line}"
+    return None
 
 
 def is_at_start_up(history: History, call: Call) -> bool:

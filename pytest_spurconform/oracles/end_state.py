@@ -1,5 +1,7 @@
 """The objects that a run leaves, compared in full and in both directions with those of clean runs."""
 
+import functools
+import math
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from typing import TypeVar
@@ -16,13 +18,13 @@ T = TypeVar("T")
 _LONGEST_SHOWN = 60
 
 
-def state_of(history: History) -> State:
-    stable = StableNames(history)
+def state_of(history: History, until: float = math.inf) -> State:
+    stable = functools.cache(StableNames(history, until))
     state: State = {}
-    for change in objects.alive(history):
-        fields = objects.fields_of(change.object)
+    for change in objects.alive(history, until):
+        fields = objects.fields_in(change)
         renamed = [(tuple(map(stable, path)), list(map(stable, values))) for path, values in fields.items()]
-        state.setdefault(stable.of(change), []).append(renamed)
+        state.setdefault(f"{change.kind} {stable(change.name)}", []).append(renamed)
     return state
 
 
@@ -37,16 +39,17 @@ def differences(clean: Sequence[State], found: State, ignored: Collection[str] =
             continue
         surplus = len(actual.get(subject, [])) - counts.pop()
         if surplus > 0:
-            symptoms.append(Symptom("extra", subject, f"{surplus} more {subject} {_are(surplus)} left"))
+            symptoms.append(Symptom("extra", subject, f"{surplus} more {subject} {_are(surplus)} left", kind))
         elif surplus < 0:
-            symptoms.append(Symptom("missing", subject, f"{-surplus} {subject} {_are(-surplus)} missing"))
+            symptoms.append(
+                Symptom("missing", subject, f"{-surplus} {subject} {_are(-surplus)} missing", kind)
+            )
         else:
             runs = [_pooled(state[subject]) for state in expected]
-            for path, text in _field_differences(runs, _pooled(actual[subject]), is_secret=kind == "Secret"):
+            fields = _pooled(actual[subject])
+            for path in _differing_paths(runs, fields):
                 if not objects.is_ignored(kind, path, ignored):
-                    symptoms.append(
-                        Symptom("field", f"{subject} {objects.dotted(path)}", f"{subject} {text}")
-                    )
+                    symptoms.append(_of_field(subject, path, runs[0].get(path, []), fields.get(path, [])))
     return symptoms
 
 
@@ -79,7 +82,7 @@ def _pooled(namesakes: list[list[tuple[Path, list[str]]]]) -> Fields:
     return pooled
 
 
-def _field_differences(clean: list[Fields], found: Fields, *, is_secret: bool) -> Iterator[tuple[Path, str]]:
+def _differing_paths(clean: list[Fields], found: Fields) -> Iterator[Path]:
     varying_parents = _parents_of_varying_keys(clean)
     known = {prefix for fields in clean for prefix in _prefixes(fields)}
     for path in sorted({*clean[0], *found}):
@@ -87,13 +90,15 @@ def _field_differences(clean: list[Fields], found: Fields, *, is_secret: bool) -
         actual = found.get(path, [])
         if any(values != expected[0] for values in expected):
             if all(expected) and not actual:
-                yield path, f"lacks {objects.dotted(path)}"
+                yield path
             continue
         first_unknown = next((path[:end] for end in range(1, len(path) + 1) if path[:end] not in known), None)
         if first_unknown and first_unknown[:-1] in varying_parents:
             continue
+        if path[-1] == "(order)" and sorted(" ".join(actual)) != sorted(" ".join(expected[0])):
+            continue  # it has other items, which is said already
         if actual != expected[0] and not _is_harmless_leftover(path, expected[0], actual):
-            yield path, _describe(path, expected[0], actual, is_secret=is_secret)
+            yield path
 
 
 def _prefixes(fields: Fields) -> set[Path]:
@@ -125,15 +130,21 @@ def _is_harmless_leftover(path: Path, expected: list[str], actual: list[str]) ->
     return set(gained) == {str(is_good_when_true)}
 
 
-def _describe(path: Path, expected: list[str], actual: list[str], *, is_secret: bool) -> str:
+def _of_field(subject: str, path: Path, expected: list[str], actual: list[str]) -> Symptom:
+    kind = subject.partition(" ")[0]
+    name = objects.dotted(path)
     lost = ", ".join(Counter(expected) - Counter(actual))
     gained = ", ".join(Counter(actual) - Counter(expected))
+    is_secret = kind == "Secret" and path[0] != "type"
     if path == ("metadata", "deletionTimestamp"):
-        return "is stuck in deletion" if gained else "is not being deleted"
-    if gained and _is_condition(path, expected + actual):
-        return f"is left with {path[-1].strip('[]')}={gained}"
-    if is_secret or len(lost + gained) > _LONGEST_SHOWN or "\n" in lost + gained:
-        return f"ends with another {objects.dotted(path)}"
-    if not gained:
-        return f"lacks {objects.dotted(path)} {lost}"
-    return f"ends with {objects.dotted(path)} {gained}, not {lost or 'unset'}"
+        text = "is stuck in deletion" if gained else "is not being deleted"
+    elif gained and _is_condition(path, expected + actual):
+        text = f"is left with {path[-1].strip('[]')}={gained}"
+    elif is_secret or len(lost + gained) > _LONGEST_SHOWN or "\n" in lost + gained or path[-1] == "(order)":
+        text = f"ends with another {name}" if gained else f"lacks {name}"
+    elif gained:
+        text = f"ends with {name} {gained}, not {lost or 'unset'}"
+    else:
+        text = f"lacks {name} {lost}"
+    values = ["(a secret)" * bool(value) if is_secret else value for value in (lost, gained)]
+    return Symptom("field", f"{subject} {name}", f"{subject} {text}", f"{kind}.{name}", *values)

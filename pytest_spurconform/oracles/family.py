@@ -1,5 +1,7 @@
 """A sample's children: what the components, or controllers that act on their objects, made for it."""
 
+import fnmatch
+import math
 from collections.abc import Collection, Iterator
 
 from pytest_spurconform.history.history import History
@@ -15,16 +17,18 @@ def title(change: Observed) -> str:
 
 def made_by_components(history: History, since: float) -> list[Observed]:
     """The first version of each object that one of them has made since then."""
-    writes = writes_in(history, since)
+    writes = [call for call in writes_in(history, since) if call.has_created]
     versions = {call.version_after for call in writes}
-    names = {(call.resource, call.name) for call in writes if call.verb == "create" and call.code != 409}
-    added = [change for change in objects.changes(history, since) if change.type == "ADDED"]
-    return [
-        change for change in added if change.version in versions or (change.resource, change.name) in names
+    places = {(call.resource, call.namespace, call.name) for call in writes}
+    added = [
+        change for change in history.of(Observed, since) if change.type == "ADDED" and change.kind != "Event"
     ]
+    return [one for one in added if one.version in versions or (one.resource, *_place(one)) in places]
 
 
-def children(history: History, since: float, samples: Collection[str]) -> list[Observed]:
+def children(
+    history: History, since: float, samples: Collection[str], until: float = math.inf
+) -> list[Observed]:
     """The last version of each one that is still there, oldest first. `samples` holds their uids."""
     family = {*samples, *(change.uid for change in made_by_components(history, since))}
     changes = objects.changes(history, since)
@@ -42,31 +46,58 @@ def children(history: History, since: float, samples: Collection[str]) -> list[O
                     family.add(change.uid)
             if change.kind == "PersistentVolumeClaim" and _place(change) in mounted:
                 family.add(change.uid)
-    return [change for change in objects.alive(history) if change.uid in family and change.uid not in samples]
+    return [
+        change
+        for change in objects.alive(history, until)
+        if change.uid in family and change.uid not in samples
+    ]
 
 
-def is_task(change: Observed) -> bool:
-    """It is meant to end."""
-    restart_policy = change.object["spec"].get("restartPolicy") if change.kind == "Pod" else None
-    return change.kind == "Job" or restart_policy in ("Never", "OnFailure")
+def is_task(change: Observed, long_lived: Collection[str] = ()) -> bool:
+    """It is meant to end. `long_lived` holds patterns of the names of pods that are not."""
+    if change.kind != "Pod":
+        return change.kind == "Job"
+    if any(fnmatch.fnmatchcase(change.name, pattern) for pattern in long_lived):
+        return False
+    spec = change.object["spec"]
+    owners = [owner["kind"] for owner in change.object["metadata"].get("ownerReferences") or []]
+    serves = any(
+        key in one for one in spec["containers"] for key in ("ports", "readinessProbe", "livenessProbe")
+    )
+    return "Job" in owners or (spec.get("restartPolicy") in ("Never", "OnFailure") and not serves)
 
 
-def is_kept_by_kubernetes(change: Observed) -> bool:
+def is_record(change: Observed) -> bool:
+    return is_record_kind(change.kind) or objects.is_helm_release(change)
+
+
+def is_record_kind(kind: str) -> bool:
+    """Its objects tell of something that was done once."""
+    return kind.endswith(("Revision", "Request", "Order", "Challenge", "Job")) and kind != "CronJob"
+
+
+def left_behind(
+    history: History, since: float, samples: Collection[str], retains: Collection[str]
+) -> list[Observed]:
+    retained = {kind.casefold() for kind in retains}
+    left = children(history, since, samples)
+    return [
+        child for child in left if not _is_kept_by_kubernetes(child) and child.kind.casefold() not in retained
+    ]
+
+
+def mounted_claims(history: History) -> set[str]:
+    """Their uids. Kubernetes holds such a claim until its pod has gone."""
+    alive = objects.alive(history)
+    mounted = {claim for change in alive for claim in _claims_of(change)}
+    return {one.uid for one in alive if one.kind == "PersistentVolumeClaim" and _place(one) in mounted}
+
+
+def _is_kept_by_kubernetes(change: Observed) -> bool:
     """A claim that a StatefulSet made outlives it, unless that says otherwise."""
     is_owned = bool(change.object["metadata"].get("ownerReferences"))
     is_claim = change.kind == "PersistentVolumeClaim"
     return is_claim and not is_owned and bool(objects.control_plane_writes(change.object))
-
-
-def changes_to(
-    history: History, since: float, watched: Collection[Observed], ignored: Collection[str]
-) -> Iterator[tuple[Observed, objects.Path]]:
-    """Each field of those objects that has changed since then. The path of a deletion is ()."""
-    uids = {change.uid for change in watched}
-    for change, changed in objects.changed_fields(history, ignored):
-        if change.time >= since and change.uid in uids:
-            for path in changed:
-                yield change, () if path == ("metadata", "deletionTimestamp") else path
 
 
 def _place(change: Observed) -> tuple[str, str]:

@@ -11,7 +11,8 @@ from pytest_spurconform.oracles.writes import writes_in
 
 # Older electors keep their record in this annotation of a ConfigMap.
 LOCK_ANNOTATION = "control-plane.alpha.kubernetes.io/leader"
-_CHATTER = re.compile(r"events|leases|.*reviews")
+_CHATTER = re.compile(r"events|leases|(token|selfsubject(rules)?|(self|local)?subjectaccess)reviews")
+_CHATTER_GROUPS = re.compile(r"|(events|coordination|authentication|authorization)\.k8s\.io")
 IN_FLIGHT_SECONDS = 0.25  # two proxies' clocks are only so close
 
 
@@ -23,11 +24,12 @@ class _Term:
 
 def is_chatter(call: ApiCall) -> bool:
     """Best-effort, periodic or never stored: no state hangs on it."""
-    return is_chatter_resource(call.resource) or bool(call.facts.get("is_lock"))
+    is_never_state = call.facts.get("is_lock") or call.is_dry_run
+    return bool(is_never_state) or is_chatter_resource(call.resource, call.facts.get("group", ""))
 
 
-def is_chatter_resource(resource: str) -> bool:
-    return not resource or bool(_CHATTER.fullmatch(resource))
+def is_chatter_resource(resource: str, group: str = "") -> bool:
+    return not resource or bool(_CHATTER.fullmatch(resource) and _CHATTER_GROUPS.fullmatch(group))
 
 
 def takes_a_lock(call: ApiCall) -> bool:
@@ -39,6 +41,12 @@ def locks(history: History) -> dict[tuple[str, str, str], str]:
     """By resource, namespace and name, each lock that was ever taken, with the component that took it."""
     calls = filter(takes_a_lock, history.of(ApiCall, since=0))
     return {(call.resource, call.namespace, call.name): call.component for call in calls}
+
+
+def leases_of(history: History, component: str) -> list[str]:
+    """Those that it has taken, as `namespace/name`."""
+    taken = [place for place, taker in locks(history).items() if taker == component]
+    return [f"{namespace}/{name}" for resource, namespace, name in taken if resource == "leases"]
 
 
 def awaits_a_lease(history: History) -> bool:

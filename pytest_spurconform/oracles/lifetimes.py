@@ -58,7 +58,7 @@ def remade(clean: Sequence[Lifetimes], found: Lifetimes, ignored: Collection[str
         if is_passing or not is_steady or objects.is_ignored(kind, (), ignored):
             continue
         if usual and len(lives) > len(usual) and lives.count(False) > usual.count(False):
-            symptoms.append(Symptom("remade", subject, f"{subject} is deleted and made again"))
+            symptoms.append(Symptom("remade", subject, f"{subject} is deleted and made again", kind))
     return symptoms
 
 

@@ -1,5 +1,6 @@
 """What differs from run to run without meaning anything."""
 
+import math
 import re
 
 from pytest_spurconform.history.history import History
@@ -26,9 +27,9 @@ def masked(text: str) -> str:
 class StableNames:
     """Replaces the uids and the generated names of one run's objects with words that every run shares."""
 
-    def __init__(self, history: History) -> None:
+    def __init__(self, history: History, until: float = math.inf) -> None:
         self._words: dict[str, str] = {}
-        for change in objects.changes(history):
+        for change in objects.last_versions(history, until):
             prefix = change.object["metadata"].get("generateName")
             # A StatefulSet's pods have a generateName too, but their names are fixed.
             if prefix and change.name[:-_GENERATED_LETTERS] == prefix[:_LONGEST_PREFIX]:

@@ -2,7 +2,10 @@
 
 import fnmatch
 import functools
+import json
+import math
 import re
+import weakref
 from collections.abc import Collection, Iterator
 from typing import Any
 
@@ -10,16 +13,23 @@ from pytest_spurconform.history.history import History
 from pytest_spurconform.history.records import Json, Observed
 
 Path = tuple[str, ...]
-Fields = dict[Path, list[str]]  # a list's items share a path, unless they have names
+Fields = dict[Path, list[str]]  # the items of a list of plain values share a path
 
 _TIME = re.compile(r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d:\d\d(\.\d+)?(Z| ?[+-]\d\d:?\d\d)?")
-_BOOKKEEPING = re.compile(r"([^/]+\.)?kubernetes\.io/.*")  # annotations, such as a Deployment's revision
+_NAME_OR_NUMBER = re.compile(r"-[a-z0-9]{5,}\b|\b[0-9a-f-]{8,}\b")
+# Annotations in which Kubernetes or a client library keeps notes, or a copy of the object.
+_BOOKKEEPING = re.compile(
+    r"(deployment|pv|volume|volume\.beta|batch|endpoints|node\.alpha|control-plane\.alpha)\.kubernetes\.io/.*"
+    r"|kubernetes\.io/description|deprecated\.daemonset\..*|.*/last-(applied|handled)(-configuration)?"
+)
 # What the API server says of a caller, which webhooks copy into objects. Each new pod has its own.
 _CALLER = "authentication.kubernetes.io/"
 _CONTROL_PLANE = ("kube-controller-manager", "kube-scheduler", "kube-apiserver", "kubelet")
 _GOOD_WHEN_TRUE = re.compile(
     r"(?!.*(Not|Un[a-z]|Fail|Error)).*(Ready|Available|Healthy|Synced|Success|Succeeded|Reconciled|Recovered)"
 )
+_ORDERED_LISTS = ("args", "command", "initContainers")
+_changes: weakref.WeakKeyDictionary[Observed, Fields] = weakref.WeakKeyDictionary()
 
 
 def fields_of(obj: Json) -> Fields:
@@ -27,36 +37,64 @@ def fields_of(obj: Json) -> Fields:
     annotations = metadata.get("annotations") or {}
     state = {key: value for key, value in obj.items() if key not in ("apiVersion", "kind")}
     state["metadata"] = {
+        "namespace": metadata.get("namespace"),
         "labels": metadata.get("labels"),
         "annotations": {key: value for key, value in annotations.items() if not _BOOKKEEPING.fullmatch(key)},
         "finalizers": metadata.get("finalizers"),
         "ownerReferences": [owner["uid"] for owner in metadata.get("ownerReferences") or []],
         "deletionTimestamp": metadata.get("deletionTimestamp"),
     }
-    if (obj["apiVersion"], obj["kind"]) == ("v1", "Pod"):  # the rest of its status is how it got there
-        state["status"] = {"phase": obj.get("status", {}).get("phase")}
+    if (obj["apiVersion"], obj["kind"]) == ("v1", "Pod"):
+        state["status"] = {"phase": obj.get("status", {}).get("phase")}  # the rest is how it got there
+        spec = obj.get("spec", {})
+        state["spec"] = spec | {"nodeName": spec.get("nodeName") and "a Node"}  # the scheduler's choice
     fields: Fields = {}
-    for path, value in _leaves((), state, metadata.get("generation")):
+    for path, value in _leaves((), state, obj):
         fields.setdefault(path, []).append(value)
     return {path: sorted(values) for path, values in fields.items()}
 
 
-def _leaves(path: Path, value: Any, generation: int | None) -> Iterator[tuple[Path, str]]:
-    """An empty value counts as unset, as it does for most of the API."""
-    if is_condition(value) and path[-1:] == ("[]",):
-        yield (*path[:-1], f"[{value['type']}]"), value["status"]
-    elif isinstance(value, dict):
+def _leaves(path: Path, value: Any, obj: Json) -> Iterator[tuple[Path, str]]:
+    if isinstance(value, dict):
         for key, item in value.items():
             if key != "resourceVersion" and not key.startswith(_CALLER):
-                yield from _leaves((*path, key), item, generation)
+                yield from _leaves((*path, key), item, obj)
     elif isinstance(value, list):
-        for item in value:
-            name = item.get("name") if isinstance(item, dict) and not is_condition(item) else None
-            yield from _leaves((*path, f"[{name or ''}]"), item, generation)
+        yield from _items(path, value, obj)
     elif value and path[-1] == "observedGeneration":
-        yield path, "current" if value == generation else "behind"
-    elif value:
+        yield path, "current" if value == obj["metadata"].get("generation") else "behind"
+    # In a status, a count of zero is written or left out as it happens. In a spec, it overrides a default.
+    elif value or (value not in (None, "") and path[0] != "status"):
         yield path, _TIME.sub("a time", str(value))
+
+
+def _items(path: Path, items: list[Any], obj: Json) -> Iterator[tuple[Path, str]]:
+    """An item goes by its name, else by its place once sorted, so that only a meaningful order counts."""
+    unnamed = []
+    for item in items:
+        if is_condition(item):
+            yield (*path, f"[{item['type']}]"), item["status"]
+        elif isinstance(item, dict) and not item.get("name") and len(items) > 1 and path[0] != "status":
+            unnamed.append(item)
+        else:
+            name = item.get("name") if isinstance(item, dict) else None
+            yield from _leaves((*path, f"[{name or ''}]"), item, obj)
+    for place, item in enumerate(sorted(unnamed, key=_outline)):
+        yield from _leaves((*path, f"[{place}]"), item, obj)
+    if len(items) > 1 and path[0] == "spec" and (path[-1] in _ORDERED_LISTS or _routes_in_order(obj)):
+        outlines = list(map(_outline, items))
+        order = sorted(range(len(items)), key=outlines.__getitem__)
+        yield (*path, "(order)"), " ".join(map(str, order))
+
+
+def _outline(item: Any) -> str:
+    """Without what differs from run to run."""
+    named = item.get("name") if isinstance(item, dict) else None
+    return str(named or _NAME_OR_NUMBER.sub("", json.dumps(item, sort_keys=True)))
+
+
+def _routes_in_order(obj: Json) -> bool:
+    return bool(re.search(r"Ingress$|Route$|VirtualService$", obj["kind"]))
 
 
 def is_condition(value: Any) -> bool:
@@ -73,45 +111,69 @@ def dotted(path: Path) -> str:
 
 def is_ignored(kind: str, path: Path, ignored: Collection[str]) -> bool:
     """`ignored` holds `Kind` or `Kind.field`, which covers all below it. `*` stands for any text."""
-    names = [dotted((kind, *path[:length])) for length in range(len(path) + 1)]
-    patterns = [pattern.replace("[", "[[]") for pattern in ignored]
-    return any(fnmatch.fnmatchcase(name, pattern) for pattern in patterns for name in names)
+    if not ignored:
+        return False
+    pattern = _any_of(tuple(ignored))
+    return any(pattern.match(dotted((kind, *path[:length]))) for length in range(len(path) + 1))
 
 
-def changes(history: History, since: float | None = None) -> list[Observed]:
-    """Of every object but Events, which are no part of the state."""
-    return [change for change in history.of(Observed, since) if change.kind != "Event"]
+@functools.lru_cache
+def _any_of(patterns: tuple[str, ...]) -> re.Pattern[str]:
+    return re.compile("|".join(fnmatch.translate(pattern.replace("[", "[[]")) for pattern in patterns))
+
+
+def changes(history: History, since: float | None = None, until: float = math.inf) -> list[Observed]:
+    """Of every object but Events and Helm's records of its releases, which are no part of the state."""
+    return [change for change in history.of(Observed, since) if is_state(change) and change.time <= until]
+
+
+def is_state(change: Observed) -> bool:
+    return change.kind != "Event" and not is_helm_release(change)
+
+
+def is_helm_release(change: Observed) -> bool:
+    return change.kind == "Secret" and change.object.get("type") == "helm.sh/release.v1"
 
 
 def changed_fields(history: History, ignored: Collection[str]) -> Iterator[tuple[Observed, Fields]]:
     """Each change of state, with the new values. An object that comes or goes changes the path ()."""
     last: dict[str, Observed] = {}
     for change in changes(history):
-        changed = _between(last.get(change.uid), change)
+        changed = changed_by(change, last.get(change.uid), ignored)
         last[change.uid] = change
-        kept = {path: value for path, value in changed.items() if not is_ignored(change.kind, path, ignored)}
-        if kept:
-            yield change, kept
+        if changed:
+            yield change, changed
 
 
-@functools.lru_cache(maxsize=4096)  # waits ask again and again
+def changed_by(change: Observed, before: Observed | None, ignored: Collection[str]) -> Fields:
+    if change not in _changes:
+        _changes[change] = _between(before, change)
+    changed = _changes[change]
+    return {path: value for path, value in changed.items() if not is_ignored(change.kind, path, ignored)}
+
+
 def _between(before: Observed | None, after: Observed) -> Fields:
     if before is None or after.type == "DELETED":
         return {(): [after.type]}
-    old = fields_of(before.object)
-    new = fields_of(after.object)
+    old = fields_in(before)
+    new = fields_in(after)
     return {path: new.get(path, []) for path in old | new if old.get(path) != new.get(path)}
 
 
-def last_versions(history: History) -> list[Observed]:
+@functools.lru_cache(maxsize=1024)  # each version is compared with the last, the next and the baselines
+def fields_in(change: Observed) -> Fields:
+    return fields_of(change.object)
+
+
+def last_versions(history: History, until: float = math.inf) -> list[Observed]:
     """One for each object, deleted or not, in the order in which they were made."""
-    last = {change.uid: change for change in changes(history)}
+    last = {change.uid: change for change in changes(history, until=until)}
     return list(last.values())
 
 
-def alive(history: History) -> list[Observed]:
+def alive(history: History, until: float = math.inf) -> list[Observed]:
     """The last version of each object that has not been deleted."""
-    return [change for change in last_versions(history) if change.type != "DELETED"]
+    return [change for change in last_versions(history, until) if change.type != "DELETED"]
 
 
 def control_plane_writes(obj: Json) -> list[Json]:

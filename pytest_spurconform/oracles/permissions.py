@@ -5,20 +5,32 @@ from collections.abc import Iterable
 
 from pytest_spurconform.history.history import History
 from pytest_spurconform.history.records import WRITES, ApiCall, Json
+from pytest_spurconform.oracles.symptom import Symptom
 
 _FEWEST_READS_OF_A_NEED = 3  # an optional API is probed once or twice, but an informer keeps asking
+# Frameworks look these up to learn what there is, keep asking for a minute, and work without them.
+_ONLY_LOOKED_UP = (
+    "customresourcedefinitions",
+    "apiservices",
+    "namespaces",
+    "kopfpeerings",
+    "clusterkopfpeerings",
+)
 _BY_RBAC = " cannot "
 
 
-def missing(history: History) -> list[str]:
+def missing(history: History) -> list[Symptom]:
+    """Since each process began: many ask only once."""
     refusals = defaultdict(list)
-    for call in history.of(ApiCall):
+    for call in history.of(ApiCall, since=0):
         if call.code == 403 and _BY_RBAC in call.message and call.resource and not call.faulted:
             refusals[call.component, call.verb, _resource_of(call)].append(call)
     found = []
     for (component, verb, resource), calls in refusals.items():
-        if verb in WRITES or len(calls) >= _FEWEST_READS_OF_A_NEED:
-            found.append(f"{component} may not {verb} {resource}: {calls[0].message}")
+        keeps_asking = len(calls) >= _FEWEST_READS_OF_A_NEED and resource not in _ONLY_LOOKED_UP
+        if verb in WRITES or keeps_asking:
+            what = f"{component} may not {verb} {resource}"
+            found.append(Symptom("forbidden", what, what, found=calls[0].message))
     return found
 
 
@@ -26,6 +38,12 @@ def unused(history: History, component: str, rules: Iterable[Json]) -> list[str]
     """For RBAC's `rules`: each resource that was never asked for, and of the others the verbs that write."""
     calls = [call for call in history.of(ApiCall, since=0) if call.component == component]
     used = {(call.facts.get("group"), _resource_of(call), call.verb) for call in calls}
+    # An apply that makes the object needs `create`.
+    used |= {
+        (call.facts.get("group"), _resource_of(call), "create") for call in calls if call.facts.get("apply")
+    }
+    if any(call.facts.get("group") == "rbac.authorization.k8s.io" and call.verb in WRITES for call in calls):
+        return []  # it may grant only what it holds itself
     idle: defaultdict[str, set[str]] = defaultdict(set)
     for rule in rules:
         groups = rule.get("apiGroups", [])

@@ -3,11 +3,10 @@
 import itertools
 import statistics
 from collections import defaultdict
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 
 from pytest_spurconform.history.history import History
-from pytest_spurconform.history.records import ApiCall, Observed, Restart, Stall
-from pytest_spurconform.history.stalls import stalled_seconds
+from pytest_spurconform.history.records import ApiCall, Call, Observed, Restart
 from pytest_spurconform.oracles import leaders, objects
 from pytest_spurconform.oracles.symptom import Symptom
 from pytest_spurconform.oracles.writes import writes_in
@@ -18,39 +17,44 @@ _FEWEST_REPEATS = 3
 _MOST_SLOWING = 1.5  # a backoff slows down by more
 
 
-def activity(history: History, ignored: Collection[str] = ()) -> list[float]:
-    """When a state changed, or a process took a step towards working: a start, a first list, a Lease."""
-    times = [change.time for change, _ in objects.changed_fields(history, ignored)]
+def start_up_steps(history: History) -> list[float]:
+    """When a process took a step towards working: a start, a first list, a Lease."""
+    times = []
     begun: defaultdict[str, set[tuple[str, str]]] = defaultdict(set)
-    records: list[ApiCall | Restart] = [*history.of(ApiCall), *history.of(Restart)]
+    records: list[ApiCall | Restart] = [*history.of(ApiCall, since=0), *history.of(Restart, since=0)]
     for record in sorted(records, key=lambda record: record.time):
         if isinstance(record, Restart):
             begun[record.replica].clear()
             times.append(record.time)
-        elif record.faulted:
-            begun[record.replica].clear()
         elif record.verb == "watch" or record.facts.get("relist") or leaders.takes_a_lock(record):
             if (record.verb, record.resource) not in begun[record.replica]:
                 times.append(record.time)
             begun[record.replica].add((record.verb, record.resource))
-    return sorted(times)
+            if record.faulted:
+                begun[record.replica] -= {("list", record.resource), ("watch", record.resource)}
+    return [time for time in times if time >= history.start]
 
 
-def seconds_at_rest(history: History, since: float, now: float, ignored: Collection[str] = ()) -> float:
-    """For how long nothing has happened, counting only time after `since` in which the build could work."""
-    if leaders.awaits_a_lease(history):
-        return 0
-    start = max([since, *activity(history, ignored)])
-    return now - start - stalled_seconds(history.spans(Stall), start, now)
-
-
-def owes_a_retry(history: History, since: float) -> bool:
-    """Whether the last write to some object met a server error. A build that backs off only seems at rest."""
-    last = {(call.resource, call.namespace, call.name): call for call in writes_in(history, since)}
-    return any(
-        isinstance(call.code, int) and call.code >= 500 and not leaders.is_chatter(call)
-        for call in last.values()
+def activity(history: History, ignored: Collection[str] = ()) -> list[float]:
+    """When a state changed, or a process took a step towards working."""
+    return sorted(
+        [*start_up_steps(history), *(change.time for change, _ in objects.changed_fields(history, ignored))]
     )
+
+
+def is_answered(history: History, call: Call, *, by_its_like: bool) -> bool:
+    """Whether the component has come back to it: with a like call that succeeded, or else with any call."""
+    shape = [call.facts.get(key) for key in ("verb", "resource", "method")]
+    for later in history.of(Call, call.ended or call.time):
+        if later is call or later.component != call.component:
+            continue
+        is_like = (
+            later.has_succeeded and [later.facts.get(key) for key in ("verb", "resource", "method")] == shape
+        )
+        is_work = isinstance(later, ApiCall) and not leaders.is_chatter(later)
+        if is_like or (is_work and not by_its_like):
+            return True
+    return False
 
 
 def owes_a_watch(history: History, replicas: Collection[str]) -> bool:
@@ -64,11 +68,13 @@ def owes_a_watch(history: History, replicas: Collection[str]) -> bool:
     return any(call.faulted and call.ended and call.ended >= history.start for call in last.values())
 
 
-def changing_fields(history: History, since: float, ignored: Collection[str] = ()) -> set[str]:
-    """Each `Kind.field` that has changed since then, and each `Kind` of which one has come or gone."""
+def changing_fields(
+    history: History, when: Callable[[float], bool], ignored: Collection[str] = ()
+) -> set[str]:
+    """Each `Kind.field` that has changed at such a time, and each `Kind` of which one has come or gone."""
     found = set()
     for change, changed in objects.changed_fields(history, ignored):
-        if change.time >= since:
+        if when(change.time):
             found |= {objects.dotted((change.kind, *path)) for path in changed}
     return found
 
@@ -107,7 +113,8 @@ def _flapping(history: History, start: float, end: float, ignored: Collection[st
     seen = set()
     for change, changed in objects.changed_fields(history, ignored):
         for path, values in changed.items():
-            place = (change.kind, change.object["metadata"].get("namespace"), change.name, path)
+            name = change.name if path else change.object["metadata"].get("generateName", change.name)
+            place = (change.kind, change.object["metadata"].get("namespace"), name, path)
             if (place, *values) in seen:
                 returns[place].append(change.time)
             seen.add((place, *values))

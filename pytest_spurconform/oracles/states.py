@@ -16,14 +16,14 @@ def state_changes(history: History) -> Iterator[Note]:
             text = f"{obj.get('reason')}: {obj.get('note') or obj.get('message')}"
             yield Note(time=change.time, lane="cluster", kind="event", text=text)
             continue
-        state = "deleted" if change.type == "DELETED" else _state(obj)
+        state = "deleted" if change.type == "DELETED" else summary_of(obj)
         if states.get(obj["metadata"]["uid"]) != state:
             states[obj["metadata"]["uid"]] = state
             text = f"{obj['kind']} {obj['metadata']['name']}: {state or 'exists'}"
             yield Note(time=change.time, lane="cluster", kind="change", text=text)
 
 
-def _state(obj: Json) -> str:
+def summary_of(obj: Json) -> str:
     status = _mapping(obj.get("status"))
     spec = _mapping(obj.get("spec"))
     words = [status[key] for key in ("phase", "state", "status") if isinstance(status.get(key), str)]

@@ -5,8 +5,8 @@ from pytest_spurconform.history.records import WRITES, ApiCall
 
 
 def writes_in(history: History, since: float | None = None) -> list[ApiCall]:
-    """Each write that was sent, whatever the answer."""
-    return [call for call in history.of(ApiCall, since) if call.verb in WRITES]
+    """Each write that was sent, whatever the answer. A dry run stores nothing, and is none."""
+    return [call for call in history.of(ApiCall, since) if call.verb in WRITES and not call.is_dry_run]
 
 
 def versions_written(history: History) -> set[str]:

@@ -9,10 +9,9 @@ from pytest_spurconform._base.errors import HarnessError
 from pytest_spurconform._base.options import Options
 from pytest_spurconform._base.paths import ROOT, SUITES
 from pytest_spurconform.cluster import provide
-from pytest_spurconform.plugin import _compat, earlier_report, parallel, turns
+from pytest_spurconform.plugin import _compat, earlier_report, parallel, progress, turns
 from pytest_spurconform.plugin.collection import CORE_FIXTURES, Collection
 from pytest_spurconform.plugin.lifecycle import Lifecycle
-from pytest_spurconform.plugin.progress import ProgressLines
 from pytest_spurconform.plugin.pytest_kind import OnKindCluster
 from pytest_spurconform.plugin.recorder import Recorder
 from pytest_spurconform.plugin.redaction import REDACTION, ReportRedaction
@@ -46,7 +45,7 @@ def activate(config: pytest.Config, options: Options, *, add_suites: bool, names
     if with_suites and add_suites:
         _compat.collect_from(config, [*own_paths, *_suite_paths(session.config)])
     register = config.pluginmanager.register
-    register(ProgressLines(session, config.stash[REDACTION].redactor))
+    register(progress.ProgressLines(session, config.stash[REDACTION].redactor), progress.NAME)
     if getattr(config.option, "allure_report_dir", None):
         from pytest_spurconform.plugin import allure
 

@@ -66,7 +66,12 @@ def judged(blank: Result, error: BaseException | None, item: pytest.Item, when: 
 def only_tried(blank: Result, ending: Result) -> Result:
     """The entry of an unclaimed requirement, with what it would have got if it were claimed."""
     attempt = Attempt(outcome=ending.outcome, detail=text.headline(ending) or None)
-    return blank.model_copy(update={"tried": attempt, "seconds": ending.seconds})
+    return blank.model_copy(
+        update={
+            "tried": attempt,
+            **{key: getattr(ending, key) for key in ("seconds", "findings", "recording")},
+        }
+    )
 
 
 def set_aside(report: pytest.TestReport, result: Result) -> None:

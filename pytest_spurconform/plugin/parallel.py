@@ -22,6 +22,7 @@ from pytest_spurconform.run.config import RunConfig
 from pytest_spurconform.run.session import Session
 
 _KEY = "spurconform_cluster"
+_LANES_KEY = "spurconform_lanes"
 _ALONE_KEY = "spurconform_alone"
 # In the reference's seconds. It is bound by the processor, whereas a real build waits for its own timers.
 _SHORTEST_PART = 2
@@ -89,6 +90,7 @@ def _lanes(run: RunConfig, workers: int) -> list[shares.Lane]:
     shortest_part = {
         name: _SHORTEST_PART_OF_REFERENCE if run.target.profiles[name].is_borrowed else _SHORTEST_PART
         for name in profiles
+        if name != "operator"  # its requirements share their baselines and their batches
     }
     # Simulated Nodes are seen by all, so on a shared cluster such a profile keeps the others waiting.
     is_cheap = provide.is_cheap_to_start(run.options)
@@ -111,6 +113,7 @@ class Controller:
     def pytest_configure_node(self, node: Any) -> None:
         given = _compat.worker_input(node)
         given[_KEY] = str(self._notice)
+        given[_LANES_KEY] = [sorted(lane.ids) for lane in self._lanes]
         given[_ALONE_KEY] = [id for lane in self._lanes if lane.is_alone for id in lane.ids]
 
     def pytest_xdist_make_scheduler(self, config: pytest.Config, log: Any) -> Any:
@@ -139,6 +142,7 @@ class Worker:
     def __init__(self, session: Session, config: pytest.Config) -> None:
         self._session = session
         self._notice = _compat.worker_input(config).get(_KEY)
+        session.config.lanes = _compat.worker_input(config).get(_LANES_KEY, [])
         self._alone = _compat.worker_input(config).get(_ALONE_KEY, [])
 
     @pytest.hookimpl(tryfirst=True)

@@ -4,10 +4,14 @@ import os
 import threading
 import time
 
+import pytest
+
 from pytest_spurconform.history.records import Step
+from pytest_spurconform.plugin.state import requirement_of
 from pytest_spurconform.report.redaction import Redactor
 from pytest_spurconform.run.session import Session
 
+NAME = "spurconform-progress"
 _SLOW_STEP_SECONDS = 15
 _LONGEST_SILENCE_SECONDS = 60
 
@@ -36,20 +40,31 @@ class ProgressLines:
         self._session = session
         self._redactor = redactor
         self._progress = Progress("", time.monotonic())
-        self._terminal = os.dup(2)  # the real one: pytest captures it while a test runs
+        # The real one: pytest captures it while a test runs.
+        self._terminal = os.fdopen(os.dup(2), "w", errors="replace")
         self._done = threading.Event()
         threading.Thread(target=self._follow, daemon=True).start()
 
-    def pytest_runtest_logstart(self, nodeid: str) -> None:
-        self._progress = Progress(nodeid.rpartition("::")[2], time.monotonic())
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_runtest_setup(self, item: pytest.Item) -> None:
+        requirement = requirement_of(item)
+        self._progress = Progress(requirement.id if requirement else item.name, time.monotonic())
+
+    def say(self, line: str) -> None:
+        print(f"\n  {self._redactor.text(line)}", end=" ", file=self._terminal, flush=True)
 
     def pytest_unconfigure(self) -> None:
         self._done.set()
 
     def _follow(self) -> None:
-        with open(self._terminal, "w", errors="replace") as terminal:  # noqa: PTH123
+        with self._terminal:
             while not self._done.wait(1):
                 deployment = self._session.current
                 step = deployment.context.waiter.current_step if deployment else None
                 if step and (line := self._progress.line_due(step, time.monotonic())):
-                    print(f"\n  {self._redactor.text(line)}", file=terminal, flush=True)
+                    self.say(line)
+
+
+def say(config: pytest.Config, line: str) -> None:
+    if lines := config.pluginmanager.get_plugin(NAME):
+        lines.say(line)

@@ -9,7 +9,7 @@ from pytest_spurconform._base.errors import BadSample, HarnessError, NotStarted
 from pytest_spurconform.oracles import user_agents
 from pytest_spurconform.plugin import outcomes
 from pytest_spurconform.plugin.collection import Collection
-from pytest_spurconform.plugin.state import TRIAL, Payload, profile_of, requirement_of
+from pytest_spurconform.plugin.state import COMPLETE, TRIAL, Payload, profile_of, requirement_of
 from pytest_spurconform.report import prerequisites, text
 from pytest_spurconform.report.model import Result
 from pytest_spurconform.run import clues, provenance
@@ -134,8 +134,6 @@ class Results:
         result.seconds = round(call.duration, 2)
         if result.blocked_by == result.id:
             result.blocked_by = None
-        if is_only_tried:
-            return outcomes.only_tried(blank, result)
         if result.is_blocked:  # its own failure, known or not, was never reached
             is_known = result.blocked_by in self._run.target.known_failures
             result.known_failure = prerequisites.inherited_reason(result) if is_known else None
@@ -143,7 +141,9 @@ class Results:
             add_evidence(result, trial)
         if result.went_wrong:
             result.rerun = self._run.rerun_command(requirement)
-        return result
+        if call.when == "call":
+            item.stash.get(COMPLETE, lambda result: None)(result)
+        return outcomes.only_tried(blank, result) if is_only_tried else result
 
     def _identify(self, trial: Trial, requirement: Requirement, payload: Payload) -> None:
         payload.kubernetes_version = trial.deployment.version

@@ -1,5 +1,6 @@
 """What the plugin's parts and the fixtures share."""
 
+from collections.abc import Callable
 from typing import Self
 
 import pytest
@@ -14,6 +15,8 @@ from pytest_spurconform.testing.trial import Trial
 
 SESSION = pytest.StashKey[Session]()
 TRIAL = pytest.StashKey[Trial | None]()
+COMPLETE = pytest.StashKey[Callable[[Result], None]]()
+"""Adds to a test's result what its driver knows."""
 
 
 def requirement_of(item: pytest.Item) -> Requirement | None:

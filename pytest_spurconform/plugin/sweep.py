@@ -1,5 +1,6 @@
 """Makes a pytest session a sweep. Under xdist each worker has a cluster, and they share out the plans."""
 
+import contextlib
 import functools
 import math
 import time
@@ -12,23 +13,22 @@ import pytest
 
 from pytest_spurconform._base.errors import HarnessError, unknown
 from pytest_spurconform.cluster import provide
+from pytest_spurconform.engine import saved_plans
+from pytest_spurconform.engine.plan import SweepPlan
 from pytest_spurconform.plugin import _compat, earlier_report, parallel, turns
 from pytest_spurconform.plugin.state import Payload, profile_of
 from pytest_spurconform.plugin.sweep_report import Reporter
-from pytest_spurconform.plugin.sweep_trial import TrialRunner
+from pytest_spurconform.plugin.sweep_trial import DataScenario, TestScenario
 from pytest_spurconform.profiles import registry
 from pytest_spurconform.report.text import printable
-from pytest_spurconform.run import room
+from pytest_spurconform.run import evidence, room
 from pytest_spurconform.run.session import Session
-from pytest_spurconform.sweep import command, saved_plans, summary
-from pytest_spurconform.sweep.journal import Baseline, Journal
-from pytest_spurconform.sweep.plan import SweepPlan
-from pytest_spurconform.sweep.search import Search
+from pytest_spurconform.sweep import command, summary
+from pytest_spurconform.sweep.journal import Agenda, Journal
+from pytest_spurconform.sweep.queue import Queue, Subject
 from pytest_spurconform.target.profile import CUSTOM
 from pytest_spurconform.target.schema import parse_seconds
 
-_BUDGET = "4m"
-_WORKERS_FOR_AN_EARLY_REPLAY = 3
 _COMMAND_SCENARIO = Path(__file__).with_name("sweep_command.py")
 
 
@@ -98,11 +98,9 @@ def _shipped_scenarios(run: Session) -> list[Path]:
     return [file for file in files if file.exists()]
 
 
-def _budget_seconds(budget: str | None, *, is_replay: bool) -> float:
-    if is_replay and not budget:
-        return math.inf
+def _budget_seconds(budget: str | None) -> float:
     try:
-        return parse_seconds(budget or _BUDGET)
+        return parse_seconds(budget) if budget else math.inf
     except ValueError as error:
         raise HarnessError(f"--spur-budget: {error}") from error
 
@@ -118,7 +116,7 @@ class Sweeper:
         self._run = run
         self._folder = folder
         self._saved = saved
-        self._budget = _budget_seconds(run.config.options.budget, is_replay=bool(saved))
+        self._budget = _budget_seconds(run.config.options.budget)
 
     def pytest_itemcollected(self, item: pytest.Item) -> None:
         if item.path == _COMMAND_SCENARIO:
@@ -149,8 +147,8 @@ class Sweeper:
         item.ihook.pytest_runtest_logstart(nodeid=item.nodeid, location=item.location)
         journal = Journal.of(self._folder, _name_of(item))
         self._sweep(item, journal)
-        baseline = journal.baseline()
-        error = baseline.error if baseline else None
+        agenda = journal.agenda()
+        error = agenda.error if agenda else None
         problem = error or "\n".join(self._new_findings(journal))
         _tell(item, "call", Payload(is_error=bool(error)), problem, time.monotonic() - began)
         _tell(item, "teardown", Payload())
@@ -158,29 +156,35 @@ class Sweeper:
         return True
 
     def _is_scenario(self, item: pytest.Item) -> bool:
-        return (
-            bool(item.get_closest_marker("spur_scenario")) and profile_of(item) in self._run.config.profiles
+        marker = item.get_closest_marker("spur_scenario")
+        is_wanted = marker and (
+            marker.kwargs.get("by_default", True) or self._saved or item.config.option.keyword
         )
+        return bool(is_wanted) and profile_of(item) in self._run.config.profiles
 
     def _sweep(self, item: pytest.Item, journal: Journal) -> None:
         name = _name_of(item)
         is_command = item.path == _COMMAND_SCENARIO
         is_shipped = is_command or registry.suite_module(item.path) is not None
         file = None if is_shipped else str(item.path)
-        blank = Baseline(
-            scenario=name, file=file, is_command=is_command, shard=self._run.config.options.shard
-        )
+        blank = Agenda(scenario=name, file=file, shard=self._run.config.options.shard)
         saved = [plan for plan in self._saved if plan.scenario == name]
-        ignored = self._run.config.target.ignored_fields
-        with TrialRunner(item) as runner:
-            search = Search(runner.run, journal, ignored, functools.partial(_tell_progress, item))
-            early_replays = _compat.worker_count(item.config) // _WORKERS_FOR_AN_EARLY_REPLAY
-            search.run(blank, saved, self._budget, early_replays)
+        marker = item.get_closest_marker("spur_scenario")
+        with contextlib.ExitStack() as held:
+            subject: Subject
+            if marker and marker.kwargs.get("is_data") and isinstance(item, pytest.Function):
+                subject = DataScenario(item)
+            else:
+                subject = held.enter_context(TestScenario(item, name, is_command=is_command))
+            say = functools.partial(_tell_progress, item)
+            queue = Queue(
+                subject, journal, self._folder, self._run.config.redactor, evidence.of_recording, say
+            )
+            queue.work_off(blank, saved, self._budget)
 
     def _new_findings(self, journal: Journal) -> list[str]:
-        titles = [summary.title_of(entry) for entry in journal.entries() if entry.is_confirmed]
-        known = self._run.config.target.known_findings
-        return [title for title in titles if not summary.reason_to_accept(title, known)]
+        found = summary.findings_in(journal.entries(), self._run.config.target.known_findings)
+        return [finding.summary for finding in found if not finding.known]
 
 
 def _tell_progress(item: pytest.Item, line: str) -> None:

@@ -8,20 +8,20 @@ from importlib.metadata import version
 from pathlib import Path
 
 import pytest
-from filelock import FileLock, Timeout
 
 from pytest_spurconform._base.errors import HarnessError
 from pytest_spurconform._base.files import writing
+from pytest_spurconform.engine.plan import SweepPlan
 from pytest_spurconform.plugin.state import Payload
 from pytest_spurconform.report.model import Kubernetes
 from pytest_spurconform.report.text import printable
+from pytest_spurconform.run import provenance
 from pytest_spurconform.run.session import Session
 from pytest_spurconform.sweep import formats, journal, summary
-from pytest_spurconform.sweep.journal import Baseline
+from pytest_spurconform.sweep.journal import Agenda
 from pytest_spurconform.sweep.model import Shards, SweepReport
-from pytest_spurconform.sweep.plan import SweepPlan
 
-_JOURNAL_FORMAT = "journal 2"
+_JOURNAL_FORMAT = "journal 3"
 
 
 class Reporter:
@@ -38,13 +38,17 @@ class Reporter:
         selection = [plan.id for plan in saved]
         if shard := run.config.options.shard:
             selection.append(f"--spur-shard={shard}")
-        setup = json.dumps([version("pytest-spurconform"), _JOURNAL_FORMAT, *self._options, *selection])
+        self._fingerprint = provenance.fingerprint(run.config)
+        setup = json.dumps(
+            [
+                self._fingerprint,
+                _JOURNAL_FORMAT,
+                *map(run.config.redactor.steady_text, self._options),
+                *selection,
+            ]
+        )
         try:
-            self._lock_folder()
             journal.prepare(folder, setup, resume=run.config.options.resume)
-        except Timeout as error:
-            message = f"another sweep is writing {folder}; give this one its own --spur-report"
-            raise HarnessError(message) from error
         except OSError as error:
             message = f"cannot write {folder}: {error.strerror}; name another --spur-report"
             raise HarnessError(message) from error
@@ -77,10 +81,8 @@ class Reporter:
                 lines.append("no scenario was swept; a scenario is a test marked spur_scenario")
             if any(tally.left_out for tally in self._report.scenarios):
                 lines.append("--spur-resume goes on with the plans that were left out")
-            if self._falls_short(self._report):
-                lines.append(
-                    "--spur-strict is not met: some plans were left out, unconfirmed or had no verdict"
-                )
+            if self._run.config.options.strict and self._report.left_out:
+                lines.append("--spur-strict is not met: some plans were left out")
             for line in lines:
                 terminalreporter.line(printable(line))
         if self._report or self._trouble:
@@ -97,45 +99,43 @@ class Reporter:
             terminal.write_line(printable(line))
             terminal.flush()
 
-    def _lock_folder(self) -> None:
-        self._folder.mkdir(parents=True, exist_ok=True)
-        lock = FileLock(self._folder / ".sweep.lock", blocking=False)
-        lock.acquire()
-        self._config.add_cleanup(lock.release)
-
     def _exit_status(self, report: SweepReport, session: pytest.Session) -> int:
         if report.new_findings:
             return 1
         return 2 if self._falls_short(report) or session.testsfailed or not report.is_conclusive else 0
 
     def _falls_short(self, report: SweepReport) -> bool:
-        return self._run.config.options.strict and not report.is_complete
+        """Only a budget that the user gave may leave plans out."""
+        options = self._run.config.options
+        return bool(report.left_out and (options.strict or not options.budget))
 
     def _make_report(self) -> SweepReport:
         run = self._run.config
         shard = run.options.shard
-        baselines = []
+        agendas = []
         gathered = []
         for one in journal.all_in(self._folder):
-            baseline = one.baseline()
-            if baseline:
-                baselines.append(baseline)
+            agenda = one.agenda()
+            if agenda:
+                agendas.append(agenda)
                 gathered.append(
-                    summary.gather(one, baseline, self._folder, self._options, run.target.known_findings)
+                    summary.gather(one, agenda, self._folder, self._options, run.target.known_findings)
                 )
         gathered.sort(key=lambda part: part.tally.name)
-        profiles = sorted({baseline.scenario.partition("/")[0] for baseline in baselines})
-        server_version = next((baseline.version for baseline in baselines if baseline.version), None)
+        profiles = sorted({agenda.scenario.partition("/")[0] for agenda in agendas})
+        server_version = next((agenda.version for agenda in agendas if agenda.version), None)
         report = SweepReport(
             api_version="spurconform/v1",
             kind="SweepReport",
             date=datetime.now(UTC).isoformat(timespec="seconds"),
             suite_version=version("pytest-spurconform"),
-            implementation=self._implementation(baselines),
+            implementation=self._implementation(agendas),
             mutant=run.options.mutant,
             kubernetes=Kubernetes(cluster=self._run.cluster_kind, version=server_version),
             timing_scale=run.scale,
             timing_overrides={name: run.timing_overrides(name) for name in profiles},
+            ignored_fields=run.target.ignored_fields,
+            fingerprint=self._fingerprint,
             seconds=round(time.monotonic() - self._began, 1),
             shards=Shards(held=[shard.number], total=shard.total) if shard else None,
             scenarios=[],
@@ -148,8 +148,8 @@ class Reporter:
             report.evidence |= part.evidence
         return report
 
-    def _implementation(self, baselines: list[Baseline]) -> dict[str, str]:
-        seen = next((one.client_version for one in baselines if one.client_version), "unknown")
+    def _implementation(self, agendas: list[Agenda]) -> dict[str, str]:
+        seen = next((one.client_version for one in agendas if one.client_version), "unknown")
         given = self._run.config.target.implementation.model_dump(exclude_none=True)
         return {key: value.replace("${clientVersion}", seen) for key, value in given.items()}
 

@@ -42,6 +42,7 @@ _HOP_HEADERS = {
 }
 _REASONS = {410: "Expired", 422: "Invalid", 500: "InternalError", 504: "Timeout"}
 _MAX_BODY = 1 << 25
+_MAX_HEADER = 1 << 20  # as Go's server allows
 _LOCK_ANNOTATION = b"control-plane.alpha.kubernetes.io/leader"  # an older elector's, on a ConfigMap
 
 
@@ -118,7 +119,8 @@ class ApiProxy:
         tls.load_cert_chain(certificate)
         app = web.Application(client_max_size=_MAX_BODY, middlewares=middlewares)
         app.router.add_route("*", "/{path:.*}", self._handle)
-        runner = web.AppRunner(app, handler_cancellation=True, access_log=None)
+        limits: Json = {"max_line_size": _MAX_HEADER, "max_field_size": _MAX_HEADER}
+        runner = web.AppRunner(app, handler_cancellation=True, access_log=None, **limits)
         await runner.setup()
         await web.TCPSite(runner, address, API_PORT, ssl_context=tls).start()
         if as_service:
@@ -144,6 +146,7 @@ class ApiProxy:
         facts = {"wire": "api", **request_facts.describe(request.method, request.path, request.query, body)}
         facts["agent"] = request.headers.get("User-Agent", "")
         facts["allows_stale"] = facts["verb"] == "list" and request_facts.allows_stale(request.query)
+        facts["apply"] = "apply-patch" in request.content_type
         facts["is_lock"] = _LOCK_ANNOTATION in body
         facts["streaming"] = request_facts.is_streaming_list(request.query)
         call = await self._interceptor.begin(facts, **self._writes.of_request(facts, body))
@@ -264,12 +267,18 @@ class ApiProxy:
         return self._refuse(exchange, **rule.answer) if rule.action == "fail" else exchange.sever()
 
     def _refuse(
-        self, exchange: Exchange, code: int, message: str, details: Json | None = None
+        self,
+        exchange: Exchange,
+        code: int,
+        message: str,
+        details: Json | None = None,
+        retry_after: int | None = None,
     ) -> web.Response:
         exchange.outcome = {"code": code, "message": message}
         facts = exchange.facts
         asked = {"name": facts.get("name"), "group": facts.get("group"), "kind": facts.get("resource")}
-        return web.json_response(status(code, message, details or asked), status=code)
+        headers = {"Retry-After": str(retry_after)} if retry_after else {}
+        return web.json_response(status(code, message, details or asked), status=code, headers=headers)
 
     async def _wait_out_stale_views(self, watch: Exchange, resumes_from: int) -> None:
         """The server that gave an old list has nothing newer to tell until it catches up."""

@@ -22,6 +22,8 @@ def matches(wanted: Json, facts: Json) -> bool:
 def _holds(key: str, value: Any, facts: Json) -> bool:
     if key == "containing":
         return str(value).encode() in facts["body"]
+    if key == "scope":
+        return any(value in facts.get(part, "") for part in ("namespace", "name"))
     return bool(facts.get(key) == value)
 
 
@@ -41,10 +43,11 @@ class WireRule:
     times: int | None = None
     skip: int = 0
     answer: Json = field(default_factory=dict)  # what the action needs, such as a code
+    after: int | None = None  # it sleeps until that rule has fired
     lifted: asyncio.Event = field(default_factory=asyncio.Event)
 
     def claims(self, stage: str, facts: Json) -> bool:
-        if stage != self.stage or self.times == 0 or not matches(self.match, facts):
+        if stage != self.stage or self.times == 0 or self.after or not matches(self.match, facts):
             return False
         if self.skip:
             self.skip -= 1
@@ -81,6 +84,9 @@ class Interceptor:
         )
         if (rule := next(claimed, None)) is None:
             return None
+        for follower in self.rules.values():
+            if follower.after == rule.id:
+                follower.after = None
         await self.report("fired", id=call, rule=rule.id, name=facts.get("name"), event=facts.get("event"))
         if rule.action == "hold":
             await rule.lifted.wait()

@@ -33,6 +33,7 @@ def describe(method: str, path: str, query: Mapping[str, str], body: bytes) -> J
         "name": name,
         # Only a write that names the version it has read can meet a conflict.
         "conditional": verb == "update" or (verb == "patch" and b"resourceVersion" in body),
+        "dry_run": "dryRun" in query or (verb == "delete" and b'"dryRun"' in body),
         "relist": verb == "list" or (verb == "watch" and _starts_with_every_object(query)),
     }
 

@@ -35,7 +35,7 @@ class WriteRecorder:
 
     def of_answer(self, facts: Json, body: bytes) -> Json:
         """`body` is that of an answer with a 2xx code."""
-        if facts["verb"] not in (*_CREATES_AND_EDITS, "get") or "resource" not in facts:
+        if facts["verb"] not in (*_CREATES_AND_EDITS, "get") or "resource" not in facts or facts["dry_run"]:
             return {}
         version = bodies.version_in(body)
         if facts["name"]:  # a create may leave it to the server

@@ -16,7 +16,7 @@ def clear(folder: Path) -> None:
 
 
 def write(report: Report, folder: Path) -> None:
-    _OUTPUT.write(folder, render(report))
+    _OUTPUT.write(folder, render(report), [one.recording for one in report.results if one.recording])
 
 
 def render(report: Report) -> dict[str, str]:

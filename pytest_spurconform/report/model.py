@@ -47,6 +47,32 @@ class Attempt(Model):
     detail: str | None = None
 
 
+class Symptom(Model):
+    text: str
+    expected: str | None = None
+    found: str | None = None
+
+
+class Finding(Model):
+    """One cause for which a requirement fails."""
+
+    name: str  # as `knownFindings` takes it
+    summary: str
+    during: str | None = None  # the scenario that the fault was put into
+    proof: str | None = None
+    seen: str
+    waited: str | None = None
+    symptoms: list[Symptom]
+    statuses: list[str] = []  # how the samples' status changed
+    log: list[str] = []
+    usually: str | None = None
+    also: list[str] = []  # the other cases that have its symptoms
+    plan: str | None = None  # a file, relative to report.yaml
+    edit: str | None = None  # likewise: the spec, as the target's `edits` takes it
+    replay: str | None = None
+    known: str | None = None  # the target's reason for accepting it
+
+
 class Result(Model):
     id: str
     profile: str
@@ -61,6 +87,8 @@ class Result(Model):
     observed: str | None = None
     blocked_by: str | None = None  # the requirement whose failure kept this one from being judged
     remarks: list[str] | None = None  # such as how many places were tried
+    findings: list[Finding] | None = None
+    recording: str | None = None  # a file, relative to report.yaml
     rerun: str | None = None
     known_failure: str | None = None
     unclaimed_feature: str | None = None

@@ -2,7 +2,7 @@
 
 import contextlib
 import json
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -17,10 +17,13 @@ class Output:
     verdict: str | None = None
     """The file that goes even where a copy has dropped the index."""
 
-    def write(self, folder: Path, files: Mapping[str, str]) -> None:
-        """Replaces the earlier files, in the order given. Put the one that holds the verdict last."""
+    def write(self, folder: Path, files: Mapping[str, str], others: Sequence[str] = ()) -> None:
+        """Replaces the earlier files, in the order given. Put the one that holds the verdict last.
+
+        `others` are ours too, and there already.
+        """
         self.clear(folder)
-        write_atomically(folder / self.index, json.dumps(list(files)))
+        write_atomically(folder / self.index, json.dumps([*others, *files]))
         written = []
         try:
             for name, content in files.items():

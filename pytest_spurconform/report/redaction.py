@@ -96,6 +96,10 @@ class Redactor:
         with self._lock:
             return self._redacted(text)
 
+    def steady_text(self, text: str) -> str:
+        """With markers that are the same under every key."""
+        return MARKER.sub("[redacted]", self.text(text))
+
     def data(self, data: Any) -> Any:
         """A copy of JSON data, such as a Kubernetes object, that is safe to show."""
         if isinstance(data, str):

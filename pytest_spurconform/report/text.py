@@ -7,7 +7,7 @@ from collections.abc import Iterator
 import yaml
 
 from pytest_spurconform.report import prerequisites, unclaimed
-from pytest_spurconform.report.model import Moment, Report, Result
+from pytest_spurconform.report.model import Finding, Moment, Report, Result
 
 PROVISIONAL = "provisional: no real build has met this profile"
 
@@ -22,12 +22,35 @@ def printable(text: str) -> str:
 def findings(result: Result) -> list[tuple[str, str]]:
     """What went wrong, as labelled facts in the order in which every format shows them."""
     rows: list[tuple[str, str | None]] = [("blocked", _blockage(result))]
-    for fault in result.faults:
-        rows += [("fault", fault.description), ("proof", fault.proof or "it never fired")]
-    rows += [("expected", result.expected), ("observed", result.observed), ("error", result.reason)]
-    rows += [("remark", remark) for remark in result.remarks or []]
+    for finding in result.findings or []:
+        rows += _rows_of(finding)
+    if not result.findings:
+        for fault in result.faults:
+            rows += [("fault", fault.description), ("proof", fault.proof or "it never fired")]
+        rows += [("expected", result.expected), ("observed", result.observed)]
+    rows += [("error", None if result.tried else result.reason)]
+    rows += [("note", remark) for remark in result.remarks or []]
     rows += [("upstream", None if result.is_blocked else result.link), ("rerun", result.rerun)]
     return [(label, value) for label, value in rows if value]
+
+
+def _rows_of(finding: Finding) -> list[tuple[str, str | None]]:
+    rows = [
+        ("finding", finding.summary),
+        ("known", finding.known),
+        ("scenario", finding.during),
+        ("proof", finding.proof),
+    ]
+    for symptom in finding.symptoms:
+        values = [
+            f"- {symptom.expected}" if symptom.expected else "",
+            f"+ {symptom.found}" if symptom.found else "",
+        ]
+        rows.append(("observed", "\n".join(filter(None, [symptom.text, *values]))))
+    rows += [("seen", finding.seen), ("waited", finding.waited), ("status", "\n".join(finding.statuses))]
+    rows += [("log", "\n".join(finding.log)), ("usually", finding.usually), ("also", "\n".join(finding.also))]
+    rows += [("spec", finding.edit), ("replay", finding.replay)]
+    return [*rows, ("accept", None if finding.known else f"knownFindings: {{{finding.name}: YOUR REASON}}")]
 
 
 def explain(result: Result) -> str:

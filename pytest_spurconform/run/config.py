@@ -26,6 +26,8 @@ from pytest_spurconform.target.profile import CUSTOM, MUTANT_VARIABLE
 from pytest_spurconform.target.schema import ComponentSpec, parse_seconds
 from pytest_spurconform.testing.requirement import Requirement
 
+_TRIES_UNCLAIMED_FROM_EDITION = 3
+
 
 class RunConfig:
     def __init__(self, options: Options) -> None:
@@ -35,6 +37,8 @@ class RunConfig:
         _refuse_to_ignore_all(self.target.ignored_fields)
         self.options = replace(options, k8s=options.k8s or self._kubernetes_of_target())
         self.redactor = self._new_redactor()
+        self.lanes: list[list[str]] = []
+        """In a worker: the ids that each worker runs."""
         self.catalogue = registry.catalogue()
         self.only = {self._requirement_id(id) for text in options.only for id in text.split(",")}
         self.edition = options.edition or self.target.edition or editions.NEWEST
@@ -79,7 +83,8 @@ class RunConfig:
 
     def is_only_tried(self, requirement: Requirement) -> bool:
         """It runs although its feature is not claimed, and stays not-applicable whatever comes of it."""
-        is_asked_for = self.options.try_unclaimed and self._unclaimed_feature(requirement)
+        is_wanted = self.options.try_unclaimed or self._is_tried_by_default(requirement)
+        is_asked_for = is_wanted and self._unclaimed_feature(requirement)
         return bool(is_asked_for) and not self._why_only_borrowed(requirement)
 
     def blank_result(self, requirement: Requirement) -> Result:
@@ -180,6 +185,17 @@ class RunConfig:
         with contextlib.suppress(ValueError):  # the sweep refuses such a command
             redactor.learn_fields(shlex.split(self.options.command or ""))
         return redactor
+
+    def shares_a_worker(self, id: str, other: str) -> bool:
+        return not self.lanes or any(id in lane and other in lane for lane in self.lanes)
+
+    def _is_tried_by_default(self, requirement: Requirement) -> bool:
+        if requirement.profile != "operator" or self.edition < _TRIES_UNCLAIMED_FROM_EDITION:
+            return False
+        spec = self.target.profiles["operator"]
+        return bool(
+            {"pauses": spec.pause, "upgrades": spec.upgrades_from}.get(requirement.feature or "", True)
+        )
 
     def _is_asked_for(self, requirement: Requirement) -> bool:
         return self.covers(requirement) and (not self.only or requirement.id.upper() in self.only)

@@ -6,14 +6,28 @@ from collections.abc import Iterator
 from datetime import datetime
 
 from pytest_spurconform._base.errors import HarnessError
+from pytest_spurconform.engine.recording import Recording
 from pytest_spurconform.history.history import History
-from pytest_spurconform.history.records import Call, Fault, Hole, Json, Note, Restart, Stall, Step
+from pytest_spurconform.history.records import (
+    Call,
+    Fault,
+    Hole,
+    Json,
+    Note,
+    Output,
+    Restart,
+    Stall,
+    Step,
+    StepEnded,
+)
+from pytest_spurconform.oracles import crashes, objects
 from pytest_spurconform.oracles.states import state_changes
 from pytest_spurconform.report.model import Evidence, FiredFault, Moment, Result
 from pytest_spurconform.run import clues
 from pytest_spurconform.testing.trial import Trial
 
 _LOG_CHARACTERS = 100_000
+_MOST_OBJECTS = 100
 _CALLS_SHOWN = 300
 _OTHER_MOMENTS_SHOWN = 2000
 _SHORTEST_STALL_SHOWN = 0.2
@@ -29,13 +43,25 @@ def add_evidence(result: Result, trial: Trial) -> None:
     moments = _in_order(list(_moments(trial.history)))[-_OTHER_MOMENTS_SHOWN:]
     if result.went_wrong:
         _add_components(result, trial)
-        moments += _call_moments(trial)
+        moments += _call_moments(trial.history)
         with contextlib.suppress(HarnessError):  # the cluster may be what broke
             result.evidence.objects = [_without_managed_fields(obj) for obj in trial.objects.snapshot()]
             watched = {moment.text for moment in moments if moment.kind == "event"}
             moments += [moment for moment in _event_moments(trial, started) if moment.text not in watched]
         moments.append(_moment(elapsed, "test", "verdict", result.outcome))
     result.evidence.timeline = _in_order(moments)
+
+
+def of_recording(run: Recording) -> Evidence:
+    history = run.history
+    components = dict.fromkeys(output.component for output in history.of(Output))
+    moments = _in_order(list(_moments(history)))[-_OTHER_MOMENTS_SHOWN:]
+    return Evidence(
+        started=time.time() - (time.monotonic() - history.start),
+        timeline=_in_order([*moments, *_call_moments(history)]),
+        logs={name: _tail(crashes.log_of(history, name)) for name in components},
+        objects=[_without_managed_fields(one.object) for one in objects.alive(history)[:_MOST_OBJECTS]],
+    )
 
 
 def _in_order(moments: list[Moment]) -> list[Moment]:
@@ -56,6 +82,9 @@ def _moments(history: History) -> Iterator[Moment]:
         moment = _moment(step.time - start, "test", "step", step.text)
         moment.sources = list(step.sources) or None
         yield moment
+    for ended in (step for step in history.of(StepEnded) if step.text):
+        how = "in vain" if ended.problem or ended.waited else "done"
+        yield _moment(ended.time - start, "test", "step", f"{how}: {ended.text}")
     for restart in history.of(Restart):
         if restart.is_crash:
             yield _moment(
@@ -76,13 +105,13 @@ def _add_components(result: Result, trial: Trial) -> None:
         result.observed = "\n".join([result.observed, *clues.of(trial)])
 
 
-def _call_moments(trial: Trial) -> Iterator[Moment]:
+def _call_moments(history: History) -> Iterator[Moment]:
     """Of each component, the last calls, and the first faulted ones however long ago they were."""
-    for name in trial.deployment.components:
-        calls = [call for call in trial.history.of(Call) if call.component == name]
+    for name in dict.fromkeys(call.component for call in history.of(Call)):
+        calls = [call for call in history.of(Call) if call.component == name]
         faulted = [call for call in calls[:-_CALLS_SHOWN] if call.faulted]
         for call in faulted[:_CALLS_SHOWN] + calls[-_CALLS_SHOWN:]:
-            yield _moment(call.time - trial.history.start, name, _kind(call), str(call))
+            yield _moment(call.time - history.start, name, _kind(call), str(call))
 
 
 def _kind(call: Call) -> str:

@@ -12,6 +12,13 @@ def junit(report: SweepReport) -> str:
     root = Element("testsuites", name="spurconform sweep")
     for tally in report.scenarios:
         suite = add_element(root, "testsuite", name=tally.name, timestamp=report.date)
+        if report.ignored_fields:
+            add_element(
+                add_element(suite, "properties"),
+                "property",
+                name="ignoredFields",
+                value=", ".join(report.ignored_fields),
+            )
         _add_coverage(suite, tally, report)
         for finding in report.findings:
             if finding.scenario == tally.name:
@@ -27,7 +34,7 @@ def _add_coverage(suite: Element, tally: Tally, report: SweepReport) -> None:
     if tally.is_conclusive(is_replay=report.is_replay, is_a_part=report.is_a_part):
         add_element(case, "system-out", str(tally))
     else:
-        add_element(case, "error", "\n".join(tally.no_verdict), message=str(tally))
+        add_element(case, "error", "\n".join([*tally.unconfirmed, *tally.no_verdict]), message=str(tally))
 
 
 def _add_finding(suite: Element, finding: Finding) -> None:
@@ -43,6 +50,8 @@ def markdown(report: SweepReport) -> str:
     lines = [f"## Sweep of {escape(report.build)}: {report.headline}", "", f"{report.coverage}.", ""]
     if report.timing_note:
         lines += [f"With {escape(report.timing_note)}.", ""]
+    if report.ignored_fields:
+        lines += [f"Ignoring {escape(', '.join(report.ignored_fields))}.", ""]
     lines += [f"- **{escape(tally.name)}:** {shortened(str(tally))}" for tally in report.scenarios]
     for number, finding in enumerate(report.findings, 1):
         lines += ["", f"### {number}. {escape(finding.summary)}", ""]

@@ -1,8 +1,7 @@
-"""A sweep's work so far, as files. Workers share it, and an interrupted sweep goes on from it."""
+"""A sweep's work so far, as redacted files. Workers share it, and an interrupted sweep goes on from it."""
 
 import contextlib
 import shutil
-import uuid
 from collections.abc import Iterator
 from pathlib import Path
 from typing import TypeVar
@@ -13,49 +12,44 @@ from pydantic import Field
 from pytest_spurconform._base.errors import HarnessError
 from pytest_spurconform._base.files import write_atomically
 from pytest_spurconform._base.shards import Shard
-from pytest_spurconform.oracles.noise import masked
-from pytest_spurconform.report.model import Model
-from pytest_spurconform.sweep.outcome import Outcome
-from pytest_spurconform.sweep.picture import Picture
-from pytest_spurconform.sweep.plan import SweepPlan, digest
+from pytest_spurconform.engine.plan import SweepPlan, digest
+from pytest_spurconform.engine.verdict import Outcome
+from pytest_spurconform.oracles.symptom import Symptom
+from pytest_spurconform.report.model import Evidence, Model
 
 M = TypeVar("M", bound=Model)
 _HOME = ".sweep"  # in the report's folder
 
 
-class Baseline(Model):
+class Agenda(Model):
+    """What there is to do for one scenario."""
+
     scenario: str
     file: str | None = None  # of a user's scenario
-    is_command: bool = False
     version: str | None = None  # of Kubernetes
     client_version: str | None = None
     error: str | None = None
-    needs_new_pods: bool = False  # it does not pass on those of an earlier run
     plans: list[SweepPlan] = Field(default_factory=list)
     shard: Shard | None = None
 
     @property
     def own_plans(self) -> list[SweepPlan]:
-        """A plan's shard follows from the plan alone, since each machine's clean runs may suggest other ones."""
+        """A plan's shard follows from the plan alone, since each machine's baselines may suggest other ones."""
         shard = self.shard or Shard(1, 1)
         return [plan for plan in self.plans if int(digest(plan.id), 16) % shard.total == shard.number - 1]
 
 
 class Entry(Model):
+    """How one plan ended."""
+
     plan: SweepPlan
     outcome: Outcome
-    confirmed: Outcome | None = None  # a replay's, with only the symptoms that every replay had
-    doubt: str | None = None  # why its replays did not confirm it
-    lacks_a_replay: bool = False  # one had no verdict
-
-    @property
-    def is_confirmed(self) -> bool:
-        return self.confirmed is not None
-
-    @property
-    def cause(self) -> str:
-        """Its place and symptoms: from outside, that is what a shared cause looks like."""
-        return digest(self.plan.place, sorted(masked(symptom.text) for symptom in self.outcome.symptoms))
+    reason: str = ""
+    symptoms: list[Symptom] = Field(default_factory=list)
+    proof: str = ""
+    late_seconds: float = 0
+    warnings: list[str] = Field(default_factory=list)
+    evidence: Evidence | None = None
 
 
 class Journal:
@@ -70,48 +64,28 @@ class Journal:
         folder.mkdir(parents=True, exist_ok=True)
         return cls(folder)
 
-    def baseline(self) -> Baseline | None:
-        return self._read(Baseline, "baseline")
+    def agenda(self) -> Agenda | None:
+        return self._read(Agenda, "agenda")
 
-    def entry(self, plan: SweepPlan) -> Entry | None:
-        return self._read(Entry, plan.id)
+    def has_entry(self, plan: SweepPlan) -> bool:
+        return (self._folder / f"{plan.id}.json").exists()
 
     def entries(self) -> list[Entry]:
-        baseline = self.baseline()
-        return list(filter(None, map(self.entry, baseline.plans if baseline else [])))
+        agenda = self.agenda()
+        return [entry for plan in (agenda.plans if agenda else []) if (entry := self._read(Entry, plan.id))]
 
-    def suspects(self) -> dict[str, list[Entry]]:
-        """By cause."""
-        groups: dict[str, list[Entry]] = {}
-        for entry in self.entries():
-            if entry.outcome.verdict == "suspect":
-                groups.setdefault(entry.cause, []).append(entry)
-        return groups
-
-    def pictures(self) -> list[Picture]:
-        """One for each run with no fault."""
-        files = sorted(self._folder.glob("picture-*.json"))
-        return [Picture.model_validate_json(file.read_bytes()) for file in files]
-
-    def add_picture(self, picture: Picture) -> None:
-        write_atomically(self._folder / f"picture-{uuid.uuid4()}.json", picture.model_dump_json())
-
-    def forget_pictures(self) -> None:
-        for file in self._folder.glob("picture-*.json"):
-            file.unlink()
-
-    def save(self, record: Baseline | Entry) -> None:
-        file = self._folder / f"{record.plan.id if isinstance(record, Entry) else 'baseline'}.json"
+    def save(self, record: Agenda | Entry) -> None:
+        file = self._folder / f"{record.plan.id if isinstance(record, Entry) else 'agenda'}.json"
         write_atomically(file, record.model_dump_json())
 
     def forget_errors(self) -> None:
         """What gave no verdict is tried again on resuming: the interruption may have been its cause."""
         for entry in self.entries():
-            if entry.outcome.verdict == "no verdict":
+            if entry.outcome == "error":
                 (self._folder / f"{entry.plan.id}.json").unlink()
-        baseline = self.baseline()
-        if baseline and baseline.error:
-            (self._folder / "baseline.json").unlink()
+        agenda = self.agenda()
+        if agenda and agenda.error:
+            (self._folder / "agenda.json").unlink()
 
     @contextlib.contextmanager
     def claim(self, name: str, *, wait: bool = False) -> Iterator[bool]:
@@ -139,13 +113,14 @@ def prepare(report_folder: Path, setup: str, *, resume: bool) -> None:
     stamp = home / "setup"
     if not resume:
         shutil.rmtree(home, ignore_errors=True)
-        home.mkdir()
+        home.mkdir(parents=True)
         stamp.write_text(setup)
     elif not stamp.exists():
         raise HarnessError(f"{report_folder} holds no sweep to resume; leave out --spur-resume")
     elif stamp.read_text() != setup:
         raise HarnessError(
-            f"the sweep in {report_folder} was set up as {stamp.read_text()}; repeat that, or leave out --spur-resume"
+            f"the sweep in {report_folder} was of another build, target or options, so its results do not count "
+            "for this one; leave out --spur-resume"
         )
     for journal in all_in(report_folder):
         journal.forget_errors()

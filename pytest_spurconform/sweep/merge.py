@@ -53,6 +53,8 @@ def _setup(report: SweepReport) -> Facts:
     if report.kubernetes.version:
         yield "the version of Kubernetes", report.kubernetes.version
     yield "the timings", report.timing_note or "the defaults"
+    if report.fingerprint:
+        yield "the content of the target and the build", report.fingerprint
     yield "the number of shards", report.shards.total if report.shards else 1
     yield "the list of scenarios", [tally.name for tally in report.scenarios]
 

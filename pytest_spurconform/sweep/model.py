@@ -7,9 +7,9 @@ from typing import Literal
 from pydantic import Field
 
 from pytest_spurconform._base import shards
+from pytest_spurconform.engine.plan import Document, Fault
 from pytest_spurconform.report import stored
 from pytest_spurconform.report.model import Evidence, Kubernetes, Model, Moment, build_name, timing_note
-from pytest_spurconform.sweep.plan import Document, Fault
 
 
 class Finding(Model):
@@ -19,12 +19,13 @@ class Finding(Model):
     expected: str
     observed: str
     proof: str
+    seen: str | None = None  # in how many of how many runs
     plan: str  # a file, relative to sweep.yaml
     replay: str
     known: str | None = None  # the target's reason for accepting it
-    # Other plans that ended the same way at the same place, and were run once.
+    # Other plans that ended the same way.
     same_symptom: list[str] = Field(default_factory=list)
-    # For merging shards: the plan in words, its place among all, and what the plans that end alike share.
+    # For merging shards: the plan in words, its place among all, and its name, as `knownFindings` takes it.
     trigger: str | None = None
     turn: int | None = None
     cause: str | None = None
@@ -35,8 +36,11 @@ class Finding(Model):
         rows = [("known", self.known)] if self.known else []
         rows += [("scenario", self.scenario), ("proof", self.proof)]
         rows += [("expected", self.expected), ("observed", self.observed)]
+        rows += [("seen", self.seen)] if self.seen else []
         rows += [("also when", other) for other in self.same_symptom]
-        return [*rows, ("replay", self.replay)]
+        rows.append(("replay", self.replay))
+        is_new = (self.cause or "").startswith("finding-") and not self.known
+        return rows + [("accept", f"knownFindings: {{{self.cause}: YOUR REASON}}")] * is_new
 
 
 class Tally(Model):
@@ -57,12 +61,12 @@ class Tally(Model):
     warnings: list[str] = Field(default_factory=list)
 
     def is_conclusive(self, *, is_replay: bool, is_a_part: bool = False) -> bool:
-        """A scenario shows nothing if no plan of it has a verdict, and a replay unless each has.
-
-        A shard may have been given none.
-        """
+        """No plan may be undecided. One must have fired, and in a replay each; a shard may have been given none."""
         needed = self.planned if is_replay else min(self.planned, 1) if is_a_part else 1
-        return not self.error and self.passed + self.in_findings >= needed
+        return (
+            not (self.error or self.unconfirmed or self.no_verdict)
+            and self.passed + self.in_findings >= needed
+        )
 
     def __str__(self) -> str:
         return self.error or (
@@ -91,6 +95,8 @@ class SweepReport(Document):
     kubernetes: Kubernetes
     timing_scale: float = 1
     timing_overrides: dict[str, dict[str, float]] = Field(default_factory=dict)  # by profile
+    ignored_fields: list[str] = Field(default_factory=list)
+    fingerprint: str | None = None  # of the content of what was tested
     seconds: float
     shards: Shards | None = None  # the counts are of these shards' plans alone
     scenarios: list[Tally]
@@ -108,9 +114,8 @@ class SweepReport(Document):
         return [finding for finding in self.findings if not finding.known]
 
     @property
-    def is_complete(self) -> bool:
-        """Every plan was run, and has a verdict."""
-        return not any(tally.left_out or tally.no_verdict or tally.unconfirmed for tally in self.scenarios)
+    def left_out(self) -> int:
+        return sum(tally.left_out for tally in self.scenarios)
 
     @property
     def headline(self) -> str:
@@ -119,7 +124,7 @@ class SweepReport(Document):
         known = len(self.findings) - len(self.new_findings)
         counted = f"{len(self.findings)} finding{'s' * (len(self.findings) != 1)}"
         counted += f" ({known} known)" if known else ""
-        return f"partial, {counted}" if self.is_a_part else counted
+        return f"partial, {counted}" if self.is_a_part or self.left_out else counted
 
     @property
     def is_a_part(self) -> bool:

@@ -6,11 +6,13 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from pytest_spurconform._base.files import write_atomically
-from pytest_spurconform.oracles.noise import without_names
+from pytest_spurconform.engine import findings, stored
+from pytest_spurconform.engine.recording import END
+from pytest_spurconform.engine.search import ALIKE
 from pytest_spurconform.report import html, output, text
 from pytest_spurconform.report.model import Evidence, safe_name
 from pytest_spurconform.sweep import formats
-from pytest_spurconform.sweep.journal import Baseline, Entry, Journal
+from pytest_spurconform.sweep.journal import Agenda, Entry, Journal
 from pytest_spurconform.sweep.model import Finding, SweepReport, Tally
 
 REPORT = "sweep.yaml"
@@ -24,69 +26,50 @@ class Gathered:
 
 
 def gather(
-    journal: Journal, baseline: Baseline, folder: Path, options: list[str], known: Mapping[str, str]
+    journal: Journal, agenda: Agenda, folder: Path, options: list[str], known: Mapping[str, str]
 ) -> Gathered:
     """Also saves each plan that went wrong under `folder`. No later sweep removes one: people replay them."""
-    gathered = Gathered(_count(journal, baseline))
-    for entry in journal.entries():
-        evidence = (entry.confirmed or entry.outcome).evidence
-        if entry.outcome.verdict in ("suspect", "no verdict"):
+    entries = journal.entries()
+    gathered = Gathered(_count(entries, agenda), findings_in(entries, known))
+    for entry in entries:
+        if entry.outcome in ("failed", "error"):
             write_atomically(folder / _file_of(entry), entry.plan.as_yaml())
-        if evidence:
-            gathered.evidence[entry.plan.id] = evidence
-    for cause, group in journal.suspects().items():
-        confirmed = next((entry for entry in group if entry.is_confirmed), None)
-        alike = [entry for entry in group if confirmed and not entry.doubt]
-        gathered.tally.in_findings += len(alike)
-        for entry in group:
-            if entry not in alike:
-                doubt = entry.doubt or "it was not replayed"
-                gathered.tally.unconfirmed.append(f"{_named(entry)}: {entry.outcome}; {doubt}")
-        if confirmed:
-            command = ["spurconform", "sweep", *filter(None, [baseline.file]), *options]
-            replay = shlex.join([*command, f"--spur-plan={folder / _file_of(confirmed)}"])
-            others = [entry for entry in alike if entry is not confirmed]
-            finding = _finding(confirmed, others, replay, known)
-            if baseline.shard:
-                finding.trigger = str(confirmed.plan)
-                finding.turn = baseline.plans.index(confirmed.plan)
-                finding.cause = cause
-            gathered.findings.append(finding)
+        if entry.evidence:
+            gathered.evidence[entry.plan.id] = entry.evidence
+    turns = {f"plans/{plan.id}.yaml": turn for turn, plan in enumerate(agenda.plans)}
+    for finding in gathered.findings:
+        command = ["spurconform", "sweep", *filter(None, [agenda.file]), *options]
+        finding.replay = shlex.join([*command, f"--spur-plan={folder / finding.plan}"])
+        finding.turn = turns[finding.plan]
     return gathered
 
 
-def title_of(entry: Entry) -> str:
-    assert entry.confirmed
-    cause = "With no fault" if entry.plan.fault == "none" else f"When {entry.plan}"
-    return without_names(f"{cause}, {entry.confirmed.symptoms[0].text}.")
+def findings_in(entries: list[Entry], known: Mapping[str, str]) -> list[Finding]:
+    """One for each cause, as yet with no command to replay it."""
+    failed = [entry for entry in entries if entry.outcome == "failed"]
+    groups = findings.grouped(failed, lambda entry: (entry.symptoms, entry.reason == ALIKE, 0))
+    return [_finding(first, others, known) for first, *others in groups]
 
 
-def reason_to_accept(title: str, known: Mapping[str, str]) -> str | None:
-    return next((reason for words, reason in known.items() if words in title), None)
-
-
-def _count(journal: Journal, baseline: Baseline) -> Tally:
-    entries = journal.entries()
-    tally = Tally(
-        name=baseline.scenario, error=baseline.error, planned=len(baseline.own_plans), run=len(entries)
-    )
+def _count(entries: list[Entry], agenda: Agenda) -> Tally:
+    tally = Tally(name=agenda.scenario, error=agenda.error, planned=len(agenda.own_plans), run=len(entries))
     tally.left_out = tally.planned - tally.run
     tried = {entry.plan.place for entry in entries}
-    tally.untried = list(dict.fromkeys(plan.place for plan in baseline.plans if plan.place not in tried))
-    restless = sorted({name for picture in journal.pictures() for name in picture.restless})
-    if restless:
-        tally.warnings.append(f"not compared, since they never come to rest: {', '.join(restless)}")
+    tally.untried = list(dict.fromkeys(plan.place for plan in agenda.plans if plan.place not in tried))
+    tally.warnings = list(dict.fromkeys(warning for entry in entries for warning in entry.warnings))
     for entry in entries:
-        outcome = entry.outcome
-        tally.warnings += [warning for warning in outcome.warnings if warning not in tally.warnings]
-        if outcome.verdict == "passed":
+        if entry.outcome == "passed":
             tally.passed += 1
-            if outcome.late_seconds:
-                tally.late.append(f"{entry.plan}: it recovers after {outcome.late_seconds:.0f} s")
-        elif outcome.verdict == "not fired":
+            if entry.late_seconds:
+                tally.late.append(f"{entry.plan}: it recovers after {entry.late_seconds:.0f} s")
+        elif entry.outcome == "failed":
+            tally.in_findings += 1
+        elif entry.outcome == "error":
+            (tally.unconfirmed if entry.symptoms else tally.no_verdict).append(
+                f"{_named(entry)}: {entry.reason}"
+            )
+        else:
             tally.not_fired.append(str(entry.plan))
-        elif outcome.verdict == "no verdict":
-            tally.no_verdict.append(f"{_named(entry)}: {outcome}")
     return tally
 
 
@@ -98,22 +81,23 @@ def _named(entry: Entry) -> str:
     return f"{entry.plan} ({_file_of(entry)})"
 
 
-def _finding(entry: Entry, others: list[Entry], replay: str, known: Mapping[str, str]) -> Finding:
-    outcome = entry.confirmed
-    assert outcome
-    title = title_of(entry)
+def _finding(entry: Entry, others: list[Entry], known: Mapping[str, str]) -> Finding:
+    first = entry.symptoms[0]
     return Finding(
-        summary=title,
+        summary=findings.title(entry.plan, first),
         scenario=entry.plan.scenario,
         fault=entry.plan.fault,
-        expected=outcome.expected,
-        observed=outcome.observed,
-        proof=outcome.proof,
+        expected=first.expected if first.kind == "step" else END,
+        observed=findings.observed(entry.symptoms),
+        proof=entry.proof,
+        seen=entry.reason,
         plan=_file_of(entry),
-        replay=replay,
-        known=reason_to_accept(title, known),
+        replay="",
+        known=findings.reason_to_accept(entry.plan, entry.symptoms, known),
         same_symptom=[_named(other) for other in others],
-        timeline=outcome.evidence.timeline if outcome.evidence else [],
+        trigger=str(entry.plan),
+        cause=findings.name_of(entry.symptoms),
+        timeline=entry.evidence.timeline if entry.evidence else [],
     )
 
 
@@ -151,7 +135,7 @@ def write(report: SweepReport, folder: Path, more: Mapping[str, str] | None = No
     files["sweep.md"] = formats.markdown(report)
     files["sweep-junit.xml"] = formats.junit(report)
     files[REPORT] = report.as_yaml()
-    _OUTPUT.write(folder, files)
+    _OUTPUT.write(folder, files, [f"recordings/{plan_id}{stored.SUFFIX}" for plan_id in report.evidence])
 
 
 def lines(report: SweepReport) -> Iterator[str]:
@@ -163,7 +147,10 @@ def lines(report: SweepReport) -> Iterator[str]:
         yield ""
     for tally in report.scenarios:
         yield f"{tally.name}: {tally}"
+        yield from (f"   undecided: {plan}" for plan in [*tally.unconfirmed, *tally.no_verdict])
         yield from (f"   late: {plan}" for plan in tally.late)
         yield from (f"   warning: {warning}" for warning in tally.warnings)
     timings = f", with {report.timing_note}" if report.timing_note else ""
+    if report.ignored_fields:
+        timings += f", ignoring {', '.join(report.ignored_fields)}"
     yield f"{report.headline} in {report.seconds:.0f} s{timings}; {report.coverage}"

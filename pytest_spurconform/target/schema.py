@@ -17,6 +17,7 @@ from pydantic import (
 from pydantic.alias_generators import to_camel
 
 from pytest_spurconform._base import editions
+from pytest_spurconform.target import expressions
 from pytest_spurconform.target.profile import Route
 
 _UNITS = {"ms": 0.001, "s": 1, "m": 60, "h": 3600}
@@ -38,9 +39,9 @@ Edition = Annotated[int, BeforeValidator(editions.parse), WithJsonSchema({"type"
 
 def _check_ready(given: Any) -> Any:
     for text in given.values() if isinstance(given, dict) else [given]:
-        if not re.fullmatch(
-            r"condition=[\w./-]+(=\w+)?|jsonpath='?\{(\.[\w-]+|\[\d+\])+\}'?(=.+)?", str(text)
-        ):
+        if re.fullmatch(r"jsonpath='?\{\..+\}'?(=.+)?", str(text)):
+            expressions.values_at(expressions.split(text.removeprefix("jsonpath="))[0], {})
+        elif not re.fullmatch(r"condition=[\w./-]+(=\w+)?", str(text)):
             raise ValueError(
                 f"{str(text)!r} is not like condition=Ready, condition=Busy=False or jsonpath={{.status.phase}}=Running"
             )
@@ -156,6 +157,12 @@ class ProfileSpec(Section):
     """Later versions of those objects, applied one entry at a time."""
     examples: list[Path] = []
     """Other files or folders with resources of the samples' kinds. Generated edits take field values from them."""
+    skipped_fields: list[str] = []
+    """Fields that no generated edit touches, as `spec.backup`. `*` stands for any text."""
+    field_values: dict[str, list[Any]] = {}
+    """For a field such as `spec.version`, the values that generated edits give it."""
+    lease: str | None = None
+    """The Lease that elects the leader, as `name` or `namespace/name`, where a component takes several."""
     ready: Annotated[str | dict[str, str], BeforeValidator(_check_ready)] | None = None
     """When a sample is ready, as for `kubectl wait --for`; or such an expression for each kind."""
     retains: list[str] = []
@@ -192,9 +199,9 @@ class Target(Section):
     known_failures: dict[str, Annotated[str, Field(min_length=1)]] = {}
     """Requirement ids that are expected to fail, each with its reason."""
     known_findings: dict[Annotated[str, Field(min_length=1)], Annotated[str, Field(min_length=1)]] = {}
-    """Words from the title of a sweep's finding that is accepted, each with the reason."""
+    """The name of a finding that is accepted, or words from each of its symptoms, with the reason."""
     ignored_fields: list[Annotated[str, Field(pattern=r"^[A-Z*]")]] = []
-    """What a sweep does not compare, as `Kind` or `Kind.status.field`. `*` stands for any text."""
+    """What is not compared between runs, as `Kind` or `Kind.status.field`. `*` stands for any text."""
 
     @property
     def is_reference(self) -> bool:

@@ -14,6 +14,7 @@ from pytest_spurconform.faults.matching import ObjectMatch
 from pytest_spurconform.faults.rules import Rule
 from pytest_spurconform.history.records import LeaseTaken, Verb
 from pytest_spurconform.kube.client import Json, lease_time
+from pytest_spurconform.oracles import leaders
 from pytest_spurconform.testing.judge import Judge
 
 _WRITES: tuple[Verb, ...] = ("create", "update", "patch")
@@ -221,6 +222,9 @@ class Leadership:
                 ", ".join(used()) or "no request for one; is it started, with leader election on?"
             ),
         )
+        if len(found) > 1:  # it may only have looked at the others
+            taken = leaders.leases_of(self.component.context.history, self.component.name)
+            found = [one for one in found if one in taken] or found
         if len(found) > 1:
             raise HarnessError(f"{self.component.name} uses several Leases; pass one of {found} as `lease`")
         namespace, _, name = found[0].partition("/")

@@ -54,8 +54,10 @@ class Objects:
         return list(self._made)
 
     def new_namespace(self, prefix: str = "test") -> str:
-        name = self.name(prefix)
-        self.create({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": name}})
+        return self.make_namespace(self.name(prefix), {})
+
+    def make_namespace(self, name: str, labels: dict[str, str]) -> str:
+        self.create({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": name, "labels": labels}})
         metadata = {"name": "default", "namespace": name}
         with contextlib.suppress(ApiError):  # pods need it at once; the cluster may have been quicker
             self._kube.create({"apiVersion": "v1", "kind": "ServiceAccount", "metadata": metadata})

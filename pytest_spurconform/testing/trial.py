@@ -6,6 +6,7 @@ from typing import Self
 from pytest_spurconform._base.errors import HarnessError
 from pytest_spurconform.deploy.deployment import Deployment
 from pytest_spurconform.faults.rulebook import Rulebook
+from pytest_spurconform.history.records import Stall
 from pytest_spurconform.oracles import trust
 from pytest_spurconform.testing.cleanup import Cleanup
 from pytest_spurconform.testing.judge import Judge
@@ -21,7 +22,7 @@ _HARMLESS_SHARE_OF_REACTION = 0.1
 class Trial:
     """It owns its history, its rules and its objects. Use it in a `with`, at whose end all of them are gone."""
 
-    def __init__(self, deployment: Deployment) -> None:
+    def __init__(self, deployment: Deployment, *, keeps_pods: bool = False) -> None:
         context = deployment.context
         self.deployment = deployment
         self._harmless_stall = max(
@@ -29,7 +30,8 @@ class Trial:
         )
         if trust.long_stall(context.history.since(deployment.reset_at), self._harmless_stall):
             deployment.needs_new_pods = True  # they may be about to lose a Lease, or be backing off
-        deployment.reset()
+        if not keeps_pods:
+            deployment.reset()
         self.history = context.history.since(deployment.now())
         self.rulebook = Rulebook(self.history, context.waiter)
         context.rulebook = self.rulebook
@@ -63,11 +65,10 @@ class Trial:
         self.deployment.flush()
         monitor.check()
         if has_failed:
-            monitor.record_stalls()
             self.deployment.kube.open("GET", "/readyz").drain_conn()
             if self._simulation:
                 self._simulation.require_images()
-            if stall := trust.long_stall(self.history, self._harmless_stall):
+            if stall := self.long_stall():
                 raise HarnessError(
                     f"{stall.who} stood still for {stall.seconds:.1f} s or more, which can upset a correct build. "
                     "Run it again on a less busy machine, or raise --spur-timing-scale."
@@ -77,6 +78,14 @@ class Trial:
         for fault in self.rulebook.required:
             if not fault.proof():
                 raise HarnessError(f"a fault never fired, so there is no verdict: {fault.description}")
+
+    def long_stall(self) -> Stall | None:
+        """One that can upset a correct build."""
+        self.deployment.monitor.record_stalls()
+        return trust.long_stall(self.history, self._harmless_stall)
+
+    def has_hole(self) -> bool:
+        return bool(trust.first_hole(self.history))
 
     def close(self) -> None:
         """Every step is taken, whichever of them fails."""

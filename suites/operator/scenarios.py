@@ -1,25 +1,48 @@
+"""What a sweep puts its faults into. Each test gives its scenario as data, so that many copies can run at once."""
+
 import pytest
 
-from pytest_spurconform import Trial
-from pytest_spurconform.plugin.state import SESSION
-from pytest_spurconform.profiles.operator import stories, working
-from pytest_spurconform.profiles.operator.instances import Instances
-from pytest_spurconform.profiles.operator.samples import SampleFiles
+from pytest_spurconform.engine.scenario import Scenario
+from pytest_spurconform.profiles.operator import scenarios
+from pytest_spurconform.profiles.operator.examiner import Examiner
 
-pytestmark = [pytest.mark.spur_scenario, pytest.mark.spur_profile("operator")]
-
-
-@pytest.fixture
-def samples(spur_trial: Trial, pytestconfig: pytest.Config) -> Instances:
-    target = pytestconfig.stash[SESSION].config.target
-    spec = target.profiles["operator"]
-    working.start(spur_trial)
-    return Instances(spur_trial, SampleFiles.of(spec), spec, target.ignored_fields)
+pytestmark = [pytest.mark.spur_scenario(is_data=True), pytest.mark.spur_profile("operator")]
+when_named = pytest.mark.spur_scenario(is_data=True, by_default=False)
 
 
-def test_samples_are_made_and_edited(samples: Instances) -> None:
-    stories.LIFE.play(samples)
+def test_samples_are_made_and_edited(examiner: Examiner) -> Scenario:
+    return examiner.life
 
 
-def test_samples_are_deleted_and_made_again(samples: Instances) -> None:
-    stories.SECOND_LIFE.play(samples)
+def test_samples_are_deleted_and_made_again(examiner: Examiner) -> Scenario:
+    return scenarios.SECOND_LIFE
+
+
+@when_named
+def test_samples_are_deleted(examiner: Examiner) -> Scenario:
+    return scenarios.DELETION
+
+
+@when_named
+def test_samples_are_deleted_in_the_foreground(examiner: Examiner) -> Scenario:
+    return scenarios.FOREGROUND
+
+
+@when_named
+def test_samples_are_deleted_without_their_children(examiner: Examiner) -> Scenario:
+    return scenarios.ORPHANING
+
+
+@when_named
+def test_samples_are_made_again_among_their_old_children(examiner: Examiner) -> Scenario:
+    return scenarios.OLD_CHILDREN
+
+
+@when_named
+def test_pods_turn_unready(examiner: Examiner) -> Scenario:
+    return scenarios.UNREADY_PODS
+
+
+@when_named
+def test_another_writer_labels_everything(examiner: Examiner) -> Scenario:
+    return scenarios.FOREIGN_LABELS

@@ -20,4 +20,12 @@ spec:
               properties:
                 text: {type: string}
                 replicas: {type: integer, minimum: 0, default: 1}
+                image: {type: string}
+                isIndexed: {type: boolean, default: false}
+                themeConfigMap: {type: string}
+                labels: {type: object, additionalProperties: {type: string}}
+                cache:
+                  type: object
+                  properties:
+                    size: {type: integer, minimum: 0}
             status: {type: object, x-kubernetes-preserve-unknown-fields: true}

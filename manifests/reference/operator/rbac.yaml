@@ -8,7 +8,7 @@ metadata: {name: "${namespace}"}
 rules:
   - {apiGroups: [reference.spurconform.io], resources: [sites], verbs: [get, list, watch, update]}
   - {apiGroups: [reference.spurconform.io], resources: [sites/status], verbs: [patch]}
-  - {apiGroups: [""], resources: [configmaps], verbs: [get, list, watch, create, patch, delete]}
+  - {apiGroups: [""], resources: [configmaps, pods], verbs: [get, list, watch, create, patch, delete]}
   - {apiGroups: [apps], resources: [deployments], verbs: [get, list, watch, create, patch, delete]}
   - {apiGroups: [""], resources: [events], verbs: [create]}  # for mutants
 ---

@@ -6,4 +6,4 @@ data: {colour: blue}
 apiVersion: reference.spurconform.io/v1
 kind: Site
 metadata: {name: shop}
-spec: {text: Open soon, replicas: 0}  # no pods, so that no cluster needs an image for them
+spec: {text: Open soon, isIndexed: true, themeConfigMap: theme, cache: {size: 8}}

@@ -1,6 +1,15 @@
 profiles:
   operator:
-    features: [repairs-children, ready-after-sync, pauses, upgrades, hides-conflicts]
+    features:
+      - repairs-children
+      - ready-after-sync
+      - pauses
+      - upgrades
+      - hides-conflicts
+      - removes-metadata
+      - status-follows-pods
+      - follows-references
+    fieldValues: {spec.image: [example.invalid/site:2]}
     samples: [sample.yaml]
     edits: [edit.yaml]
     ready: condition=Ready

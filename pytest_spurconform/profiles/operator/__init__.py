@@ -8,7 +8,7 @@ PROFILE = with_shipped_files(
         rank=6,
         simulates_workloads=True,
         timings={
-            "settle": Timing(60, "a sample becomes ready, or its deletion finishes"),
+            "settle": Timing(60, "a sample becomes ready, or its deletion finishes; `recovery` is added"),
             "still": Timing(
                 1, "nothing has changed, so the operator has done what it does at once", "window"
             ),
@@ -20,6 +20,9 @@ PROFILE = with_shipped_files(
             "pauses": "the label, annotation or field in `pause` stops its work on a sample",
             "upgrades": "it takes over from the build in `upgradesFrom`",
             "hides-conflicts": "a routine conflict is not shown to the user",
+            "removes-metadata": "a label or annotation that leaves the spec leaves the children",
+            "status-follows-pods": "it does not say ready while none of its pods is",
+            "follows-references": "a change to a Secret or ConfigMap that a sample names reaches its children",
         },
     )
 )

@@ -1,210 +1,134 @@
-"""The vocabulary for any operator: its samples, with `faults` for what is tried at many places."""
+"""What a requirement of the profile `operator` is written with."""
 
 import contextlib
-from collections.abc import Callable, Iterator
-from pathlib import Path
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import get_args
 
-from pytest_spurconform._base.errors import BadSample
-from pytest_spurconform._base.timings import Deadline
-from pytest_spurconform.deploy.component import Component
-from pytest_spurconform.deploy.deployment import Deployment
-from pytest_spurconform.deploy.manifests import pod_spec_of
-from pytest_spurconform.history.records import ApiCall
-from pytest_spurconform.oracles import permissions
-from pytest_spurconform.profiles.operator import grants, working
-from pytest_spurconform.profiles.operator.causes import with_usual_cause
-from pytest_spurconform.profiles.operator.children import Children
-from pytest_spurconform.profiles.operator.faults import Faults, acting_components
-from pytest_spurconform.profiles.operator.instances import Instances
-from pytest_spurconform.profiles.operator.runs import Runs
-from pytest_spurconform.profiles.operator.stories import DELETION, LIFE
-from pytest_spurconform.profiles.restarts import expect_no_restart
-from pytest_spurconform.sweep import locks
-from pytest_spurconform.sweep.clean_run import is_write
-from pytest_spurconform.target.schema import ProfileSpec
-from pytest_spurconform.testing.objects import title_of
+from pytest_spurconform._base.errors import HarnessError, Nonconformance
+from pytest_spurconform.engine import findings
+from pytest_spurconform.engine.plan import SweepPlan
+from pytest_spurconform.engine.verdict import Case, Verdict
+from pytest_spurconform.oracles.symptom import Kind
+from pytest_spurconform.profiles.operator import scenarios
+from pytest_spurconform.profiles.operator.cases import Planner
+from pytest_spurconform.profiles.operator.copies import CannotApply
+from pytest_spurconform.profiles.operator.examiner import Examiner
+from pytest_spurconform.testing.judge import Judge
 from pytest_spurconform.testing.requirement import NotApplicable
 
-# Puts the build of that target file in this one's place. It gives its spec, and a way to upgrade it.
-InstallOlder = Callable[[Path], tuple[Deployment, ProfileSpec, Callable[[], None]]]
+CRASHES: tuple[Kind, ...] = ("panic", "exit")
+ANYTHING: tuple[Kind, ...] = tuple(kind for kind in get_args(Kind) if kind not in ("alarm", "metadata"))
+
+
+@dataclass(frozen=True)
+class Assignment:
+    """One requirement, as this run asks for it."""
+
+    id: str
+    planner: Planner
+    is_advice: bool = False
+    """Its feature is not claimed, so nothing is waited for at length."""
+    riders: Mapping[str, Planner] = field(default_factory=dict)
+    """Later requirements, by id."""
+    saved: Sequence[SweepPlan] = ()
+    """These take the place of its cases."""
+    known: Mapping[str, str] = field(default_factory=dict)
 
 
 class Operator:
-    def __init__(self, runs: Runs, install_older: InstallOlder) -> None:
-        self.faults = Faults(runs)
-        self._runs = runs
-        self._install_older = install_older
-        self._upgrade: Callable[[], None] = lambda: None
+    """`new_judge` gives one whose trial begins once the cases have run."""
 
-    def samples(self, *, on_new_pods: bool = False) -> Instances:
-        """Not yet made, in a trial of their own."""
-        return self._runs.samples(on_new_pods=on_new_pods)
+    def __init__(self, examiner: Examiner, assignment: Assignment, new_judge: Callable[[], Judge]) -> None:
+        self.examiner = examiner
+        self.assignment = assignment
+        self.verdicts: dict[Case, Verdict] = {}
+        self.usually: Mapping[Kind, str] = {}
+        self.notes: list[str] = []
+        self._new_judge = new_judge
 
-    def ready_samples(self, *, on_new_pods: bool = False) -> Instances:
-        """Made and ready, and with all done that follows in a clean run."""
-        self._runs.clean_run(LIFE)
-        tail = max(picture.tail_seconds for picture in self._runs.journal(LIFE).pictures())
-        samples = self.samples(on_new_pods=on_new_pods)
-        with samples.trial.judge.prerequisite("OP-1"):
-            samples.create()
-            samples.wait_until_ready()
-        if tail:
-            working.await_rest(samples.trial, Deadline(tail * 1.5, "the clean runs' tail"), samples.restless)
-        return samples
-
-    def require_working_deletion(self) -> None:
-        self._runs.clean_run(DELETION)
-
-    def children_of(self, samples: Instances) -> Children:
-        return Children(self._runs, samples)
-
-    def create_namesakes_of(self, samples: Instances) -> tuple[Instances, str]:
-        """Returns them with their namespace."""
-        if not samples.homes:
-            raise NotApplicable("the samples' kinds have no namespace")
-        if samples.watched_namespaces:
-            raise NotApplicable(f"the operator watches only {', '.join(samples.watched_namespaces)}")
-        namespace = samples.trial.objects.new_namespace("namesake")
-        namesakes = self._runs.instances(namespace)
+    def expect(self, what: str, *kinds: Kind, usually: Mapping[Kind, str]) -> None:
+        """Tries every case. Only those kinds of symptom count, and `usually` has the usual cause of some."""
+        self.usually = usually
+        self.examiner.coverage = self.notes
         try:
-            namesakes.create()
-        except BadSample as refusal:
-            raise NotApplicable(f"the operator admits no namesake: {refusal.__cause__}") from refusal
-        return namesakes, namespace
+            self._decide(kinds)
+        except CannotApply as error:
+            if not self.verdicts:
+                raise NotApplicable(str(error)) from error
+        finally:
+            judge = self._new_judge()
+        self._conclude(what, judge)
 
-    def restart(self) -> None:
-        trial = self._runs.trial
-        began = trial.deployment.now()
-        for component in trial.deployment.components.values():
-            for replica in component.replicas:
-                replica.restart()
-            locks.release(component)
-        trial.deployment.start()
-        working.await_work(trial, began)
-        trial.judge.fault("the operator restarts", "each of its processes got SIGKILL, and runs again")
+    def _decide(self, kinds: Collection[Kind]) -> None:
+        examiner = self.examiner
+        assignment = self.assignment
+        examiner.asking = assignment.id
+        for cases in [self._saved_cases()] if assignment.saved else assignment.planner(examiner):
+            for case in (case for case in cases if not examiner.is_decided(case)):
+                case.kinds = kinds
+                case.rigour = "once" if assignment.is_advice else case.rigour
+            has_work = any(not case.runs for case in cases)
+            examiner.assign(assignment.id, cases)
+            self.verdicts |= examiner.decide(cases, self._riders() if has_work else [])
 
-    @contextlib.contextmanager
-    def no_restart(self) -> Iterator[None]:
-        with contextlib.ExitStack() as watching:
-            for component in self._acting():
-                watching.enter_context(
-                    expect_no_restart(self._runs.trial, component, "repair with no restart")
+    def _riders(self) -> list[Case]:
+        examiner = self.examiner
+        found = []
+        for id, planner in self.assignment.riders.items() if examiner.runner.stage.has_been_ready else ():
+            if id not in examiner.memory:
+                examiner.memory[id] = []
+                with contextlib.suppress(
+                    CannotApply, Nonconformance, HarnessError
+                ):  # which it will meet again
+                    examiner.memory[id] = next(planner(examiner))
+                    examiner.assign(id, examiner.memory[id])
+            found += examiner.memory[id]
+        for case in found if self.assignment.is_advice else ():
+            case.rigour = "once"
+        return found
+
+    def _saved_cases(self) -> list[Case]:
+        examiner = self.examiner
+        named = {one.name: one for one in (examiner.life, scenarios.DELETION, scenarios.SECOND_LIFE)}
+        plain = (examiner.life.name, scenarios.DELETION.name, scenarios.watched_life(0).name)
+        cases = []
+        for plan in self.assignment.saved:
+            scenario = plan.definition or named.get(plan.scenario)
+            if scenario is None:
+                raise HarnessError(
+                    f"a plan for {plan.scenario} has no `definition`; replay it with `spurconform sweep`"
                 )
-            yield
+            is_plain = plan.fault == "none" and scenario.name in plain
+            if not is_plain:
+                examiner.require_any_work()
+            cases.append(examiner.case(scenario, plan, is_plain=is_plain))
+        return cases
 
-    def delete_dependencies_first(self, samples: Instances) -> None:
-        """Then the samples go, with their namespace if it is theirs alone."""
-        trial = samples.trial
-        homes = samples.homes
-        namespaces = [obj for obj in trial.objects.made if obj["kind"] == "Namespace"]
-        doomed = [*samples.dependencies, *(obj for obj in namespaces if obj["metadata"]["name"] in homes)]
-        if not doomed:
-            raise NotApplicable("the samples depend on nothing, and have no namespace to themselves")
-        for obj in doomed:
-            trial.deployment.kube.delete(obj)
-        titles = ", ".join(map(title_of, doomed))
-        trial.judge.fault(
-            "what the samples depend on goes first", f"the API server accepted the deletion of {titles}"
+    def _conclude(self, what: str, judge: Judge) -> None:
+        verdicts = self.verdicts
+        found = findings.by_cause(verdicts)
+        known = self.assignment.known
+        has_news = any(
+            not findings.reason_to_accept(one.case.plan, one.verdict.symptoms, known) for one in found
         )
-        working.await_rest(trial, trial.judge.timings["still"], samples.restless)
-        samples.delete()
-
-    def expect_no_refusal(self, *, usually: str) -> None:
-        trial = self._runs.trial
-
-        def refusals() -> str | None:
-            found = permissions.missing(trial.history)
-            return with_usual_cause("\n".join(found), usually) if found else None
-
-        for name, component in trial.deployment.components.items():
-            if unused := permissions.unused(trial.history, name, grants.rules_of(component)):
-                trial.judge.remark(f"advice: {name} did not use these permissions: {'; '.join(unused)}")
-        trial.judge.expect_never(
-            "it is refused nothing that it needs", refusals, trial.judge.timings["quiet"]
-        )
-
-    def expect_unready_without_lists(self, *, usually: str) -> None:
-        self._runs.clean_run(LIFE)
-        trial = self.samples().trial
-        probed = {component: period for component in self._acting() if (period := _probe_period(component))}
-        if not probed:
-            raise NotApplicable("the operator has no readiness probe")
-        trial.deployment.needs_new_pods = True
-        for component, period in probed.items():
-            component.remove()
-            locks.release(component)
-            hold = component.api.hold(verb=["list", "watch"])
-            component.start(wait=False)
-            hold.wait_until_fired(within=trial.judge.timings["startup"])
-            self._expect_unready(component, period + trial.judge.timings["quiet"], usually)
-
-    def paused_in_mid_work(self) -> Instances:
-        """The pause comes while the operator's first create, or else its first write, is under way."""
-        run = self._runs.clean_run(LIFE)
-        writes = list(filter(is_write, run.history.of(ApiCall, run.steps[0].time)))
-        first = min(writes, key=lambda call: call.verb != "create")
-        samples = self.samples()
-        trial = samples.trial
-        with trial.deployment[first.component].api.hold(
-            verb=first.facts["verb"], resource=first.resource
-        ) as hold:
-            samples.create()
-            hold.wait_until_fired()
-            samples.set_pause(self._pause, is_on=True)
-        working.await_rest(trial, trial.judge.timings["quiet"], samples.restless)
-        return samples
-
-    def resume(self, samples: Instances) -> None:
-        samples.set_pause(self._pause, is_on=False)
-
-    def ready_samples_of_the_older_build(self) -> Instances:
-        older = self._runs.spec.upgrades_from
-        if older is None:
-            raise NotApplicable("the target names no older build in `upgradesFrom`")
-        self._runs.clean_run(LIFE)
-        self._runs.close()
-        deployment, spec, self._upgrade = self._install_older(older)
-        self._runs.move_to(deployment, spec)
-        samples = self.samples()
-        samples.create()
-        samples.wait_until_ready()
-        return samples
-
-    def upgrade(self) -> None:
-        trial = self._runs.trial
-        self._upgrade()
-        began = trial.deployment.now()
-        locks.release_abandoned(trial.deployment)
-        trial.deployment.start()
-        working.await_work(trial, began)
-        trial.judge.fault(
-            "the operator is upgraded", "this build's CRDs, RBAC and pods replaced the older one's"
-        )
-
-    @property
-    def _pause(self) -> str:
-        if self._runs.spec.pause is None:
-            raise NotApplicable("the target names no `pause`")
-        return self._runs.spec.pause
-
-    def _acting(self) -> list[Component]:
-        return [self._runs.trial.deployment[name] for name in acting_components(self._runs.clean_run(LIFE))]
-
-    def _expect_unready(self, component: Component, window: Deadline, usually: str) -> None:
-        def violation() -> str | None:
-            if any(replica.is_ready for replica in component.replicas):
-                return with_usual_cause("it is ready, and no list has been answered", usually)
-            return None
-
-        self._runs.trial.judge.expect_never(f"{component.name} is not ready", violation, window)
-
-
-def _probe_period(component: Component) -> Deadline | None:
-    """By when its readiness probe has surely been tried."""
-    [container] = [
-        one for one in pod_spec_of(component.manifest)["containers"] if one["name"] == component.container
-    ]
-    probe = container.get("readinessProbe")
-    return probe and Deadline(
-        probe.get("initialDelaySeconds", 0) + probe.get("periodSeconds", 10), "its probe"
-    )
+        errors = [(case, verdict) for case, verdict in verdicts.items() if verdict.outcome == "error"]
+        outcomes = {verdict.outcome for verdict in verdicts.values()}
+        if errors and not has_news:
+            case, verdict = errors[0]
+            more = f" ({len(errors) - 1} more have none either)" if len(errors) > 1 else ""
+            is_bare = case.plan.fault == "none" and not case.plan.definition
+            raise HarnessError(
+                verdict.reason
+                if is_bare
+                else f"{findings.circumstance(case.plan)}, there is no verdict{more}: {verdict.reason}"
+            )
+        if outcomes <= {"not-applicable"}:
+            raise NotApplicable(next(iter(verdicts.values())).reason)
+        if outcomes <= {"not-applicable", "not fired"} or (self.assignment.saved and "not fired" in outcomes):
+            raise HarnessError("a fault never fired, so there is no verdict")
+        observed = [
+            f"{findings.circumstance(one.case.plan)}: {findings.observed(one.verdict.symptoms)}"
+            for one in found
+        ]
+        judge.expect_that(what, not found, "\n".join(observed))

@@ -1,14 +1,17 @@
 """The samples of a target and their edits, as its files have them."""
 
+import contextlib
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
 
+from pytest_spurconform import specs
 from pytest_spurconform._base.errors import BadSample, HarnessError, unknown
 from pytest_spurconform.deploy import kubernetes_yaml, manifests
-from pytest_spurconform.kube.client import Json, name_of
+from pytest_spurconform.kube.client import Json, Resource, name_of
 from pytest_spurconform.target.schema import ProfileSpec
 
 Identity = tuple[str, str, str, str]  # group, kind, namespace and name
@@ -24,6 +27,7 @@ class Edit:
 class SampleFiles:
     objects: list[Json]
     edits: list[Edit]
+    example_files: list[Path]
 
     @classmethod
     def of(cls, spec: ProfileSpec) -> Self:
@@ -32,7 +36,24 @@ class SampleFiles:
                 "the profile operator has no sample; write a resource of the operator's into a file, "
                 "and name that in the target: `samples: [FILE]`"
             )
-        return cls(_read(spec.samples), [Edit(path.name, _read([path])) for path in spec.edits])
+        return cls(
+            _read(spec.samples), [Edit(path.name, _read([path])) for path in spec.edits], spec.examples
+        )
+
+    @cached_property
+    def examples(self) -> list[Json]:
+        """Those that can be read: they only suggest values."""
+        found = []
+        for path in self.example_files:
+            with contextlib.suppress(HarnessError):
+                found += manifests.read([path])
+        return found
+
+    def is_subject(self, obj: Json, custom: Sequence[Resource]) -> bool:
+        """Whether it is of the operator's own kinds. If no sample is, all are."""
+        own = {(one.group, one.kind) for one in custom}
+        has_own = any((manifests.group_of(one), one["kind"]) in own for one in self.objects)
+        return (manifests.group_of(obj), obj["kind"]) in own if has_own else obj["kind"] != "Namespace"
 
 
 def check(spec: ProfileSpec) -> None:
@@ -67,6 +88,17 @@ def merge_patch(before: Any, after: Any) -> Any:
     if not (isinstance(before, dict) and isinstance(after, dict)):
         return after
     return dict.fromkeys(before) | {key: merge_patch(before.get(key), value) for key, value in after.items()}
+
+
+def as_data(changes: Iterable[specs.Change]) -> list[Json]:
+    """As a saved plan holds them. One with no `to` removes its field."""
+    return [{"at": list(one.path)} | ({} if one.is_removal else {"to": one.value}) for one in changes]
+
+
+def with_changes(obj: Json, changes: Iterable[Json]) -> Json:
+    return specs.applied(
+        obj, [specs.Change(tuple(one["at"]), one.get("to"), "to" not in one) for one in changes]
+    )
 
 
 def pause_patch(pause: str, *, is_on: bool) -> Json:

@@ -2,10 +2,11 @@
 
 import argparse
 import asyncio
+import os
 
 from pytest_spurconform.reference.common.election import Election
 from pytest_spurconform.reference.common.health import serve_health
-from pytest_spurconform.reference.common.kube import Kube
+from pytest_spurconform.reference.common.kube import PODS, Kube
 from pytest_spurconform.reference.operator.operator.manager import Manager
 from pytest_spurconform.reference.operator.operator.webhook import serve_webhook
 
@@ -18,9 +19,14 @@ def add_flags(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--retry-seconds", type=float, default=2, help="how often the Lease is claimed")
 
 
+async def _own_image(kube: Kube) -> str:
+    pod = await kube.request("GET", PODS.path(kube.namespace, os.environ["HOSTNAME"]))
+    return str(pod["spec"]["containers"][0]["image"])
+
+
 async def run(flags: argparse.Namespace) -> None:
     async with Kube() as kube, asyncio.TaskGroup() as tasks:  # the Lease is released before the client closes
-        manager = Manager(kube)
+        manager = Manager(kube, await _own_image(kube))
         tasks.create_task(serve_webhook(flags.webhook_addr, flags.cert_dir))
         tasks.create_task(serve_health(flags.health_addr, manager.is_ready))
         for informer in manager.informers:

@@ -2,7 +2,7 @@
 
 from pytest_spurconform.reference.common.election import Election
 from pytest_spurconform.reference.common.informer import Informer, Key
-from pytest_spurconform.reference.common.kube import Json, Kube, key_of
+from pytest_spurconform.reference.common.kube import PODS, Json, Kube, key_of
 from pytest_spurconform.reference.common.work_queue import WorkQueue
 from pytest_spurconform.reference.operator.operator.children import (
     CONFIG_MAPS,
@@ -15,14 +15,17 @@ from pytest_spurconform.reference.operator.operator.reconciler import Reconciler
 
 
 class Manager:
-    def __init__(self, kube: Kube) -> None:
+    def __init__(self, kube: Kube, image: str) -> None:
         self.sites = Informer(kube, SITES, self.on_site, accepts_stale=True)
         caches = [
             Informer(kube, resource, self.on_child, labels=SITE_UID)
-            for resource in (CONFIG_MAPS, DEPLOYMENTS)
+            for resource in (CONFIG_MAPS, DEPLOYMENTS, PODS)
         ]
-        self.informers = [self.sites, *caches]
-        self.reconciler = Reconciler(kube, caches)
+        themes = Informer(
+            kube, CONFIG_MAPS, self.on_theme, labels=f"!{SITE_UID}", fields="metadata.name!=kube-root-ca.crt"
+        )
+        self.informers = [self.sites, themes, *caches]
+        self.reconciler = Reconciler(kube, caches, themes, image)
         self.queue: WorkQueue[Key] = WorkQueue(self.reconcile)
 
     def is_ready(self) -> bool:
@@ -34,6 +37,12 @@ class Manager:
     def on_child(self, child: Json) -> None:
         namespace, _, name = child["metadata"]["annotations"][SITE_KEY].partition("/")
         self.queue.add((namespace, name))
+
+    def on_theme(self, theme: Json) -> None:
+        namespace, name = key_of(theme)
+        for key, site in self.sites.objects.items():
+            if key[0] == namespace and site["spec"].get("themeConfigMap") == name:
+                self.queue.add(key)
 
     async def run(self, election: Election) -> None:
         await election.run(self.lead)

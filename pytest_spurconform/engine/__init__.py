@@ -1,0 +1,1 @@
+"""Runs scenarios under faults, records them, and judges the recordings."""

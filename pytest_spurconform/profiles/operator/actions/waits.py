@@ -1,0 +1,146 @@
+"""Waits for what the operator owes."""
+
+import time
+
+from pytest_spurconform._base.errors import HarnessError
+from pytest_spurconform.history.records import Json, Promise
+from pytest_spurconform.kube.client import name_of
+from pytest_spurconform.oracles import family, work
+from pytest_spurconform.profiles.operator import readiness
+from pytest_spurconform.profiles.operator.actions.registry import action
+from pytest_spurconform.profiles.operator.copies import Copy
+from pytest_spurconform.testing.objects import title_of
+
+READY = "the samples are acted on and ready"
+NOT_READY = "it never became ready"
+_MOST_NAMED = 5
+
+
+@action
+def ready(copy: Copy, what: str = READY, *, needs_work: bool = True, is_silent: bool = False) -> None:
+    began = time.monotonic()
+
+    def lack() -> str | None:
+        problem = lack_of_readiness(copy, needs_work=needs_work)
+        if problem and not copy.run.batch.stage.has_been_ready:
+            _require_a_chance(copy, time.monotonic() - began)
+        return problem
+
+    copy.run.step(what, lack, is_silent=is_silent)
+
+
+@action
+def ready_if_it_can(copy: Copy) -> None:
+    if copy.run.attempt("the operator has done what it will", lambda: lack_of_readiness(copy)):
+        copy.run.recording.notes.append(NOT_READY)
+
+
+@action
+def gone(copy: Copy) -> None:
+    def lack() -> str | None:
+        left = list(filter(None, map(copy.now, copy.subjects)))
+        return "\n".join(
+            f"{title_of(obj)} is still there, with {_finalizers(obj)}" for obj in left[:_MOST_NAMED]
+        )
+
+    copy.run.step("the samples are gone", lack)
+
+
+@action
+def no_child_left(copy: Copy) -> None:
+    def lack() -> str | None:
+        left = sorted(
+            set(
+                map(
+                    family.title, family.left_behind(copy.history, copy.made_at, copy.uids, copy.spec.retains)
+                )
+            )
+        )
+        return f"still there: {', '.join(left[:_MOST_NAMED])}" if left else None
+
+    copy.run.step("no child is left", lack)
+
+
+@action
+def settle(copy: Copy) -> None:
+    """The garbage collector takes a moment."""
+    copy.run.settle(window=copy.run.batch.stage.still * 2)
+
+
+@action
+def look(copy: Copy, timing: str = "quiet") -> None:
+    copy.run.pause(min(copy.trial.deployment.timings[one].seconds for one in (timing, "recovery")))
+
+
+@action
+def promise(copy: Copy, against: str) -> None:
+    copy.history.append(Promise(time=time.monotonic(), against=against))  # type: ignore[arg-type]
+
+
+def lack_of_readiness(copy: Copy, *, needs_work: bool = True) -> str | None:
+    found = readings(copy)
+    lacks = [
+        f"{title_of(obj)} is not ready: {one.why}"
+        for obj, one in found
+        if one.state in ("not ready", "unclear")
+    ]
+    if needs_work and not _has_worked(copy):
+        names = ", ".join(map(title_of, copy.subjects[:_MOST_NAMED]))
+        but = " but that it has seen the change" if work.has_written(copy.history, copy.changed_at) else ""
+        lacks.insert(0, f"the operator wrote nothing for {names}{but}")
+    # One that says nothing of itself, or has nothing to show for its word, is judged by how its writes fare.
+    if lacks or all(one.state == "silent" for _, one in found) or not copy.children():
+        lacks += [f"its {call} was refused" for call in work.refused_writes(copy.history, copy.changed_at)]
+    return "\n".join(lacks[:_MOST_NAMED]) or None
+
+
+def readings(copy: Copy) -> list[tuple[Json, readiness.Reading]]:
+    """Of the subjects, and of any other sample whose kind `ready` names."""
+    given = copy.spec.ready
+    by_kind = given if isinstance(given, dict) else {}
+    found = []
+    for obj in [*copy.subjects, *(one for one in copy.dependencies if one["kind"] in by_kind)]:
+        now = copy.now(obj)
+        expression = given if isinstance(given, str) else by_kind.get(obj["kind"])
+        found.append(
+            (obj, readiness.of(now, expression) if now else readiness.Reading("not ready", "it is gone"))
+        )
+    return found
+
+
+def _has_worked(copy: Copy) -> bool:
+    return work.has_worked(
+        copy.history, copy.changed_at, copy.subjects, copy.run.batch.stage.expected.not_compared
+    )
+
+
+def _require_a_chance(copy: Copy, seconds: float) -> None:
+    """Raises if it is the set-up, and not the build, that keeps the samples from being seen to be ready."""
+    deployment = copy.trial.deployment
+    if seconds > deployment.timings["reaction"].seconds and (dialled := deployment.dialled_pods()):
+        raise HarnessError(
+            f"the operator dialled {', '.join(dialled[:_MOST_NAMED])}, and so cannot become ready where its pods "
+            "are simulated. That is no fault of the build; run it from an image, with --spur-cluster kind"
+        )
+    if seconds < deployment.timings["settle"].seconds:
+        return
+    if simulation := deployment.context.simulation:
+        simulation.require_images()
+    found = readings(copy)
+    if any(one.state == "not ready" for _, one in found):
+        return
+    for obj, one in found:
+        if one.state == "unclear":
+            raise HarnessError(
+                f"cannot tell whether {obj['kind']} {name_of(obj)} is ready: {one.why}. Say in the target what ready is, "
+                "as in `ready: condition=NAME` or `ready: jsonpath={.status.phase}=VALUE`"
+            )
+    if work.has_written(copy.history, copy.changed_at) and not (_has_worked(copy) or copy.children()):
+        raise HarnessError(
+            "the operator only notes that it has seen the samples, so its work cannot be told from none. "
+            "Give it samples and edits that change a child or the status"
+        )
+
+
+def _finalizers(obj: Json) -> str:
+    return ", ".join(obj["metadata"].get("finalizers", [])) or "no finalizer"
