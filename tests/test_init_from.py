@@ -24,6 +24,7 @@ def test_of_the_versions_of_a_sample_a_served_one_is_taken(init):
 
     assert names(spec.components["operator"].manifests) == ["config/default"]
     assert names(spec.samples) == ["config/samples/hello.yaml"]
+    assert "runners-up" not in said
     assert "cannot use config/samples/hello_v2.yaml: Greeting/hello: its CRD does not serve" in said
 
 

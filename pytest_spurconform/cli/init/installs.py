@@ -95,7 +95,8 @@ class Installs:
                 break
         if self.unreadable:  # or a mere part of that would be taken for the whole
             found = [one for one in found if one.merit[1]]
-        self.ranked = sorted(found, key=lambda one: one.merit, reverse=True)
+        found.sort(key=lambda one: one.merit, reverse=True)
+        self.ranked = found[:1] + [one for one in found[1:] if not _overlap(one.path, found[0])]
 
     def _places(self) -> Iterator[Path]:
         """The likeliest first."""
