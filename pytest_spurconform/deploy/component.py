@@ -190,9 +190,10 @@ class Component:
         self.namespace = newer.namespace
         self._ports = newer._ports
 
-    def reset(self, *, needs_new_pods: bool) -> None:
+    def reset(self, *, needs_new_pods: bool, keeps_restarted: bool = False) -> None:
         """Forgets the last trial. Pods that it may have changed for good make way for new ones."""
-        was_disturbed = any(replica.restarts or replica in self._outdated for replica in self.replicas)
+        restarted = [one for one in self.replicas if (one.crashes if keeps_restarted else one.restarts)]
+        was_disturbed = restarted or any(replica in self._outdated for replica in self.replicas)
         has_lost_a_proxy = any(replica.link and not replica.link.alive for replica in self.replicas)
         if needs_new_pods or was_disturbed or has_lost_a_proxy or self._has_other_env:
             self.remove()

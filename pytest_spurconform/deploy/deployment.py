@@ -56,6 +56,8 @@ class Deployment:
         self.settings = settings
         self.needs_new_pods = False
         """A trial may have left the components in a state that the next must not meet."""
+        self.keeps_restarted_pods = False
+        """One whose process a trial has restarted serves the next trial too."""
         self.reset_at = 0.0
         self.last_hooks: list[Callable[[], None]] = []
         """What is left of an install or an upgrade, since it may need the components. `start()` runs them."""
@@ -99,7 +101,7 @@ class Deployment:
     def reset(self) -> None:
         """Forgets the last trial."""
         for component in self.components.values():
-            component.reset(needs_new_pods=self.needs_new_pods)
+            component.reset(needs_new_pods=self.needs_new_pods, keeps_restarted=self.keeps_restarted_pods)
         self.needs_new_pods = False
         self.reset_at = time.monotonic()
 

@@ -20,7 +20,7 @@ from pytest_spurconform.history.history import History
 from pytest_spurconform.history.records import ApiCall, Observed, Record, Stall, Step, StepEnded
 from pytest_spurconform.history.stalls import stalled_seconds
 from pytest_spurconform.history.waiter import Guide
-from pytest_spurconform.oracles import objects, rest
+from pytest_spurconform.oracles import leaders, objects, rest
 from pytest_spurconform.oracles.noise import without_names
 from pytest_spurconform.testing.trial import Trial
 
@@ -28,7 +28,7 @@ T = TypeVar("T")
 Lack = Callable[[], str | None]
 """Says what is not yet as it should be."""
 _SECONDS_A_LOOK = 0.04
-_SECONDS_BETWEEN_QUESTIONS = 1  # while nothing new is recorded
+_SECONDS_BETWEEN_QUESTIONS = 2  # while nothing new is recorded
 _LONGEST_REACTION = 5
 _CRASHES_OF_A_LOOP = 3
 
@@ -89,6 +89,7 @@ class Run(Guide):
         self._counts: Counter[str] = Counter()
         self._step_began = self._step_ended = time.monotonic()
         self._is_overdue = False
+        self._news = 0  # counts what was recorded of this copy
         self._is_abandoned = False
         self._has_left = False
         self._has_waited_out = False
@@ -96,12 +97,15 @@ class Run(Guide):
 
     def notice(self, record: Record, *, is_own: bool) -> None:
         self._history.append(record)
+        self._news += is_own or isinstance(record, Observed)
         if isinstance(record, Observed) and objects.is_state(record):
             before = self.latest.get(record.uid)
             self.latest[record.uid] = record
             if objects.changed_by(record, before, self._expected.unsettled + self._expected.ignored):
                 self.changed_at = record.time
-        elif is_own and isinstance(record, ApiCall):
+        elif isinstance(record, ApiCall) and (
+            is_own or (self.batch.is_alone and not leaders.is_chatter(record))
+        ):
             self.called_at = record.time
 
     @property
@@ -158,7 +162,7 @@ class Run(Guide):
             self.before_step()
         if self.is_skipping:
             return
-        wait = self.settle(lack, self._timings["settle"] + self._stage.recovery)
+        wait = self.settle(lack, self._timings["settle"] + self._timings["recovery"])
         if wait.problem:
             raise Nonconformance(f"{what}, within {wait.waited}", wait.problem)
         if not is_silent:
@@ -192,8 +196,9 @@ class Run(Guide):
         """
         began = time.monotonic()
         reaction = self._timings["reaction"].seconds
-        within = within or self._timings["reaction"] + self._stage.recovery
+        within = within or self._timings["reaction"] + self._timings["recovery"]
         window = window or self._stage.still
+        sleep = self._stage.sleep
         is_overdue = False
         asked = (-1, 0.0)
         problem: str | None = None
@@ -201,11 +206,8 @@ class Run(Guide):
             self._check()
             waited = self._seconds_since(began, for_a_deadline=True)
             if self._has_been_quiet(began, window) or waited > reaction + window:
-                if (
-                    self._history.revision != asked[0]
-                    or time.monotonic() - asked[1] > _SECONDS_BETWEEN_QUESTIONS
-                ):
-                    asked = (self._history.revision, time.monotonic())
+                if self._news != asked[0] or time.monotonic() - asked[1] > _SECONDS_BETWEEN_QUESTIONS:
+                    asked = (self._news, time.monotonic())
                     problem = lack()
                 if not problem:
                     return Wait(None, waited if is_overdue else 0)
@@ -214,7 +216,9 @@ class Run(Guide):
                 if is_idle and not (is_owed and self._is_patient):
                     return Wait(problem, waited=f"{waited:.0f} s, until nothing changed any more")
                 if is_overdue:
-                    self._announce(problem, began, within)
+                    self._announce(problem, began, sleep + self._timings["reaction"] if sleep else within)
+            if waited > within.seconds and sleep and self.called_at < began + reaction:
+                within, sleep = sleep + self._timings["reaction"], None
             crashes = sum(when > max(began, self.recording.fault_ended) for when in self.batch.crashes)
             if waited > within.seconds or (self.batch.is_alone and crashes >= _CRASHES_OF_A_LOOP):
                 self._stage.observer.catch_up()
@@ -274,7 +278,7 @@ class Run(Guide):
     def _announce(self, problem: str, began: float, within: Deadline) -> None:
         """For the line that tells of a slow step."""
         first_line = problem.partition("\n")[0]
-        what = f"a slow build, which gets up to {within}: {first_line}"
+        what = f"{first_line}; a slow build gets up to {within}"
         self.trial.deployment.context.waiter.current_step = Step(time=began, text=what)
 
     def _check(self) -> None:

@@ -54,9 +54,9 @@ class Search:
         causes = list(confirmed)
         spent: Counter[Cause] = Counter()
         while needs := self._needs(cases, causes, spent):
-            baselines = {need.job.scenario.name: need for need in needs.values() if need.is_baseline}
+            baselines = {need.job.scenario.name: need for need in needs.values() if need.baselines}
             if baselines:
-                self.make_baselines([need.job for need in baselines.values()])
+                self.make_baselines([need.job for need in baselines.values() for _ in range(need.baselines)])
                 continue
             for case in needs if len(causes) >= _MOST_CAUSES_CONFIRMED_ALONE else ():
                 case.rigour = "twice" if case.rigour == "alone" and self._company(case.job) else case.rigour
@@ -118,7 +118,7 @@ class Search:
         if company:
             fresh = {case: verdict(case, self._expected) for case in riders if not case.runs}
             for case, need in (needs | fresh).items():
-                if isinstance(need, Need) and not need.is_baseline and self._company(need.job) == company:
+                if isinstance(need, Need) and not need.baselines and self._company(need.job) == company:
                     chosen.setdefault(case.plan.id, (case, need.job))
         batch = list(chosen.values())[: self._runner.most_at_once()]
         jobs = [_with_its_patience(case, job, is_batched=bool(company)) for case, job in batch]

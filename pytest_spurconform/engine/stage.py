@@ -14,8 +14,8 @@ class Stage:
     expected: Expected
     hide: Callable[[str], str]
     """Takes secrets out of a step's words, by which a saved plan finds its place."""
-    recovery: Deadline
-    """The longest that the build backs off."""
+    sleep: Deadline | None = None
+    """For how long the build may do nothing at all and then go on, if that is longer than `recovery`."""
     still: float = 1
     """With no change for this long, the build has done what it does at once."""
     quiet: float = 3  # client-go waits up to this long before it lists again

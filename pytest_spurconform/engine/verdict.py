@@ -57,7 +57,8 @@ class Verdict:
 @dataclass(frozen=True)
 class Need:
     job: Job
-    is_baseline: bool = False
+    baselines: int = 0
+    """How many such runs are wanted as baselines. With none, it is a run of the case itself."""
     suspected: list[Symptom] = field(default_factory=list)
 
 
@@ -109,7 +110,9 @@ def _lacking_baselines(case: Case, expected: Expected, own: int, of_others: int)
             if broken.not_applicable:
                 return Verdict("not-applicable", broken.not_applicable)
             return Verdict("error", f"with no fault, it does not pass: {describe(broken)}", shown_by=broken)
-        return Need(Job(scenario=scenario, is_patient=True), is_baseline=True)
+        return Need(
+            Job(scenario=scenario, is_patient=True), baselines=count - len(expected.baselines[scenario.name])
+        )
     return None
 
 
@@ -190,7 +193,7 @@ def _slow_baseline(
     )
     if is_known or case.scenario.name in expected.broken:  # a scenario that cannot wait shows nothing
         return None
-    return Need(Job(scenario=case.scenario, is_patient=True, is_alone=True, delays=delays), is_baseline=True)
+    return Need(Job(scenario=case.scenario, is_patient=True, is_alone=True, delays=delays), baselines=1)
 
 
 def _unconfirmed(case: Case, looks: list[_Look], suspected: list[Symptom]) -> Verdict | Need:

@@ -1,6 +1,7 @@
 """A sample's children: what the components, or controllers that act on their objects, made for it."""
 
 import fnmatch
+import json
 import math
 from collections.abc import Collection, Iterator
 
@@ -60,11 +61,10 @@ def is_task(change: Observed, long_lived: Collection[str] = ()) -> bool:
     if any(fnmatch.fnmatchcase(change.name, pattern) for pattern in long_lived):
         return False
     spec = change.object["spec"]
-    owners = [owner["kind"] for owner in change.object["metadata"].get("ownerReferences") or []]
     serves = any(
         key in one for one in spec["containers"] for key in ("ports", "readinessProbe", "livenessProbe")
     )
-    return "Job" in owners or (spec.get("restartPolicy") in ("Never", "OnFailure") and not serves)
+    return spec.get("restartPolicy") in ("Never", "OnFailure") and not serves
 
 
 def is_record(change: Observed) -> bool:
@@ -81,8 +81,22 @@ def left_behind(
 ) -> list[Observed]:
     retained = {kind.casefold() for kind in retains}
     left = children(history, since, samples)
+    kept = {
+        child.uid for child in [*filter(_is_kept_by_kubernetes, left), *named_data(history, left, samples)]
+    }
+    return [child for child in left if child.uid not in kept and child.kind.casefold() not in retained]
+
+
+def named_data(history: History, left: list[Observed], samples: Collection[str]) -> list[Observed]:
+    """The Secrets and claims that a sample's spec names. The user asked for those, and others may go on using them."""
+    specs = json.dumps(
+        [one.object.get("spec") for one in objects.last_versions(history) if one.uid in samples]
+    )
+    data = [one for one in left if one.kind in ("Secret", "PersistentVolumeClaim")]
     return [
-        child for child in left if not _is_kept_by_kubernetes(child) and child.kind.casefold() not in retained
+        one
+        for one in data
+        if json.dumps(one.name) in specs and not one.object["metadata"].get("ownerReferences")
     ]
 
 

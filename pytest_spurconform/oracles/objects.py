@@ -28,6 +28,7 @@ _CONTROL_PLANE = ("kube-controller-manager", "kube-scheduler", "kube-apiserver",
 _GOOD_WHEN_TRUE = re.compile(
     r"(?!.*(Not|Un[a-z]|Fail|Error)).*(Ready|Available|Healthy|Synced|Success|Succeeded|Reconciled|Recovered)"
 )
+_TOKEN_VOLUME = "kube-api-access-"  # Kubernetes adds it to each pod, under a random name
 _ORDERED_LISTS = ("args", "command", "initContainers")
 _changes: weakref.WeakKeyDictionary[Observed, Fields] = weakref.WeakKeyDictionary()
 
@@ -72,6 +73,8 @@ def _items(path: Path, items: list[Any], obj: Json) -> Iterator[tuple[Path, str]
     """An item goes by its name, else by its place once sorted, so that only a meaningful order counts."""
     unnamed = []
     for item in items:
+        if isinstance(item, dict) and str(item.get("name")).startswith(_TOKEN_VOLUME):
+            continue
         if is_condition(item):
             yield (*path, f"[{item['type']}]"), item["status"]
         elif isinstance(item, dict) and not item.get("name") and len(items) > 1 and path[0] != "status":
@@ -123,12 +126,15 @@ def _any_of(patterns: tuple[str, ...]) -> re.Pattern[str]:
 
 
 def changes(history: History, since: float | None = None, until: float = math.inf) -> list[Observed]:
-    """Of every object but Events and Helm's records of its releases, which are no part of the state."""
+    """Of every object that is a part of the state."""
     return [change for change in history.of(Observed, since) if is_state(change) and change.time <= until]
 
 
 def is_state(change: Observed) -> bool:
-    return change.kind != "Event" and not is_helm_release(change)
+    """Events and Helm's releases are records, and a Job speaks for its pods."""
+    owners = change.object["metadata"].get("ownerReferences") or []
+    is_of_a_job = change.kind == "Pod" and any(owner["kind"] == "Job" for owner in owners)
+    return not (change.kind == "Event" or is_of_a_job or is_helm_release(change))
 
 
 def is_helm_release(change: Observed) -> bool:

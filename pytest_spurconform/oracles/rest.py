@@ -8,6 +8,7 @@ from collections.abc import Callable, Collection, Iterator
 from pytest_spurconform.history.history import History
 from pytest_spurconform.history.records import ApiCall, Call, Observed, Restart
 from pytest_spurconform.oracles import leaders, objects
+from pytest_spurconform.oracles.noise import masked
 from pytest_spurconform.oracles.symptom import Symptom
 from pytest_spurconform.oracles.writes import writes_in
 
@@ -75,8 +76,16 @@ def changing_fields(
     found = set()
     for change, changed in objects.changed_fields(history, ignored):
         if when(change.time):
-            found |= {objects.dotted((change.kind, *path)) for path in changed}
-    return found
+            found |= {_name_of_field(change.kind, path) for path in changed}
+    return {name for name in found if not any(name.startswith((f"{other}.", f"{other}[")) for other in found)}
+
+
+def _name_of_field(kind: str, path: objects.Path) -> str:
+    """A list whose items have made-up names goes by its own."""
+    made_up = next(
+        (place for place, step in enumerate(path) if step.startswith("[") and masked(step) != step), len(path)
+    )
+    return objects.dotted((kind, *path[:made_up]))
 
 
 def has_written(history: History, since: float) -> bool:

@@ -27,6 +27,12 @@ def has_worked(history: History, since: float, samples: Sequence[Json], ignored:
                 not path or (before.get(path) != after.get(path) and not _is_a_note(path)) for path in changed
             ):
                 return True
+    if any(
+        _status_keys(last[uid]) - _status_keys(before)
+        for uid, before in first.items()
+        if last[uid].version in written
+    ):
+        return True  # a first status may hold nothing but `false`
     known = {(change.resource, change.name) for change in last.values()}
     done = [call for call in _work_calls(history, since) if call.has_succeeded and not call.changed_nothing]
     return any(
@@ -48,6 +54,11 @@ def refused_writes(history: History, since: float) -> list[ApiCall]:
 
 def _work_calls(history: History, since: float) -> list[ApiCall]:
     return [call for call in writes_in(history, since) if not leaders.is_chatter(call)]
+
+
+def _status_keys(change: Observed) -> set[str]:
+    status = change.object.get("status")
+    return {key for key in status if not _STAMP.search(key)} if isinstance(status, dict) else set()
 
 
 def _is_a_note(path: objects.Path) -> bool:

@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 from pytest_spurconform._base.files import write_atomically
+from pytest_spurconform._base.timings import Deadline
 from pytest_spurconform.engine import findings, saved_plans, stored
 from pytest_spurconform.engine.expected import Expected
 from pytest_spurconform.engine.observer import Observer
@@ -26,8 +27,11 @@ from pytest_spurconform.report import model, text
 from pytest_spurconform.report.model import FiredFault, Result
 from pytest_spurconform.run import evidence
 from pytest_spurconform.run.findings import described
+from pytest_spurconform.target.profile import COMMON_TIMINGS
 
 _EXAMINER = pytest.StashKey[Examiner]()
+_USUAL_RECOVERY = COMMON_TIMINGS["recovery"].seconds
+_SLOWEST_RETRY = Deadline(300, "the slowest framework's retry")  # that of kube-rs's template
 _PASSES_RECORDED = 3
 
 
@@ -42,7 +46,10 @@ def examiner_of(config: pytest.Config) -> Examiner:
             Observer(session.deployment("operator")),
             Expected(ignored=run.target.ignored_fields, retains=spec.retains),
             run.redactor.steady_text,
-            timings["recovery"],
+            # A target that shortens `recovery` is taken at its word.
+            _SLOWEST_RETRY
+            if _USUAL_RECOVERY <= timings["recovery"].seconds < _SLOWEST_RETRY.seconds
+            else None,
             still=timings["still"].seconds,
             quiet=timings["quiet"].seconds,
             lease=spec.lease,

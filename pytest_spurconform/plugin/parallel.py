@@ -85,19 +85,26 @@ def _workers_worth_having(run: RunConfig) -> int:
 
 def _lanes(run: RunConfig, workers: int) -> list[shares.Lane]:
     profiles: defaultdict[str, dict[str, float]] = defaultdict(dict)
+    groups: defaultdict[tuple[str, object], dict[str, float]] = defaultdict(dict)
     for id, seconds in run.expected_seconds().items():
-        profiles[run.catalogue[id].profile][id] = seconds
+        profile = registry.get(run.catalogue[id].profile)
+        lane = next(
+            (lane for lane in profile.lanes if id in (f"{profile.prefix}-{number}" for number in lane)), ()
+        )
+        groups[profile.name, tuple(lane) if profile.lanes else id][id] = seconds
+    for (name, _), group in groups.items():
+        profiles[name][" ".join(group)] = sum(group.values())
     shortest_part = {
         name: _SHORTEST_PART_OF_REFERENCE if run.target.profiles[name].is_borrowed else _SHORTEST_PART
         for name in profiles
-        if name != "operator"  # its requirements share their baselines and their batches
     }
     # Simulated Nodes are seen by all, so on a shared cluster such a profile keeps the others waiting.
     is_cheap = provide.is_cheap_to_start(run.options)
     alone = [name for name in profiles if is_cheap and registry.get(name).simulates_workloads]
     whole = shares.lanes(profiles, workers, shortest_part={}, alone=alone)
     split = shares.lanes(profiles, workers, shortest_part=shortest_part, alone=alone)
-    return split if split != whole and provide.can_overlap_builds(run.options) else whole
+    chosen = split if split != whole and provide.can_overlap_builds(run.options) else whole
+    return [shares.Lane(frozenset(" ".join(lane.ids).split()), lane.is_alone) for lane in chosen]
 
 
 class Controller:

@@ -187,10 +187,7 @@ class TestScenario:
             run = self._session.config
             self._item.config.stash[REDACTION].learn_from_files()
             lease = run.target.profiles[deployment.profile.name].lease
-            recovery = deployment.timings["recovery"]
-            self._stage = Stage(
-                Observer(deployment), self.expected, run.redactor.steady_text, recovery, lease=lease
-            )
+            self._stage = Stage(Observer(deployment), self.expected, run.redactor.steady_text, lease=lease)
         return self._stage
 
     def _setting_of(self, trial: Trial) -> Setting:

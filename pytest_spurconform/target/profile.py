@@ -66,6 +66,8 @@ class Profile:
     """A protobuf descriptor set that describes the traffic of `routes`."""
     simulates_workloads: bool = False
     """The pods and claims that its components make come to life, and its tests can use `workloads`."""
+    lanes: Sequence[Sequence[int]] = ()
+    """The numbers of requirements that share their runs, and so one worker. Any other goes with the first."""
     provisional: bool = False
     """No real build has been run against it."""
     rank: int = 100

@@ -22,7 +22,7 @@ _HARMLESS_SHARE_OF_REACTION = 0.1
 class Trial:
     """It owns its history, its rules and its objects. Use it in a `with`, at whose end all of them are gone."""
 
-    def __init__(self, deployment: Deployment, *, keeps_pods: bool = False) -> None:
+    def __init__(self, deployment: Deployment) -> None:
         context = deployment.context
         self.deployment = deployment
         self._harmless_stall = max(
@@ -30,8 +30,7 @@ class Trial:
         )
         if trust.long_stall(context.history.since(deployment.reset_at), self._harmless_stall):
             deployment.needs_new_pods = True  # they may be about to lose a Lease, or be backing off
-        if not keeps_pods:
-            deployment.reset()
+        deployment.reset()
         self.history = context.history.since(deployment.now())
         self.rulebook = Rulebook(self.history, context.waiter)
         context.rulebook = self.rulebook

@@ -7,6 +7,8 @@ PROFILE = with_shipped_files(
         prefix="OP",
         rank=6,
         simulates_workloads=True,
+        # Failed calls and lifecycles; changes of leader; the other outages; generated edits.
+        lanes=[(), (7, 15), (5, 6, 8, 18, 19, 20, 32), (22, 23, 24, 25)],
         timings={
             "settle": Timing(60, "a sample becomes ready, or its deletion finishes; `recovery` is added"),
             "still": Timing(

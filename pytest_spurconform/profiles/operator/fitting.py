@@ -4,7 +4,6 @@ import time
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
-from pytest_spurconform._base.timings import Deadline
 from pytest_spurconform.engine.recording import Job, Recording
 from pytest_spurconform.engine.scenario import Scenario, do
 from pytest_spurconform.history.records import WRITES, ApiCall, Json
@@ -19,8 +18,6 @@ _COPIES_TO_TRY = 3
 _MOST_COPIES = 48
 _MOST_OBJECTS = 600
 _MOST_REAL_PODS = 8
-_USUAL_RECOVERY = 60
-_SLOWEST_DEFAULT = Deadline(315, "the slowest framework's retry")  # kube-rs's template waits 300 s
 _RETRIES_SOON = "it retries soon"
 _WAKES = "it wakes for its neighbours"
 _PROBE = scenarios.scenario("refused writes", "each write is refused", do("refuse_writes"), is_generated=True)
@@ -55,8 +52,8 @@ def fit(runner: CopyRunner, plain: Scenario, first: Recording, more: Sequence[Sc
         runner.copies_at_once = most
         runner.twin = plain
         runner.wakes_for_neighbours = _WAKES in probe.notes
-    if _RETRIES_SOON not in probe.notes and stage.recovery.seconds >= _USUAL_RECOVERY:
-        stage.recovery = max(stage.recovery, _SLOWEST_DEFAULT, key=lambda deadline: deadline.seconds)
+    if _RETRIES_SOON in probe.notes:
+        stage.sleep = None
     if runner.wakes_for_neighbours:
         yield "each failed call was tried alone, since one resource's events set off work on another"
 

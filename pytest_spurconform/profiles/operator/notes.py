@@ -41,6 +41,7 @@ def of_cases(examiner: Examiner, verdicts: Mapping[Case, Verdict]) -> Iterator[s
     yield from dict.fromkeys(
         f"allowed by the rule {rule}" for verdict in verdicts.values() for rule in verdict.rules
     )
+    yield from dict.fromkeys(note for case in verdicts for run in case.runs for note in run.warnings)
     changing = [*examiner.expected.unsettled, *examiner.expected.background]
     if changing and (points or any(case.scenario.likes for case in tried)):
         yield f"not compared, since they change by themselves: {', '.join(changing)}"

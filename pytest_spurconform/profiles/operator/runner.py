@@ -125,10 +125,12 @@ class CopyRunner:
         if not self.stage.has_been_ready:
             self.has_real_pods = not trial.workloads.are_simulated
             self.has_optional_webhooks = bool(trial.webhooks.names(failure_policy="Ignore"))
+        # A real kubelet waits longer before each restart of a container.
+        trial.deployment.keeps_restarted_pods = not self.has_real_pods
         plan = jobs[0].plan
         if plan and faults.KINDS[plan.fault].needs_a_follower:
             is_new |= self._add_follower(trial, plan.component)
-        allowance = self.stage.recovery if any(job.plan for job in jobs) else None
+        allowance = trial.deployment.timings["recovery"] if any(job.plan for job in jobs) else None
         with (
             Batch(self.stage, trial, jobs, twin) as batch,
             trial.deployment.context.waiter.allowing(allowance),
@@ -163,7 +165,10 @@ class CopyRunner:
         deployment = trial.deployment
 
         def start_afresh() -> None:
-            deployment.needs_new_pods = True  # the leader might be the one to go
+            # If a replica is still too many, the leader might be the one to go.
+            deployment.needs_new_pods |= len(deployment[name].replicas) != deployment[name].manifest[
+                "spec"
+            ].get("replicas", 1)
 
         trial.at_end(start_afresh)
         if is_alone := len(deployment[name].replicas) == 1:

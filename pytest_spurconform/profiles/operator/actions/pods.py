@@ -22,11 +22,7 @@ def template_of(pod: Json) -> str:
         for path, values in fields
         if path[0] == "spec" and path[1] not in _OF_ONE_POD
     ]
-    own = [
-        without_names(str(part)).replace(without_names(name_of(pod)), "")
-        for part in parts
-        if "kube-api-access" not in part[0]
-    ]
+    own = [without_names(str(part)).replace(without_names(name_of(pod)), "") for part in parts]
     return "\n".join(sorted(own))
 
 

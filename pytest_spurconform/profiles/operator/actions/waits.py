@@ -59,6 +59,8 @@ def no_child_left(copy: Copy) -> None:
         return f"still there: {', '.join(left[:_MOST_NAMED])}" if left else None
 
     copy.run.step("no child is left", lack)
+    for child in family.named_data(copy.history, copy.children(), copy.uids):
+        copy.run.recording.warnings.append(f"{family.title(child)} may stay, since a sample's spec names it")
 
 
 @action
