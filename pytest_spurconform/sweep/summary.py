@@ -121,6 +121,10 @@ def write_merged(report: SweepReport, folder: Path, parts: Iterable[Path]) -> No
             # A download's link must not publish our files.
             if file.is_file() and file.resolve().is_relative_to(part.resolve()):
                 copied[file.relative_to(part).as_posix()] = file.read_text("utf-8", "replace")
+    for name in [name for name in copied if name.startswith("plans/")]:
+        write_atomically(
+            folder / name, copied.pop(name)
+        )  # outside the index, so that no later sweep removes it
     write(report, folder, copied)
 
 
