@@ -62,6 +62,8 @@ def _count(entries: list[Entry], agenda: Agenda) -> Tally:
             tally.passed += 1
             if entry.late_seconds:
                 tally.late.append(f"{entry.plan}: it recovers after {entry.late_seconds:.0f} s")
+            elif entry.reason:
+                tally.warnings.append(f"{entry.plan}: it passed in the end, but {entry.reason}")
         elif entry.outcome == "failed":
             tally.in_findings += 1
         elif entry.outcome == "error":
