@@ -12,11 +12,14 @@ from pytest_spurconform.engine.recording import Recording
 from pytest_spurconform.history.records import Observed, RpcCall, StepEnded
 from pytest_spurconform.oracles import alarms, crashes, edits, family, lifetimes, objects
 from pytest_spurconform.oracles.noise import StableNames, masked
-from pytest_spurconform.oracles.symptom import DIFFERENCES, Symptom
+from pytest_spurconform.oracles.symptom import DIFFERENCES, NEVER_RIGHT, Symptom
 
 _CUT_OFF = ("gap", "hide", "cut", "usurp", "stale", "watch-error", "watch-hang")
 _FAILED_CALLS = ("error", "lost-reply")
-_STAMP = re.compile(r"(?i)revision|generation|restart|timestamp|(updated|created|modified)[-_]?at|last")
+_STAMP = re.compile(
+    r"(?i)revision|generation|restart|timestamp|(updated|created|modified)[-_]?at"
+    r"|(?<![a-z])last|(?-i:Last)"  # as a word, and not as in "elastic"
+)
 _HASH = re.compile(r"(?i)hash|checksum|digest")
 
 
@@ -94,7 +97,10 @@ def exits_when_cut_off(symptom: Symptom, context: Context) -> bool:
     run = context.run
     has_outage = any(action.do == "outage" for action in run.job.scenario.actions)
     if symptom.kind == "panic":  # some builds step down that way
-        return run.fault == "usurp" or has_outage
+        is_usurped = (
+            run.job.plan and run.fault == "usurp" and symptom.subject.startswith(f"{run.job.plan.component} ")
+        )
+        return bool(is_usurped) or has_outage
     is_the_faulted = run.job.plan is None or symptom.subject == run.job.plan.component
     return symptom.kind == "exit" and is_the_faulted and (run.fault in _CUT_OFF or has_outage)
 
@@ -125,7 +131,7 @@ def exits_with_its_peer(symptom: Symptom, context: Context) -> bool:
 @_rule(RULES)
 def missed_its_defaults(symptom: Symptom, context: Context) -> bool:
     """An object that an optional webhook did not see rightly ends otherwise."""
-    return context.run.fault == "webhook" and symptom.kind not in ("panic", "exit", "restless", "piling")
+    return context.run.fault == "webhook" and symptom.kind not in (*NEVER_RIGHT, "restless", "piling")
 
 
 @_rule(RULES)

@@ -9,7 +9,7 @@ from pytest_spurconform.history.records import ApiCall, Json, Observed
 from pytest_spurconform.oracles import leaders, objects
 from pytest_spurconform.oracles.writes import versions_written, writes_in
 
-_STAMP = re.compile(r"(?i)generation|observed|hash|checksum|revision|version$|last|kopf")
+_STAMP = re.compile(r"(?i)generation|observed|hash|checksum|revision|version$|(?<![a-z])last|(?-i:Last)|kopf")
 
 
 def has_worked(history: History, since: float, samples: Sequence[Json], ignored: Collection[str]) -> bool:
