@@ -27,7 +27,7 @@ def broken(
             children = family.children(history, made_at, samples, promise.time)
             homes = {_namespace(one) for one in history.of(Observed) if one.uid in samples} - {""}
             found = _harms(
-                history, promise, [one for one in children if not family.is_task(one)], homes, ignored
+                history, promise, until, [one for one in children if not family.is_task(one)], homes, ignored
             )
         else:
             continue
@@ -55,11 +55,16 @@ def _remade(history: History, start: float, end: float, samples: Collection[str]
 
 
 def _harms(
-    history: History, promise: Promise, children: list[Observed], homes: set[str], ignored: Collection[str]
+    history: History,
+    promise: Promise,
+    end: float,
+    children: list[Observed],
+    homes: set[str],
+    ignored: Collection[str],
 ) -> Iterator[str]:
     before = {child.uid: child for child in children}
     for change, changed in objects.changed_fields(history, ignored):
-        if change.time < promise.time or change.uid not in before:
+        if not promise.time <= change.time < end or change.uid not in before:
             continue
         for path in changed:
             if harm := _harm(promise, before[change.uid], change, path, homes):
