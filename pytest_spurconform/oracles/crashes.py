@@ -16,7 +16,9 @@ PANIC = re.compile(
 _FRAME = re.compile(r"([\w./@+-]+\.(?:go|rs|java|kt)):(\d+)|File \"([^\"]+\.py)\", line (\d+)")
 _LIBRARY = re.compile(
     r"/pkg/mod/|/vendor/|@v\d|(^|/)(runtime|net/http|reflect)/|/lib/python|/\.cargo/|/rustc/"
+    r"|^/usr/(local|lib)/go[^/]*/src/"
 )
+_JDK_FRAME = re.compile(r"at java\.\w+/[^)]+")  # only its class tells it from the build's
 _LONGEST_STACK = 6000
 
 
@@ -47,7 +49,7 @@ def _frame(log: str, panic: re.Match[str]) -> str | None:
     if panic[0].endswith("Error: "):
         frames = _FRAME.findall(log, max(panic.start() - _LONGEST_STACK, 0), panic.start())[::-1]
     else:
-        stack = log[panic.start() : panic.end() + _LONGEST_STACK]
+        stack = _JDK_FRAME.sub("", log[panic.start() : panic.end() + _LONGEST_STACK])
         frames = _FRAME.findall(stack.replace("\\n", "\n").replace("\\t", "\t"))  # a log in JSON escapes them
     for frame in frames:
         file, line = filter(None, frame)
