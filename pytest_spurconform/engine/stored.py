@@ -60,9 +60,14 @@ def packed(cases: Sequence[Case], expected: Expected, redactor: Redactor) -> byt
 def read(file: Path) -> tuple[list[Case], Expected]:
     try:
         with gzip.open(file) as stream:
-            content = json.loads(stream.read(_MOST_BYTES))
+            unpacked = stream.read(_MOST_BYTES + 1)
+        if len(unpacked) > _MOST_BYTES:
+            raise ValueError(f"it unpacks to more than {_MOST_BYTES >> 20} MiB")
+        content = json.loads(unpacked)
         if not _HEAD.items() <= content.items():
             raise ValueError("it is of another kind or version")
+        if not content["cases"]:
+            raise ValueError("it holds no case")
         runs = [_from_data(data) for data in content["runs"]]
         expected = Expected(**content["expected"])
         for place in content["baselines"]:
@@ -77,6 +82,7 @@ def read(file: Path) -> tuple[list[Case], Expected]:
         LookupError,
         TypeError,
         AttributeError,
+        RecursionError,
     ) as error:
         cause = getattr(error, "strerror", None) or str(error).partition("\n")[0]
         raise HarnessError(
