@@ -24,6 +24,7 @@ def api(verb, resource, name="", code=200, *, time=1, replica="pod", holder=None
         facts={"wire": "api", **facts, **more},
         code=code,
         version_after=f"w{next(_versions)}",
+        has_created=verb == "create" and code < 300,
         lease_holder=holder,
     )
 

@@ -39,6 +39,14 @@ def test_first_edition_never_changes():
     assert {prefix: prefixes.count(prefix) for prefix in prefixes} == FIRST
 
 
+def test_second_edition_has_the_first_21_of_the_profile_operator():
+    run = RunConfig(Options(edition=2, profile=["operator"]))
+
+    assert {id for id, one in run.catalogue.items() if run.is_selected(one)} == {
+        f"OP-{n}" for n in range(1, 22)
+    }
+
+
 def test_option_wins_over_the_target_and_the_newest_is_the_default(pinned):
     assert RunConfig(Options()).edition == max(one.edition for one in registry.catalogue().values())
     assert RunConfig(Options(target=pinned(1))).edition == 1
@@ -54,10 +62,10 @@ def test_pinned_run_leaves_later_requirements_out_of_its_report(pytester, confor
     old.assert_outcomes(failed=1, deselected=1)
     assert list(old.outcomes) == [*(f"SCH-{number}" for number in range(1, 8)), "SCH-98"]
     old.stdout.fnmatch_lines(["rerun: * --spur-edition=1 *", "by edition 1 of the requirements"])
-    assert (old.report["edition"], new.report["edition"], new.outcomes["SCH-99"]) == (1, 2, "passed")
+    assert (old.report["edition"], new.report["edition"], new.outcomes["SCH-99"]) == (1, 3, "passed")
 
 
-@pytest.mark.parametrize("edition", ["0", "3", "1.0", "latest", "true", "[1]"])
+@pytest.mark.parametrize("edition", ["0", "4", "1.0", "latest", "true", "[1]"])
 def test_bad_edition_in_a_target_is_refused_with_its_line(pinned, edition):
     with pytest.raises(
         HarnessError, match=r"target\.yaml.*2.*edition: .* is not an edition; this release has"
@@ -71,7 +79,7 @@ def test_requirement_with_a_bad_edition_is_refused(pytester, conform):
     run = conform("test_cases.py")
 
     assert run.ret == pytest.ExitCode.USAGE_ERROR
-    assert "SCH-99: `edition` is a number from 1 to 2, not '2'" in run.text
+    assert "SCH-99: `edition` is a number from 1 to 3, not '2'" in run.text
 
 
 def test_later_requirement_cannot_be_selected(pinned):
@@ -110,3 +118,4 @@ def test_list_shows_the_edition(capsys):
     lines = {line.split()[0]: line for line in capsys.readouterr().out.splitlines() if line}
     assert "edition 1" in lines["SCH-7"]
     assert "edition 2" in lines["SCH-8"]
+    assert "edition 3" in lines["OP-22"]

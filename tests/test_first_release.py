@@ -8,9 +8,10 @@ import pytest
 import pytest_spurconform
 from pytest_spurconform import cli
 from pytest_spurconform._base.options import Options
+from pytest_spurconform.engine import saved_plans
 from pytest_spurconform.report import files
 from pytest_spurconform.run.config import RunConfig
-from pytest_spurconform.sweep import model, saved_plans
+from pytest_spurconform.sweep import model
 
 RELEASE = Path(__file__).parent / "release-0.1.0"
 NEVER_FIRES = """

@@ -111,7 +111,8 @@ def test_object_of_any_shape_has_a_state(spec, status):
 def test_stored_history_is_read_back_and_judged_with_no_cluster():
     history = History.loads(STORED.read_text())
 
-    assert history.dumps() == STORED.read_text()
+    # The file is from before calls had this field.
+    assert history.dumps().replace('"has_created": false, ', "") == STORED.read_text()
     assert [call.changed_nothing for call in history.of(ApiCall)] == [False, True]
     assert [str(call) for call in history.of(RpcCall)] == ["Heartbeat(hostname=a) -> NOT_FOUND"]
     assert [note.text for note in state_changes(history)] == ["Pod a: Pending", "Pod a: Running"]

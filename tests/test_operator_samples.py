@@ -1,20 +1,14 @@
-"""The profile `operator`: how it reads samples, tells children and readiness, and words its errors."""
+"""The profile `operator`: how it reads samples, tells children and permissions, and words its errors."""
 
-import time
 from pathlib import Path
-from types import SimpleNamespace
 
 import pytest
 import yaml
 from histories import api, history, seen
 from hypothesis import given
 from hypothesis import strategies as st
-from pytest_spurconform.sweep.pacer import Pacer
 
-from pytest_spurconform._base.timings import Timings
-from pytest_spurconform.history.waiter import Waiter
 from pytest_spurconform.oracles import family, permissions
-from pytest_spurconform.profiles.operator import readiness, working
 from pytest_spurconform.profiles.operator.samples import merge_patch, pause_patch
 
 SITE = "apiVersion: reference.spurconform.io/v1\nkind: Site\nmetadata: {name: shop}\n"
@@ -45,55 +39,6 @@ def test_patch_of_an_edit_turns_the_old_version_into_the_new(before, after):
 )
 def test_pause_is_typed_in_a_field_and_text_in_a_label(pause, patch):
     assert pause_patch(pause, is_on=True) == patch
-
-
-@pytest.mark.parametrize(
-    ("ready", "status", "lack"),
-    [
-        (None, None, None),
-        (None, "text", None),
-        (
-            None,
-            {"conditions": [{"type": "Ready", "status": "False", "reason": "NoDisk"}]},
-            "it has Ready=False (NoDisk)",
-        ),
-        ("condition=ready", {"conditions": [{"type": "Ready", "status": "True"}]}, None),
-        ("condition=Busy=false", {"conditions": [{"type": "Busy", "status": "True"}]}, "it has Busy=True"),
-        (
-            "condition=Up",
-            {"conditions": [{"type": "Ready", "status": "True"}]},
-            "it has no condition Up, only Ready",
-        ),
-        (
-            "condition=Ready",
-            {"conditions": [{"type": "Ready", "status": "True", "observedGeneration": 1}]},
-            "its Ready is of generation 1, not 2",
-        ),
-        ("jsonpath={.status.nodes[1].up}=true", {"nodes": [{}, {"up": True}]}, None),
-        (
-            "jsonpath='{.status.phase}'=Running",
-            {"phase": "Pending"},
-            "its .status.phase is Pending, not Running",
-        ),
-        ("jsonpath={.status.nodes[1]}", {"nodes": []}, "it has no .status.nodes[1]"),
-    ],
-)
-def test_readiness(ready, status, lack):
-    assert readiness.lack({"metadata": {"generation": 2}, "status": status}, ready) == lack
-
-
-@pytest.mark.parametrize(
-    ("is_busy", "ended_ago", "is_done"), [(True, 5000, False), (False, 0, False), (False, 5000, True)]
-)
-def test_a_story_does_not_take_the_pause_that_a_fault_causes_for_rest(is_busy, ended_ago, is_done):
-    now = time.monotonic()
-    waiter = Waiter(history(), Timings({"still": 1000}))
-    fault = SimpleNamespace(is_busy=is_busy, ended_at=now - ended_ago)
-    deployment = SimpleNamespace(context=SimpleNamespace(waiter=waiter), components={})
-    trial = SimpleNamespace(history=waiter.history, judge=waiter, deployment=deployment)
-
-    with waiter.guided_by(Pacer(waiter, waiter.history, fault, [], 3, is_patient=False)):
-        assert working.is_done(trial, now - 5000, now - 5000, []) == is_done
 
 
 def test_children_are_what_it_made_what_that_owns_and_the_claims_of_those_pods():
@@ -148,6 +93,23 @@ def test_unused_permissions_leave_out_the_other_reads_of_a_resource_in_use():
     unused = permissions.unused(history(api("list", "pods")), "operator", rules)
 
     assert unused == ["pods (delete)", "secrets (delete, get, list)"]
+
+
+@pytest.mark.parametrize(("is_apply", "unused"), [(True, []), (False, ["pods (create)"])])
+def test_server_side_apply_uses_the_permission_to_create(is_apply, unused):
+    rules = [{"apiGroups": [""], "resources": ["pods"], "verbs": ["create", "patch"]}]
+
+    assert permissions.unused(history(api("patch", "pods", apply=is_apply)), "operator", rules) == unused
+
+
+@pytest.mark.parametrize("resource", ["customresourcedefinitions", "namespaces"])
+@pytest.mark.parametrize(("verb", "is_missing"), [("list", False), ("create", True)])
+def test_framework_may_keep_asking_what_there_is(resource, verb, is_missing):
+    calls = [api(verb, resource, code=403) for _ in range(9)]
+    for call in calls:
+        call.message = f"User x cannot {verb}"
+
+    assert bool(permissions.missing(history(*calls))) == is_missing
 
 
 @pytest.fixture

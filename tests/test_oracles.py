@@ -35,7 +35,7 @@ def differences(first, second, found, ignored=()):
             ["Note note-* is left with Degraded=True"],
         ),
         ([note(conditions=[("Ready", "False")])], ["Note note-* is left with Ready=False"]),
-        ([note(replicas=0)], ["Note note-* lacks spec.replicas 3"]),
+        ([note(replicas=0)], ["Note note-* ends with spec.replicas 0, not 3"]),
         ([note(replicas=2)], ["Note note-* ends with spec.replicas 2, not 3"]),
         ([note(runtimeState="down")], ["Note note-* ends with status.runtimeState down, not up"]),
         ([note(error="lost")], ["Note note-* ends with status.error lost, not unset"]),
@@ -86,7 +86,7 @@ def test_lost_owner_shows_and_a_secrets_value_does_not():
 
     assert differences(run(1, "a"), run(1, "a"), run(0, "b")) == [
         "Secret key ends with another data.key",
-        "Secret key ends with another metadata.ownerReferences",
+        "Secret key lacks metadata.ownerReferences",
     ]
 
 
@@ -179,25 +179,32 @@ def test_only_what_goes_on_steadily_is_restless(records, said):
     assert texts(rest.restlessness(history(*records), 0, 10)) == said
 
 
-def test_rest_is_not_counted_while_a_new_process_awaits_its_lease():
-    before = [api("update", "leases", "lock", holder="me"), seen(time=2)]
+def test_new_process_awaits_its_lease_from_asking_until_it_has_it():
+    before = [api("update", "leases", "lock", holder="me")]
     restart = Restart(time=3, component="operator", replica="pod", is_crash=False)
+    asking = [*before, restart, api("get", "leases", "lock", time=4)]
 
-    assert rest.seconds_at_rest(history(*before), 0, 10) == 8
-    assert rest.seconds_at_rest(history(*before, restart, api("get", "leases", "lock", time=4)), 0, 10) == 0
+    assert not leaders.awaits_a_lease(history(*before))
+    assert leaders.awaits_a_lease(history(*asking))
+    assert not leaders.awaits_a_lease(history(*asking, api("update", "leases", "lock", time=5, holder="me")))
 
 
 @pytest.mark.parametrize(
-    ("writes", "is_owed"),
+    ("later", "by_its_like", "by_any"),
     [
-        ([("notes", "a", 500)], True),
-        ([("notes", "a", 500), ("notes", "b", 200)], True),
-        ([("notes", "a", 500), ("notes", "a", 200)], False),
-        ([("notes", "a", 409), ("events", "a", 500)], False),
+        ([], False, False),
+        ([("update", "notes", "a", 500)], False, True),
+        ([("get", "notes", "a", 200)], False, True),
+        ([("update", "notes", "a", 200)], True, True),
+        ([("update", "leases", "a", 200), ("create", "events", "a", 200)], False, False),
     ],
 )
-def test_write_that_met_a_server_error_is_owed_until_it_is_made_again(writes, is_owed):
-    assert rest.owes_a_retry(history(*(api("update", *write) for write in writes)), 0) == is_owed
+def test_failed_call_is_answered_once_the_build_comes_back_to_it(later, by_its_like, by_any):
+    failed = api("update", "notes", "a", 500)
+    calls = history(failed, *(api(*call, time=2) for call in later))
+
+    assert rest.is_answered(calls, failed, by_its_like=True) == by_its_like
+    assert rest.is_answered(calls, failed, by_its_like=False) == by_any
 
 
 @pytest.mark.parametrize(

@@ -40,7 +40,7 @@ def test_unrelated_run_is_left_alone(pytester):
         ("--spur-timing=hartbeat=1", "did you mean 'heartbeat'?"),
         ("--spur-timing-scale=0", "must be above zero"),
         ("--spur-k8s=latest", "not a Kubernetes version"),
-        ("--spur-edition=0", "'0' is not an edition; this release has 1 and 2"),
+        ("--spur-edition=0", "'0' is not an edition; this release has 1, 2, 3"),
         ("--spur-var=x", "not NAME=VALUE"),
         ("--spur-cluster=existing", "never falls back to your current context"),
         ("--spur-context=prod", "goes with --spur-cluster existing"),

@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 
 from pytest_spurconform._base.errors import HarnessError
-from pytest_spurconform.sweep import saved_plans
+from pytest_spurconform.engine import saved_plans
 
 FIRST_RELEASE = Path(__file__).parent / "release-0.1.0" / "sweep" / "plans"
 PLAN = """\

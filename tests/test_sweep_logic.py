@@ -1,37 +1,43 @@
-"""How a sweep derives plans, and when it believes a suspect. None of it needs a cluster."""
+"""How a sweep derives plans, works them off and sums them up. None of it needs a cluster."""
 
 import math
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 from histories import api, history, rpc, seen
 from hypothesis import given
 from hypothesis import strategies as st
-from pytest_spurconform.sweep.attempt import Attempt
-from pytest_spurconform.sweep.experiment import Experiment
-from pytest_spurconform.sweep.outcome import Outcome
-from pytest_spurconform.sweep.picture import Picture
-from pytest_spurconform.sweep.search import Search
+from runs import PLAIN, SCENARIO, Build, ends, expecting, recording
 
 from pytest_spurconform._base import names
+from pytest_spurconform.engine import plans, saved_plans, stored
 from pytest_spurconform.engine.plan import SweepPlan
-from pytest_spurconform.engine.points import CleanRun, StepEnd
-from pytest_spurconform.oracles import end_state
-from pytest_spurconform.oracles.symptom import Symptom
+from pytest_spurconform.engine.points import Baseline, Setting
+from pytest_spurconform.engine.recording import Recording
+from pytest_spurconform.history.records import StepEnded
+from pytest_spurconform.plugin import sweep_trial
+from pytest_spurconform.plugin.state import SESSION
 from pytest_spurconform.report.model import Evidence
-from pytest_spurconform.sweep import model, plans, saved_plans, summary
-from pytest_spurconform.sweep.journal import Baseline, Journal
+from pytest_spurconform.report.redaction import Redactor
+from pytest_spurconform.sweep import model, summary
+from pytest_spurconform.sweep.journal import Agenda, Journal
+from pytest_spurconform.sweep.queue import Queue
 
 FIRST_RELEASE = Path(__file__).parent / "release-0.1.0" / "sweep"
-SCENARIO = "custom/test_it"
 
 
-def run(*records, steps=()):
-    return CleanRun(history(*records), [StepEnd(0, ""), *steps], {"operator": 1})
+def step(time, text, occurrence=1):
+    return StepEnded(time=time, text=text, occurrence=occurrence)
+
+
+def run(*records, steps=(), lease=None):
+    made = Recording(PLAIN, history(step(0, ""), *steps, *records))
+    return Baseline(made, Setting({"operator": 1}, lease=lease))
 
 
 def derive(first, second=None):
-    return plans.derive(plans.possible_in(SCENARIO, first), plans.possible_in(SCENARIO, second or first))
+    return plans.derive(*(plans.possible_in(SCENARIO.name, one) for one in (first, second or first)))
 
 
 def sentences(first, second=None):
@@ -84,7 +90,7 @@ def test_what_only_one_clean_run_did_gets_no_plan():
 
 
 def test_step_with_no_change_since_the_last_is_folded():
-    steps = [StepEnd(2, "ready"), StepEnd(3, "still ready"), StepEnd(5, "ready", 2)]
+    steps = [step(2, "ready"), step(3, "still ready"), step(5, "ready", 2)]
 
     assert run(seen(time=1), seen(time=4, type="DELETED"), steps=steps).eventful_steps == [steps[0], steps[2]]
 
@@ -107,7 +113,7 @@ def test_stale_view_is_planned_only_for_a_list_that_allows_it(allows_stale):
         seen(time=3, type="MODIFIED", spec={"a": 1}),
     ]
 
-    found = derive(run(*records, steps=[StepEnd(2, "made"), StepEnd(4, "edited")]))
+    found = derive(run(*records, steps=[step(2, "made"), step(4, "edited")]))
 
     assert any(plan.fault == "stale" for plan in found) == allows_stale
 
@@ -128,128 +134,123 @@ def test_every_plan_could_fire_in_both_runs_and_survives_being_saved(first, seco
         assert SweepPlan.model_validate(plan.model_dump(by_alias=True, exclude_none=True)).id == plan.id
 
 
-def suspect(kind="step", subject="it runs"):
-    symptom = Symptom(kind, subject, f"{subject} goes wrong")
-    return Outcome(
-        verdict="suspect", pace=[0, 15], symptoms=[symptom], evidence=Evidence(logs={"operator": "a log"})
+@pytest.mark.parametrize(
+    ("resource", "facts", "is_a_write"),
+    [
+        ("previews", {"group": "example.test"}, True),
+        ("codereviews", {"group": "example.test"}, True),
+        ("leases", {"group": "example.test"}, True),
+        ("events", {"group": "example.test"}, True),
+        ("leases", {"group": "coordination.k8s.io"}, False),
+        ("events", {}, False),
+        ("subjectaccessreviews", {"group": "authorization.k8s.io"}, False),
+        ("pods", {"dry_run": True}, False),
+    ],
+)
+def test_only_a_write_that_stores_state_is_a_place_to_crash(resource, facts, is_a_write):
+    assert crashes_at(api("create", resource, "a", **facts)) == [1] * is_a_write
+
+
+@pytest.mark.parametrize(
+    ("taken", "named", "has_a_leader"),
+    [("", None, False), ("a", None, True), ("ab", None, False), ("ab", "a", True)],
+)
+def test_leader_is_the_holder_of_the_one_lease_that_is_taken_or_named(taken, named, has_a_leader):
+    calls = [api("update", "leases", name, holder="me") for name in taken]
+
+    assert run(api("get", "leases", "other"), *calls, lease=named).has_lease("operator") == has_a_leader
+
+
+def sweep(folder, build, budget=math.inf):
+    """One worker's share of the 8 plans of a build that makes two writes. Returns what all have done."""
+    expected = expecting()
+
+    def possible_plans():
+        for _ in range(2):
+            expected.add(*build.run([PLAIN]))
+        return derive(run(api("create", "jobs"), api("patch", "notes", "a")))
+
+    deployment = SimpleNamespace(
+        components=["operator"], context=SimpleNamespace(history=history()), version="1"
     )
-
-
-def picture(phase):
-    return Picture(end=end_state.state_of(history(seen(status={"phase": phase}))))
-
-
-def search(folder, outcome_of, phases="A" * 20, slow_phase="A", early_replays=0):
-    """Sweeps a build that makes two writes. Returns what is gathered, and the plans in the order run."""
-    order = []
-    clean_ends = iter(phases)
-
-    def run_trial(attempt):
-        if attempt.plan:
-            order.append(attempt.plan)
-            attempt.outcome = outcome_of(attempt, order.count(attempt.plan))
-        else:
-            attempt.outcome = Outcome()
-            attempt.picture = picture(slow_phase if attempt.pace_to_keep else next(clean_ends))
-            attempt.clean_run = run(api("create", "jobs"), api("patch", "notes", "a"))
-
-    journal = Journal.of(folder, SCENARIO)
-    Search(run_trial, journal, [], print).run(Baseline(scenario=SCENARIO), [], math.inf, early_replays)
-    return summary.gather(journal, journal.baseline(), folder, [], {}), order
-
-
-def test_one_symptom_at_two_places_makes_two_findings_and_replays_come_last(tmp_path):
-    gathered, order = search(
-        tmp_path, lambda attempt, _: Outcome() if attempt.plan.fault == "error" else suspect()
+    subject = SimpleNamespace(
+        scenario=SCENARIO,
+        expected=expected,
+        runner=build,
+        deployment=deployment,
+        possible_plans=possible_plans,
     )
+    journal = Journal.of(folder, SCENARIO.name)
+    queue = Queue(subject, journal, folder, Redactor(), lambda _: Evidence(logs={"operator": "a log"}), print)
+    queue.work_off(Agenda(scenario=SCENARIO.name), [], budget)
+    return summary.gather(journal, journal.agenda(), folder, [], {})
 
-    assert [len(finding.same_symptom) for finding in gathered.findings] == [2, 2]
+
+@pytest.mark.parametrize("at_once", [1, 4])
+def test_one_symptom_at_many_places_is_one_finding_with_its_plan_and_recording(tmp_path, at_once):
+    build = Build(lambda job, _: ends("Up" if job.plan.fault == "error" else "Down"), at_once=at_once)
+
+    gathered = sweep(tmp_path, build)
+
+    [finding] = gathered.findings
+    assert (len(finding.same_symptom), finding.seen) == (5, "seen in 2 of 2 runs")
     assert (gathered.tally.passed, gathered.tally.in_findings, len(gathered.evidence)) == (2, 6, 6)
-    assert len({plan.id for plan in order[:-6]}) == gathered.tally.planned
-    assert saved_plans.read(tmp_path / gathered.findings[0].plan) == order[-6]
-
-
-def test_with_workers_to_spare_a_suspect_is_replayed_at_once_and_the_findings_are_the_same(tmp_path):
-    def outcome_of(attempt, _):
-        return Outcome() if attempt.plan.fault == "error" else suspect()
-
-    last, _ = search(tmp_path / "last", outcome_of)
-    early, order = search(tmp_path / "early", outcome_of, early_replays=1)
-
-    first = saved_plans.read(tmp_path / "early" / early.findings[0].plan)
-    assert order[order.index(first) :][:4] == [first] * 4
-    assert [one.summary for one in early.findings] == [one.summary for one in last.findings]
-    assert early.tally == last.tally
+    assert len(build.faulted_jobs) <= 10
+    saved = saved_plans.read(tmp_path / finding.plan)
+    [case], _ = stored.read(tmp_path / f"recordings/{saved.id}.json.gz")
+    assert (case.plan, len(case.runs)) == (saved, 2)
 
 
 def test_build_that_recovers_late_is_late_and_no_finding(tmp_path):
-    gathered, _ = search(
-        tmp_path, lambda attempt, _: Outcome(late_seconds=30) if attempt.is_patient else suspect()
+    gathered = sweep(
+        tmp_path, Build(lambda job, _: ends(late=30) if job.is_patient else ends(problem="not yet"))
     )
 
     assert (gathered.findings, gathered.tally.passed) == ([], 8)
     assert gathered.tally.late[0].endswith("it recovers after 30 s")
 
 
-@pytest.mark.parametrize("last", [Outcome(), suspect(subject="another step")], ids=["passes", "differs"])
-def test_suspect_is_unconfirmed_unless_every_replay_agrees(tmp_path, last):
-    gathered, _ = search(tmp_path, lambda _, count: last if count == 4 else suspect())
+def test_what_a_short_run_showed_and_no_later_one_is_still_told(tmp_path):
+    gathered = sweep(tmp_path, Build(lambda _, number: ends("Down" if number == 1 else "Up")))
+
+    assert len(gathered.tally.warnings) == 8
+    assert all("status.phase Down, not Up" in warning for warning in gathered.tally.warnings)
+
+
+def test_unconfirmed_plans_leave_a_sweep_inconclusive(tmp_path):
+    gathered = sweep(tmp_path, Build(lambda _, number: ends("Down" if number == 1 else "Up"), at_once=4))
 
     assert (gathered.findings, len(gathered.tally.unconfirmed)) == ([], 8)
+    assert not gathered.tally.is_conclusive(is_replay=False)
 
 
-@pytest.mark.parametrize(("phases", "findings"), [("AAAAA", 1), ("AAAAB", 0)])
-def test_difference_must_not_show_in_five_clean_runs(tmp_path, phases, findings):
-    def outcome_of(attempt, _):
-        is_hit = attempt.plan.fault == "crash" and attempt.plan.call["verb"] == "create"
-        return suspect("field", "Note note status.phase") if is_hit else Outcome()
+@pytest.mark.parametrize(("phase", "findings"), [("Up", 0), ("Down", 1)])
+def test_second_worker_goes_on_with_baselines_of_its_own_cluster(tmp_path, phase, findings):
+    def build_on(cluster):
+        def maker():
+            return seen("ConfigMap", "maker", data={"cluster": cluster})
 
-    assert len(search(tmp_path, outcome_of, phases)[0].findings) == findings
+        return Build(lambda *_: ends(phase, maker()), lambda *_: ends("Up", maker()))
 
+    first = sweep(tmp_path, build_on("A"), budget=-1)
+    second = sweep(tmp_path, build_on("B"))
 
-@pytest.mark.parametrize(("slow_phase", "findings"), [("A", 1), ("B", 0)])
-def test_difference_that_time_alone_makes_is_no_finding(tmp_path, slow_phase, findings):
-    def outcome_of(attempt, _):
-        is_hit = attempt.plan.fault == "crash" and attempt.plan.call["verb"] == "create"
-        return suspect("field", "Note note status.phase") if is_hit else Outcome()
-
-    assert len(search(tmp_path, outcome_of, slow_phase=slow_phase)[0].findings) == findings
+    assert (first.tally.left_out, second.tally.left_out, len(second.findings)) == (8, 0, findings)
+    assert not any("maker" in finding.observed for finding in second.findings)
 
 
-@pytest.mark.parametrize(("phase", "verdict"), [("up", "passed"), ("down", "suspect")])
-def test_what_differs_between_two_workers_clusters_makes_no_suspect(tmp_path, phase, verdict):
-    def worker(cluster):
-        def run_trial(attempt):
-            note = seen(spec={"maker": cluster}, status={"phase": phase if attempt.plan else "up"})
-            attempt.picture = Picture(end=end_state.state_of(history(note)))
-            attempt.clean_run = run(api("create", "jobs"))
-            symptoms = attempt.picture.departures_from(journal.pictures(), []) if attempt.plan else []
-            attempt.outcome = Outcome(verdict="suspect", symptoms=symptoms) if symptoms else Outcome()
-
-        return Experiment(run_trial, journal, [])
-
-    journal = Journal.of(tmp_path, SCENARIO)
-    baseline = Baseline(scenario=SCENARIO)
-    worker("A").record(baseline)
-    other = worker("B")
-
-    outcomes = [other.try_once(plan, baseline).outcome for plan in baseline.plans]
-
-    assert {outcome.verdict for outcome in outcomes} == {verdict}
-    assert not any("maker" in symptom.text for outcome in outcomes for symptom in outcome.symptoms)
-    assert len(journal.pictures()) == 3
-
-
-def test_pass_does_not_stand_if_a_teardown_fails():
-    attempt = Attempt(None, [], [])
-    attempt.outcome = Outcome()
-
-    attempt.note_failed_teardown("a leak")
-
-    assert (attempt.outcome.verdict, str(attempt.outcome)) == (
-        "no verdict",
-        "a fixture's teardown failed: a leak",
+def test_pass_does_not_stand_if_a_teardown_fails(pytester):
+    item = pytester.getitem("def test_func(): pass")
+    item.config.stash[SESSION] = SimpleNamespace(
+        config=SimpleNamespace(target=SimpleNamespace(ignored_fields=[]))
     )
+    scenario = sweep_trial.TestScenario(item, SCENARIO.name, is_command=False)
+    scenario._recording = passed = recording(PLAIN, [])
+
+    scenario.pytest_runtest_makereport(item, pytest.CallInfo.from_call(lambda: {}["a leak"], "teardown"))
+
+    assert passed.error.startswith("a fixture's teardown failed")
+    assert "a leak" in passed.error
 
 
 def test_a_claim_is_held_by_one_at_a_time(tmp_path):
@@ -264,7 +265,7 @@ def test_a_claim_is_held_by_one_at_a_time(tmp_path):
 def test_files_of_the_first_release_still_open():
     """These files are never to be regenerated."""
     report = model.read_report(FIRST_RELEASE / "sweep.yaml")
-    stored = {file.stem: saved_plans.read(file) for file in FIRST_RELEASE.glob("plans/*.yaml")}
+    saved = {file.stem: saved_plans.read(file) for file in FIRST_RELEASE.glob("plans/*.yaml")}
 
-    assert report.findings[0].summary.startswith(f"When {stored[Path(report.findings[0].plan).stem]}")
-    assert all(name == plan.id for name, plan in stored.items())
+    assert report.findings[0].summary.startswith(f"When {saved[Path(report.findings[0].plan).stem]}")
+    assert all(name == plan.id for name, plan in saved.items())

@@ -5,14 +5,15 @@ from pathlib import Path
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from pytest_spurconform.sweep.outcome import Outcome
 
 from pytest_spurconform import cli
 from pytest_spurconform._base.shards import Shard
+from pytest_spurconform.engine import plans
+from pytest_spurconform.engine.search import ALIKE
 from pytest_spurconform.oracles.symptom import Symptom
 from pytest_spurconform.report.model import Evidence, Kubernetes
-from pytest_spurconform.sweep import model, plans, summary
-from pytest_spurconform.sweep.journal import Baseline, Entry, Journal
+from pytest_spurconform.sweep import model, summary
+from pytest_spurconform.sweep.journal import Agenda, Entry, Journal
 
 SCENARIO = "custom/test_life"
 PLANS = [
@@ -26,21 +27,21 @@ PLANS = [
 def swept(folder, shard=None, **changes):
     """A sweep in which every fault at a Secret loses it."""
     journal = Journal.of(folder, SCENARIO)
-    baseline = Baseline(scenario=SCENARIO, plans=PLANS, shard=shard)
-    journal.save(baseline)
-    lost = Outcome(
-        verdict="suspect",
-        symptoms=[Symptom(kind="step", subject="lost", text="the Secret is lost")],
-        evidence=Evidence(logs={"operator": "its log"}),
-    )
-    confirmed = None
-    for plan in baseline.own_plans:
-        is_lost = plan.call["resource"] == "secrets"
-        entry = Entry(plan=plan, outcome=lost if is_lost else Outcome(verdict="passed"))
-        if is_lost and not confirmed:
-            entry.confirmed = confirmed = lost
-        journal.save(entry)
-    part = summary.gather(journal, baseline, folder, [], {})
+    agenda = Agenda(scenario=SCENARIO, plans=PLANS, shard=shard)
+    journal.save(agenda)
+    lost = {
+        "outcome": "failed",
+        "symptoms": [Symptom(kind="step", subject="lost", text="the Secret is lost")],
+        "evidence": Evidence(logs={"operator": "its log"}),
+    }
+    reason = "seen in 2 of 2 runs"
+    for plan in agenda.own_plans:
+        if plan.call["resource"] == "secrets":
+            journal.save(Entry(plan=plan, reason=reason, **lost))
+            reason = ALIKE
+        else:
+            journal.save(Entry(plan=plan, outcome="passed"))
+    part = summary.gather(journal, agenda, folder, [], {})
     report = model.SweepReport(
         api_version="spurconform/v1",
         kind="SweepReport",
@@ -48,6 +49,7 @@ def swept(folder, shard=None, **changes):
         suite_version="1",
         implementation={"project": "widgets"},
         kubernetes=Kubernetes(cluster="local", version="v1.34.3"),
+        fingerprint="first",
         seconds=1,
         shards=shard and model.Shards(held=[shard.number], total=shard.total),
         scenarios=[part.tally],
@@ -66,7 +68,7 @@ def merged(*folders, output):
 @given(st.integers(1, 9), st.sets(st.sampled_from(range(len(PLANS)))))
 def test_a_plan_has_one_shard_whatever_the_other_plans(total, known):
     def own(number, among):
-        return {plan.id for plan in Baseline(scenario="", plans=among, shard=Shard(number, total)).own_plans}
+        return {plan.id for plan in Agenda(scenario="", plans=among, shard=Shard(number, total)).own_plans}
 
     some = [PLANS[index] for index in known]
     parts = [own(number + 1, PLANS) for number in range(total)]
@@ -112,6 +114,7 @@ def test_missing_shard_gives_partial(tmp_path):
         (Shard(1, 2), {}, "both hold shard 1"),
         (Shard(2, 3), {}, "the number of shards is 2 in one and 3 in the other"),
         (Shard(2, 2), {"implementation": {"project": "gadgets"}}, "project is widgets in one and gadgets"),
+        (Shard(2, 2), {"fingerprint": "rebuilt"}, "the content of the target and the build is first in one"),
     ],
 )
 def test_what_is_not_one_sweep_is_refused(tmp_path, capsys, shard, changes, message):
@@ -119,3 +122,34 @@ def test_what_is_not_one_sweep_is_refused(tmp_path, capsys, shard, changes, mess
 
     assert cli.main(["report", *parts]) == 2
     assert message in capsys.readouterr().err
+
+
+def test_later_sweep_keeps_the_plans_that_are_in_its_folder(tmp_path):
+    out = tmp_path / "out"
+    merged(*(swept(tmp_path / str(number), Shard(number, 2)) for number in (1, 2)), output=out)
+    (out / "plans/mine.yaml").write_text(PLANS[-1].as_yaml())
+    before = sorted(out.glob("plans/*"))
+
+    summary.clear(out)
+    swept(out, Shard(1, 99))
+
+    assert len(before) == 10
+    assert sorted(out.glob("plans/*")) == before
+
+
+@pytest.mark.parametrize(
+    ("counts", "headline"),
+    [
+        ({"passed": 2}, "0 findings"),
+        ({"passed": 1, "left_out": 1}, "partial, 0 findings"),
+        ({"passed": 1, "unconfirmed": ["a plan"]}, "inconclusive"),
+        ({"passed": 1, "no_verdict": ["a plan"]}, "inconclusive"),
+        ({"not_fired": ["a plan", "another"]}, "inconclusive"),
+    ],
+)
+def test_sweep_is_clean_only_if_every_plan_is_decided(tmp_path, counts, headline):
+    report = model.read_report(Path(swept(tmp_path), "sweep.yaml"))
+    report.findings = []
+    report.scenarios = [model.Tally(name=SCENARIO, planned=2, **counts)]
+
+    assert (report.headline, report.is_conclusive) == (headline, headline != "inconclusive")
