@@ -157,3 +157,53 @@ def test_wrong_control_token_is_refused_and_disturbs_nothing(rig, api, token):
 def test_mistyped_rule_is_refused_at_once(api, mistake, hint):
     with pytest.raises(HarnessError, match=hint):
         mistake(api)
+
+
+def test_scope_spares_the_objects_of_other_copies(rig, api):
+    api.fail(500, scope="-mine")
+    paths = ["namespaces/test-mine/pods/a", "nodes/node-mine", "namespaces/test-other/pods/a", "pods"]
+
+    assert [rig.request("GET", f"/api/v1/{path}").status for path in paths] == [500, 500, 200, 200]
+
+
+def test_rule_sleeps_until_the_one_that_it_comes_after_has_fired(rig, api):
+    first = api.fail(500, name="first", times=1)
+    api.fail(503, resource="nodes", after=first.id)
+    names = ["other", "first", "other", "first"]
+
+    assert [rig.request("GET", f"/api/v1/nodes/{name}").status for name in names] == [200, 500, 503, 503]
+
+
+def test_dry_run_and_server_side_apply_are_recorded_as_such(rig, api):
+    rig.request(
+        "PATCH",
+        "/api/v1/nodes/a?dryRun=All",
+        body=b"{}",
+        headers={"Content-Type": "application/apply-patch+yaml"},
+    )
+    rig.request("DELETE", "/api/v1/nodes/a", body=b'{"dryRun": ["All"]}')
+    rig.request(
+        "PATCH", "/api/v1/nodes/a", body=b"{}", headers={"Content-Type": "application/merge-patch+json"}
+    )
+
+    facts = [(call.is_dry_run, bool(call.facts.get("apply"))) for call in api.calls(resource="nodes")]
+
+    assert facts == [(True, True), (True, False), (False, False)]
+
+
+def test_long_url_and_header_pass(rig, api):
+    long = "a" * 20_000
+
+    answer = rig.request("GET", f"/api/v1/pods?labelSelector={long}", headers={"Impersonate-Group": long})
+
+    assert (answer.status, rig.upstream.asked.headers["Impersonate-Group"]) == (200, long)
+    assert len(api.calls(resource="pods")) == 1
+
+
+@pytest.mark.parametrize(("seconds", "header"), [(2, "2"), (None, None)])
+def test_throttling_can_say_when_to_retry(rig, api, seconds, header):
+    api.fail(429, resource="pods", retry_after=seconds)
+
+    answer = rig.request("GET", "/api/v1/pods")
+
+    assert (answer.status, answer.headers.get("Retry-After")) == (429, header)

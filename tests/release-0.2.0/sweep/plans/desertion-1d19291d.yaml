@@ -1,0 +1,7 @@
+apiVersion: spurconform/v1
+kind: SweepPlan
+scenario: operator/test_samples_are_made_and_edited
+component: operator
+fault: desertion
+step: the samples are ready
+occurrence: 2
