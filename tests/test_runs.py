@@ -6,11 +6,11 @@ from types import SimpleNamespace
 from unittest.mock import MagicMock
 
 import pytest
-from histories import api, history
-from runs import STEP, Build, decide, ends, expecting, job, recording
+from histories import api, history, seen
+from runs import PLAIN, STEP, Build, decide, ends, expecting, job, recording
 
 from pytest_spurconform._base.errors import Nonconformance, NotStarted
-from pytest_spurconform._base.timings import Timings
+from pytest_spurconform._base.timings import Deadline, Timings
 from pytest_spurconform.engine import faults
 from pytest_spurconform.engine import run as running
 from pytest_spurconform.engine.gate import Gate
@@ -25,10 +25,10 @@ def clock(monkeypatch):
     return clock
 
 
-def run_of(*, is_patient=False):
-    timings = Timings({"reaction": 15, "settle": 60, "recovery": 310})
+def run_of(*baselines, is_patient=False):
+    timings = Timings({"reaction": 15, "settle": 60, "recovery": 60})
     trial = SimpleNamespace(history=history(), deployment=MagicMock(timings=timings))
-    stage = Stage(MagicMock(), expecting(), str, timings["recovery"])
+    stage = Stage(MagicMock(), expecting(*baselines), str, sleep=Deadline(300, "a retry"))
     facts = {
         "trouble": None,
         "crashes": [],
@@ -49,12 +49,43 @@ def test_patient_run_finds_a_slow_build_late(clock):
     assert run.recording.late_seconds == pytest.approx(300, abs=2)
 
 
-@pytest.mark.parametrize(("is_patient", "seconds"), [(False, 3), (True, 370)])
-def test_only_a_patient_run_waits_out_the_long_deadline(clock, is_patient, seconds):
+@pytest.mark.parametrize(
+    ("is_patient", "keeps_trying", "seconds"), [(False, False, 3), (True, True, 120), (True, False, 315)]
+)
+def test_only_a_patient_run_waits_and_longest_for_a_build_that_sleeps(
+    clock, is_patient, keeps_trying, seconds
+):
+    run = run_of(is_patient=is_patient)
+
+    def lack():
+        if keeps_trying:
+            run.notice(api("get", "notes", time=clock.now), is_own=True)
+        return "never"
+
     with pytest.raises(Nonconformance, match="never"):
-        run_of(is_patient=is_patient).step(STEP, lambda: "never")
+        run.step(STEP, lack)
 
     assert clock.now - 100 == pytest.approx(seconds, abs=1)
+
+
+@pytest.mark.parametrize("verb", ["get", "create"])
+def test_next_edit_waits_for_the_retry_of_a_failed_call(clock, verb):
+    run = run_of(*(recording(PLAIN, [seen("ConfigMap")]) for _ in range(2)), is_patient=True)
+    failed = api(verb, "configmaps", code=500, time=clock.now)
+    failed.faulted = True
+    run.notice(failed, is_own=True)
+    retries = [api(verb, "configmaps", time=160)]
+
+    def sleep(seconds):
+        clock.now += seconds
+        if retries and clock.now >= retries[0].time:
+            run.notice(retries.pop(), is_own=True)
+
+    clock.sleep = sleep
+    run.step(STEP, lambda: None)
+
+    assert not retries
+    assert run.recording.late_seconds == pytest.approx(60, abs=2)
 
 
 @pytest.mark.parametrize(
