@@ -157,7 +157,7 @@ def builds(monkeypatch):
 def test_vendor_gets_only_the_proxys_image(builds, capsys):
     assert cli.main(["images", "--spur-target=kube-scheduler", "--spur-image-repo=registry.example/us"]) == 0
 
-    assert builds == {"proxy": {"__init__.py", "protocol", "proxy"}}
+    assert builds == {"proxy": {"__init__.py", "__init__.pyi", "protocol", "proxy"}}
     assert capsys.readouterr().out.startswith("registry.example/us/proxy:")
 
 

@@ -39,7 +39,7 @@ def test_object_s_url_is_read_back(method, group, namespace, resource, name, sub
 
     assert facts == {
         **{"verb": OF_ONE[method], "group": group, "namespace": namespace, "resource": resource},
-        **{"name": name, "subresource": subresource, "relist": False},
+        **{"name": name, "subresource": subresource, "relist": False, "dry_run": False},
         "conditional": method == "PUT",
     }
 
