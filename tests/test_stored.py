@@ -41,11 +41,18 @@ def judge(tmp_path, capsys):
         (Build(lambda *_: ends(late=9)), 0),
         (Build(lambda *_: ends("Down")), 1),
         (Build(lambda *_: ends("Up", exits())), 1),
-        (Build(lambda *_: ends("Up", panics(), Output(time=3, component="operator", text="more\n" * 99))), 1),
+        (
+            Build(
+                lambda *_: ends(
+                    "Up", Output(time=3, component="operator", text=panics().text + "\nmore" * 50_000)
+                )
+            ),
+            1,
+        ),
         (Build(lambda _, number: ends("Up", seen("Secret", "x" * number))), 2),
         (Build(lambda *_: ends(), lambda *_: ends(problem="no disk")), 2),
     ],
-    ids=["late", "difference", "exit", "panic", "unconfirmed", "broken baseline"],
+    ids=["late", "difference", "exit", "panic in a long log", "unconfirmed", "broken baseline"],
 )
 def test_file_gives_the_verdict_of_the_run(judge, tmp_path, build, status):
     content, first = packed(build)

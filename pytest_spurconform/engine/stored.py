@@ -16,6 +16,7 @@ from pytest_spurconform.engine.scenario import Scenario
 from pytest_spurconform.engine.verdict import Case
 from pytest_spurconform.history.history import History
 from pytest_spurconform.history.records import Json, Observed
+from pytest_spurconform.oracles.crashes import PANIC
 from pytest_spurconform.report.redaction import Redactor
 
 SUFFIX = ".json.gz"
@@ -112,7 +113,7 @@ def _as_data(run: Recording, redactor: Redactor) -> Json:
 def _entries(history: History, redactor: Redactor) -> Iterator[Json]:
     for entry in history.as_data():
         [(kind, fields)] = entry.items()
-        if kind == "Output" and len(fields["text"]) > _LONGEST_LOG:
+        if kind == "Output" and len(fields["text"]) > _LONGEST_LOG and not PANIC.search(fields["text"]):
             fields["text"] = fields["text"][-_LONGEST_LOG:].partition("\n")[2]
         if kind == "ApiCall":
             fields["request"] = None
