@@ -132,8 +132,8 @@ def test_failure_on_reused_pods_that_new_pods_lack_is_an_error():
     assert verdict.reason.startswith("Secret key is deleted and made again, in 1 of 5 runs")
 
 
-def test_one_clean_rerun_does_not_clear_a_failure_on_reused_pods():
-    assert decide(Build(down_in(1, 3))).reason == "seen in 2 of 3 runs"
+def test_difference_that_only_reused_pods_show_does_not_pass():
+    assert decide(Build(lambda job, _: ends("Up" if job.on_new_pods else "Down"))).outcome == "error"
 
 
 @pytest.mark.parametrize(("odd_one", "outcome"), [(5, "passed"), (99, "failed")])

@@ -207,9 +207,9 @@ def _unconfirmed(case: Case, looks: list[_Look], suspected: list[Symptom]) -> Ve
     if not proven:
         if any(look.run.late_seconds for look in patient) or len(patient) >= _PATIENT_RUNS_TO_CLEAR_A_SUSPECT:
             return _passed(looks, f"when given less time, {suspected[0].text}")
-        return Need(
-            case.job.model_copy(update={"is_patient": True, "on_new_pods": True}), suspected=suspected
-        )
+        # First on new pods, then on used ones: what earlier runs left in the process may be the cause.
+        longer = {"is_patient": True, "on_new_pods": not patient}
+        return Need(case.job.model_copy(update=longer), suspected=suspected)
     if len(looks) - first <= _RUNS_TO_SEE_IT_AGAIN:
         is_alone = case.rigour == "alone"
         # What a short run does not show may come only with time.
