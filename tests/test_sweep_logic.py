@@ -1,6 +1,7 @@
 """How a sweep derives plans, works them off and sums them up. None of it needs a cluster."""
 
 import math
+import shutil
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -181,7 +182,7 @@ def sweep(folder, build, budget=math.inf):
         possible_plans=possible_plans,
     )
     journal = Journal.of(folder, SCENARIO.name)
-    queue = Queue(subject, journal, folder, Redactor(), lambda _: Evidence(logs={"operator": "a log"}), print)
+    queue = Queue(subject, journal, Redactor(), lambda _: Evidence(logs={"operator": "a log"}), print)
     queue.work_off(Agenda(scenario=SCENARIO.name), [], budget)
     return summary.gather(journal, journal.agenda(), folder, [], {})
 
@@ -199,6 +200,16 @@ def test_one_symptom_at_many_places_is_one_finding_with_its_plan_and_recording(t
     saved = saved_plans.read(tmp_path / finding.plan)
     [case], _ = stored.read(tmp_path / f"recordings/{saved.id}.json.gz")
     assert (case.plan, len(case.runs)) == (saved, 2)
+
+
+def test_resumed_sweep_has_the_recordings_of_its_first_part(tmp_path):
+    sweep(tmp_path, Build(lambda *_: ends("Down")))
+    shutil.rmtree(tmp_path / "recordings")  # each start removes the last report
+    build = Build(lambda *_: ends())
+
+    sweep(tmp_path, build)
+
+    assert (len(list(tmp_path.glob("recordings/*"))), build.batches) == (8, [])
 
 
 def test_build_that_recovers_late_is_late_and_no_finding(tmp_path):

@@ -177,9 +177,7 @@ class Sweeper:
             else:
                 subject = held.enter_context(TestScenario(item, name, is_command=is_command))
             say = functools.partial(_tell_progress, item)
-            queue = Queue(
-                subject, journal, self._folder, self._run.config.redactor, evidence.of_recording, say
-            )
+            queue = Queue(subject, journal, self._run.config.redactor, evidence.of_recording, say)
             queue.work_off(blank, saved, self._budget)
 
     def _new_findings(self, journal: Journal) -> list[str]:

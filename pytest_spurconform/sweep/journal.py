@@ -12,6 +12,7 @@ from pydantic import Field
 from pytest_spurconform._base.errors import HarnessError
 from pytest_spurconform._base.files import write_atomically
 from pytest_spurconform._base.shards import Shard
+from pytest_spurconform.engine import stored
 from pytest_spurconform.engine.plan import SweepPlan, digest
 from pytest_spurconform.engine.verdict import Outcome
 from pytest_spurconform.oracles.symptom import Symptom
@@ -69,6 +70,9 @@ class Journal:
 
     def has_entry(self, plan: SweepPlan) -> bool:
         return (self._folder / f"{plan.id}.json").exists()
+
+    def recording_of(self, plan: SweepPlan) -> Path:
+        return self._folder / f"{plan.id}{stored.SUFFIX}"
 
     def entries(self) -> list[Entry]:
         agenda = self.agenda()

@@ -4,7 +4,6 @@ import contextlib
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass
-from pathlib import Path
 from typing import Protocol
 
 from pytest_spurconform._base.errors import HarnessError, Nonconformance
@@ -47,7 +46,6 @@ class Subject(Protocol):
 class Queue:
     subject: Subject
     journal: Journal
-    folder: Path  # of the report
     redactor: Redactor
     evidence_of: Callable[[Recording], Evidence]
     say: Callable[[str], None]
@@ -124,7 +122,7 @@ class Queue:
         evidence = None
         if verdict.outcome in ("failed", "error"):
             write_atomically(
-                self.folder / f"recordings/{case.plan.id}{stored.SUFFIX}",
+                self.journal.recording_of(case.plan),
                 stored.packed([case], expected, self.redactor),
             )
             evidence = self.redactor.model(self.evidence_of(run)) if run else None

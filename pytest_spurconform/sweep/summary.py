@@ -34,6 +34,9 @@ def gather(
     for entry in entries:
         if entry.outcome in ("failed", "error"):
             write_atomically(folder / _file_of(entry), entry.plan.as_yaml())
+        recording = journal.recording_of(entry.plan)
+        if entry.evidence and recording.exists():
+            write_atomically(folder / "recordings" / recording.name, recording.read_bytes())
         if entry.evidence:
             gathered.evidence[entry.plan.id] = entry.evidence
     turns = {f"plans/{plan.id}.yaml": turn for turn, plan in enumerate(agenda.plans)}
