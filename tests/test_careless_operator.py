@@ -1,6 +1,7 @@
 """Whatever an operator does with secrets and labels, a run publishes none and deletes nothing of the user's."""
 
 import base64
+import gzip
 import sys
 from pathlib import Path
 
@@ -34,6 +35,9 @@ def leaks(result, inputs):
     """Where the console, or a file that is not among the inputs, holds a planted secret."""
     outputs = {"the console": (result.stdout.str() + result.stderr.str()).encode()}
     outputs |= {file: file.read_bytes() for file in set(Path().rglob("*")) - inputs if file.is_file()}
+    outputs |= {
+        file: gzip.decompress(content) for file, content in outputs.items() if str(file).endswith(".gz")
+    }
     found = []
     for place, value in PLANTED.items():
         for form in (value.encode(), base64.b64encode(value.encode()).rstrip(b"=")):
@@ -51,6 +55,18 @@ def test_failed_run_shows_no_planted_secret(spurconform, on_shared_cluster):
     result.assert_outcomes(failed=1)
     assert Path("spurconform-report/evidence/OP-1/operator.log").read_text().count("[redacted-") >= 11
     assert leaks(result, inputs) == []
+
+
+def test_failed_sweep_shows_no_planted_secret(spurconform, on_shared_cluster):
+    inputs = set(Path().rglob("*"))
+    variables = ["--spur-var=habit=works_and_tells", f"--spur-var=apiKey={PLANTED['a variable']}"]
+
+    result = spurconform("sweep", "--spur-plan=plan.yaml", "--spur-timing=reaction=3s", *variables)
+
+    assert "operator exits by itself" in result.stdout.str()
+    [recording] = Path().rglob("recordings/*.gz")
+    assert gzip.decompress(recording.read_bytes()).count(b"[redacted-") >= 11
+    assert (result.ret, leaks(result, inputs)) == (1, [])
 
 
 def users_objects():

@@ -1,4 +1,4 @@
-"""An operator with one of two habits. It `tells` every secret that it has, or `copies` labels and annotations."""
+"""An operator with a bad habit. It `tells` every secret that it has, or `copies` labels and annotations."""
 
 import base64
 import os
@@ -22,6 +22,10 @@ def tells(note):
     message = "tried " + " ".join([*values, *(base64.b64encode(one.encode()).decode() for one in values)])
     print(message, "token=Lg5oNy8uBv2Wk6", flush=True)
     return {"type": "Ready", "status": "False", "message": message}
+
+
+def works_and_tells(note):
+    return tells(note) | {"status": "True"}
 
 
 def copies(note):
