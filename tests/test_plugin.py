@@ -97,7 +97,7 @@ def test_failure_reads_in_order_and_leaves_the_next_test_alone(conform):
             "proof: *DeregisterNode answered OK",
             "expected: * is registered again *",
             "observed: *NOT_FOUND * no RegisterAgent*",
-            "upstream: https://github.com/ROCm/spur/issues/809",
+            "example: *bug of this kind, https://github.com/ROCm/spur/issues/809",
             "rerun: *--spur-mutant=never-reregisters --spur-only=SPUR-2",
         ],
         consecutive=True,

@@ -47,13 +47,14 @@ def test_page_fits_the_window_and_asks_for_nothing(browser, pages, page, width):
 
 
 @pytest.mark.parametrize("width", WIDTHS)
-def test_report_opens_on_the_verdict_and_the_table(browser, pages, width):
+def test_report_opens_on_the_verdict_and_the_failure(browser, pages, width):
     browser.open(pages["report"], width, height=640)
 
     assert browser.value("verdict.innerText") == "nonconformant"
-    assert browser.value("requirements.rows[2].getBoundingClientRect().bottom") < 640
-    table = browser.value("requirements.innerText")
-    assert all(words in table for words in ("known failure: tracked upstream", "now passes", "not run"))
+    assert browser.value("document.querySelector('.finding h2').getBoundingClientRect().top") < 640
+    page = browser.value("document.body.innerText")
+    order = ["the node is registered again", "known failure: tracked upstream", "now passes", "Outside the"]
+    assert sorted(order, key=page.index) == order
 
 
 def test_failure_is_one_click_away_with_its_evidence_as_text(browser, pages):

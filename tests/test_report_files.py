@@ -87,7 +87,7 @@ def test_sweep_report_of_the_first_release_must_agree_with_itself(tmp_path, edit
 
 def test_disk_that_fills_at_any_file_leaves_nothing(tmp_path, monkeypatch):
     run = report(failure("SPUR-1"))
-    write_text = Path.write_text
+    write_bytes = Path.write_bytes
     for room in range(len(files.render(run)) + 1):
         files.write(report(result("SPUR-1", "passed")), tmp_path)
         answers = iter([True] * room)
@@ -95,12 +95,12 @@ def test_disk_that_fills_at_any_file_leaves_nothing(tmp_path, monkeypatch):
         def write_until_full(file, content, answers=answers, **options):
             assert not (tmp_path / "report.yaml").exists()
             if next(answers, False):
-                return write_text(file, content, **options)
-            write_text(file, content[:20], **options)
+                return write_bytes(file, content, **options)
+            write_bytes(file, content[:20], **options)
             raise OSError(errno.ENOSPC, "No space left on device")
 
         with monkeypatch.context() as patch:
-            patch.setattr(Path, "write_text", write_until_full)
+            patch.setattr(Path, "write_bytes", write_until_full)
             with pytest.raises(HarnessError, match="No space left"):
                 files.write(run, tmp_path)
 

@@ -114,13 +114,29 @@ def unclaimed(id, **more):
 
 
 @pytest.mark.parametrize("where", [where for where in FORMATS if where != "allure"])  # it has no verdict
-def test_verdict_names_the_faults_that_it_leaves_out(where):
+def test_unclaimed_feature_that_does_not_hold_is_advice(where):
     tried = unclaimed("SPUR-3", tried={"outcome": "failed", "detail": "it never healed"})
 
     output = shown(report(result("SPUR-1", "passed"), unclaimed("SPUR-2"), tried), where)
 
-    assert "not claim heals, so the verdict leaves out a/b#5 (SPUR-2, SPUR-3: failed when tried)." in output
+    assert "heals is not claimed, and did not hold (SPUR-2 not run, SPUR-3 failed)." in output
     assert "it never healed" in output
+
+
+@pytest.mark.parametrize(
+    ("outcomes", "advice"),
+    [
+        (["passed", "not-applicable"], "You can claim heals"),
+        (["passed", None], "gave no answer"),
+        (["passed", "error"], "gave no answer"),
+        (["not-applicable"], "gave no answer"),
+        ([None, None], "Not claimed, so not judged: heals (SPUR-0, SPUR-1; bugs like a/b#5)."),
+    ],
+)
+def test_feature_can_be_claimed_only_if_all_of_it_was_tried_and_held(outcomes, advice):
+    results = [unclaimed(f"SPUR-{at}", tried=one and {"outcome": one}) for at, one in enumerate(outcomes)]
+
+    assert advice in shown(report(*results), "terminal")
 
 
 def test_what_one_shard_tried_survives_the_merge():

@@ -73,7 +73,7 @@ def test_unclaimed_requirements_are_named_and_do_not_run(run):
     assert (result.ret, result.report["verdict"], result.tried) == (0, "conformant", {})
     assert Path("order").read_text() == "core "
     result.stdout.fnmatch_lines(
-        ["*not claim heals, * leaves out a/b#5 (MY-1, MY-2, MY-3, MY-4).", "--spur-try-unclaimed *"]
+        ["Not claimed, *: heals (MY-1, MY-2, MY-3, MY-4; bugs like a/b#5).", "--spur-try-unclaimed *"]
     )
 
 
@@ -86,7 +86,7 @@ def test_trying_them_shows_each_ending_and_changes_neither_verdict_nor_status(ru
     assert [one["outcome"] for one in result.tried.values()] == ["passed", "failed", "error", "error"]
     assert "it said [redacted-" in result.tried["MY-2"]["detail"]
     assert Path("order").read_text() == "core tried "
-    result.stdout.fnmatch_lines(["*a/b#5 (MY-1: passed when tried, MY-2: failed when tried, *"])
+    result.stdout.fnmatch_lines(["heals * did not hold (MY-1 passed, MY-2 failed, *"])
 
 
 def test_worker_that_dies_in_one_changes_neither(run):

@@ -93,8 +93,8 @@ _DO_NOT_CHANGE_A_VERDICT = (
 )
 
 
-def declare(add: Callable[..., object], *only: str) -> None:
-    for name in only or _DECLARED:
+def declare(add: Callable[..., object], *only: str, without: tuple[str, ...] = ()) -> None:
+    for name in only or [name for name in _DECLARED if name not in without]:
         add(f"--spur-{name}", **_DECLARED[name])
 
 

@@ -39,7 +39,11 @@ def main(argv: list[str] | None = None) -> int:
     for name in names:
         command = import_module(f"{__name__}.{name}")
         subparser = choices.add_parser(
-            name, help=command.__doc__, description=command.__doc__, allow_abbrev=False
+            name,
+            help=(command.__doc__ or "").partition("\n")[0],
+            description=command.__doc__,
+            formatter_class=argparse.RawDescriptionHelpFormatter,
+            allow_abbrev=False,
         )
         subparser.set_defaults(main=command.main)
         command.add_arguments(subparser)

@@ -1,4 +1,7 @@
-"""Remove the clusters that --spur-keep or a killed run left, and nothing else."""
+"""Remove the clusters that --spur-keep or a killed run left, and nothing else.
+
+Example: spurconform down
+"""
 
 import argparse
 

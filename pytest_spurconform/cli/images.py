@@ -1,4 +1,7 @@
-"""Build the proxy's and the reference's images, and print the options that use them."""
+"""Build the proxy's and the reference's images, and print the options that use them.
+
+Example: spurconform images --air-gapped --spur-k8s 1.34
+"""
 
 import argparse
 import shlex

@@ -1,4 +1,7 @@
-"""Judge recordings again, with no cluster: spurconform judge spurconform-report/recordings/OP-12.json.gz"""
+"""Judge recordings again, with no cluster.
+
+Example: spurconform judge spurconform-report/recordings/OP-12.json.gz
+"""
 
 import argparse
 from pathlib import Path

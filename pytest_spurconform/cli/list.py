@@ -1,4 +1,7 @@
-"""List the requirements and the mutants."""
+"""List the requirements and the mutants.
+
+Example: spurconform list
+"""
 
 import argparse
 from collections.abc import Mapping, Sequence

@@ -1,4 +1,7 @@
-"""Merge the reports of one build, from shards and Kubernetes versions, or compare two builds."""
+"""Merge the reports of one build, from shards and Kubernetes versions, or compare two builds.
+
+Example: spurconform report shard-1 shard-2 --output merged
+"""
 
 import argparse
 from collections.abc import Iterable
@@ -54,6 +57,8 @@ def _report(paths: list[Path], output: Path | None, *, compare: bool) -> int:
         result = table.comparison(*(_one_run(path, output) for path in paths))
     else:
         raise HarnessError(f"--compare takes two paths, before and after, not {len(paths)}")
+    if output:
+        _point_at_copies(result, output)
     summary = markdown.render(result)
     if output:
         _write(result, summary, output)
@@ -130,12 +135,25 @@ def _is_written(folder: Path, output: Path) -> bool:
     return folder.resolve() == output.resolve() or folder.resolve().is_relative_to(output.resolve() / "runs")
 
 
+def _point_at_copies(result: table.Table, output: Path) -> None:
+    for column in result.columns:
+        for one in (one for one in column.report.results if one.evidence.saved):
+            one.rerun = one.rerun and merge.with_plans_in(output / column.folder, one.rerun)
+            for finding in one.findings or []:
+                finding.replay = finding.replay and merge.with_plans_in(
+                    output / column.folder, finding.replay
+                )
+
+
 def _write(result: table.Table, summary: str, output: Path) -> None:
-    contents = {}
+    contents: dict[str, str | bytes] = {}
     for column in result.columns:
         files.clear(output / column.folder)
-        for name, content in files.render(column.report).items():
-            contents[str(Path(column.folder, name))] = content
+        found: dict[str, str | bytes] = {}
+        for one in column.report.results:
+            found |= one.evidence.saved
+        found |= files.render(column.report)
+        contents |= {str(Path(column.folder, name)): content for name, content in found.items()}
     contents |= {"index.html": html.table_page(result), "summary.md": summary}
     last = sorted(contents, key=lambda name: Path(name).name == files.REPORT)
     files.clear(output)

@@ -1,4 +1,7 @@
-"""Check the suites themselves: each judgement must fail on some mutant, for the stated reason."""
+"""Check the suites themselves: each judgement must fail on some mutant, for the stated reason.
+
+Example: spurconform selfcheck --spur-profile operator --spur-only OP-10
+"""
 
 import argparse
 import contextlib

@@ -1,4 +1,7 @@
-"""Search for undocumented faults, by disturbing a scenario in one way at a time."""
+"""Search for undocumented faults, by disturbing a scenario in one way at a time.
+
+Example: spurconform sweep --spur-target target.yaml --spur-budget 10m
+"""
 
 import argparse
 import shlex
@@ -6,25 +9,10 @@ import shlex
 from pytest_spurconform._base import options
 from pytest_spurconform.plugin import project
 
-_OPTIONS = (
-    "target",
-    "var",
-    "profile",
-    "budget",
-    "resume",
-    "plan",
-    "strict",
-    "shard",
-    "timing",
-    "report",
-    "cluster",
-)
-
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.set_defaults(pytest_arguments=[])
     parser.usage = "%(prog)s [OPTION ...] [PATH ... | -- COMMAND ...]"
-    parser.formatter_class = argparse.RawDescriptionHelpFormatter
     parser.epilog = _describe_options()
 
 
@@ -46,6 +34,6 @@ def _describe_options() -> str:
     scenarios.add_argument("-- COMMAND", help="an end-to-end test, which is run with KUBECONFIG set")
     scenarios.add_argument("-k", metavar="WORDS", help="sweep only the scenarios whose names match")
     sweep = shown.add_argument_group("the sweep")
-    options.declare(sweep.add_argument, *_OPTIONS)
+    options.declare(sweep.add_argument, without=("sweep", "only", "edition", "try-unclaimed", "seed"))
     sweep.add_argument("-n", metavar="N", help="share out the plans among N workers, each with a cluster")
     return shown.format_help()

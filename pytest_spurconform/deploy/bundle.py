@@ -23,6 +23,7 @@ _MONITORING_GROUPS = (
     "integreatly.org",
 )
 _LATE_FIELDS = ("command", "crd_command", "image", "args", "extra_args", "env")
+CERT_MANAGER = "the harness stands in for cert-manager"
 _OMITTED = "the target omits it"
 _Identity = tuple[str, str, str]  # group, Kind/name, namespace
 
@@ -294,7 +295,7 @@ class Bundle:
             elif (obj["apiVersion"], obj["kind"]) in own_kinds or self._apis.serves(obj):
                 continue
             elif group == certificates.GROUP:
-                self._leave_out(obj, "the harness stands in for cert-manager")
+                self._leave_out(obj, CERT_MANAGER)
             elif group in _MONITORING_GROUPS:
                 self._leave_out(obj, f"the cluster does not serve {group}")
             elif self.is_whole:

@@ -122,7 +122,9 @@ def complete(result: Result, operator: Operator, config: pytest.Config) -> None:
         judgements = [moment for moment in result.evidence.timeline if moment.sources]
         result.evidence = evidence.of_recording(shown)
         end = result.evidence.timeline[-1].seconds if result.evidence.timeline else 0
-        result.evidence.timeline += [moment.model_copy(update={"seconds": end}) for moment in judgements]
+        result.evidence.timeline += [
+            moment.model_copy(update={"seconds": end, "kind": "unmet"}) for moment in judgements
+        ]
         if result.outcome == "error":
             result.rerun = (
                 _replay(wrong[len(found)], operator, config) if wrong[len(found) :] else result.rerun

@@ -24,11 +24,13 @@ class Progress:
         self._began = began
         self._said = began
 
-    def line_due(self, step: Step, now: float) -> str | None:
-        if now - max(step.time, self._said) >= _SLOW_STEP_SECONDS:
+    def line_due(self, step: Step | None, now: float) -> str | None:
+        if step and step.time < self._began:  # an earlier test's
+            step = None
+        if step and now - max(step.time, self._said) >= _SLOW_STEP_SECONDS:
             line = f"{now - step.time:.0f} s so far for: {step.text}"
         elif now - self._said >= _LONGEST_SILENCE_SECONDS:
-            line = f"has run for {now - self._began:.0f} s, and is at: {step.text}"
+            line = f"has run for {now - self._began:.0f} s" + (f", and is at: {step.text}" if step else "")
         else:
             return None
         self._said = now
@@ -61,7 +63,7 @@ class ProgressLines:
             while not self._done.wait(1):
                 deployment = self._session.current
                 step = deployment.context.waiter.current_step if deployment else None
-                if step and (line := self._progress.line_due(step, time.monotonic())):
+                if deployment and (line := self._progress.line_due(step, time.monotonic())):
                     self.say(line)
 
 

@@ -1,6 +1,7 @@
 """Gathers results into the report. Under xdist this runs in the controlling process alone."""
 
 from collections import defaultdict
+from collections.abc import Iterator
 from datetime import UTC, datetime
 from importlib.metadata import version
 from pathlib import Path
@@ -8,6 +9,7 @@ from pathlib import Path
 import pytest
 
 from pytest_spurconform._base.errors import HarnessError
+from pytest_spurconform.deploy.bundle import CERT_MANAGER
 from pytest_spurconform.plugin import earlier_report, outcomes
 from pytest_spurconform.plugin.state import Payload
 from pytest_spurconform.profiles import registry
@@ -100,17 +102,17 @@ class Recorder:
         """With no result at all, pytest's own status tells: only plain tests ran, or none."""
         only = self._run.only
         is_left = any(one.was_not_run and (not only or one.id.upper() in only) for one in report.results)
-        is_judged = any(one.went_wrong or one.outcome == "passed" for one in report.results)
+        is_judged = any(one.was_judged for one in report.results)
         return bool(self._results) and not is_judged and not (self._run.options.shard and is_left)
 
     def pytest_terminal_summary(self, terminalreporter: pytest.TerminalReporter) -> None:
-        for left_out in self._left_out.values():
-            for title, reason in left_out.items():
-                terminalreporter.line(f"{title} was left out: {reason}")
         if self._report:
             terminalreporter.section("conformance")
-            for line, state in text.summary(self._report):
-                terminalreporter.line(line, **{_COLOURS.get(state, "yellow"): True})
+            for line, state in text.summary(self._report, self._results.keys()):
+                terminalreporter.line(line, **({_COLOURS.get(state, "yellow"): True} if state else {}))
+        for line in self._what_was_left_out():
+            terminalreporter.line(line)
+        if self._report:
             if self._has_judged_nothing(self._report):
                 terminalreporter.line("No requirement was judged, so this is no pass.", red=True)
             terminalreporter.line(f"target: {self._run.target_name}")
@@ -120,6 +122,12 @@ class Recorder:
             terminalreporter.line(
                 f"cluster kept: KUBECONFIG={cluster.kubeconfig}; `spurconform down` removes it"
             )
+
+    def _what_was_left_out(self) -> Iterator[str]:
+        reasons = {title: why for left_out in self._left_out.values() for title, why in left_out.items()}
+        yield from (f"{title} was left out: {why}" for title, why in reasons.items() if why != CERT_MANAGER)
+        if CERT_MANAGER in reasons.values():
+            yield f"note: {CERT_MANAGER}"
 
     def _entries(self) -> dict[str, Result]:
         """Of every requirement of the chosen profiles, whether or not it has run."""
@@ -164,7 +172,7 @@ class Recorder:
         has_run = any(
             one.profile == name and one.outcome != "not-applicable" for one in self._results.values()
         )
-        left_out = {"leftOut": list(self._left_out[name])} if self._left_out[name] else {}
+        left_out = [title for title, why in self._left_out[name].items() if why != CERT_MANAGER]
         return model.ProfileReport(
             name=name,
             verdict=model.verdict_of([result for result in results if result.profile == name]),
@@ -172,7 +180,7 @@ class Recorder:
             features=self._run.target.profiles[name].features,
             components=self._origins.get(name) or provenance.origins(self._run.target, name),
             timing_overrides=self._run.timing_overrides(name),
-            allowances=self._run.allowances(name) | left_out,
+            allowances=self._run.allowances(name) | ({"leftOut": left_out} if left_out else {}),
             fingerprint=provenance.fingerprint(self._run, [name]) if has_run else None,
         )
 

@@ -38,7 +38,7 @@ def status_of(result: Result) -> str:
 
 
 def details(result: Result) -> Any:
-    message = [text.remark(result), text.headline(result) if result.went_wrong else ""]
+    message = [text.remark(result), text.headline(result)] if result.went_wrong else text.notes(result)
     return model2.StatusDetails(
         known=result.is_known_failure,
         message="\n".join(filter(None, message)) or ("not run" if result.was_not_run else None),
@@ -82,7 +82,9 @@ def _entry(report: Report, result: Result) -> Any:
         status=status_of(result),
         statusDetails=details(result),
         labels=[model2.Label(name=name, value=value) for name, value in labels],
-        links=[model2.Link(type=LinkType.ISSUE, url=result.url, name="upstream")] if result.url else [],
+        links=[model2.Link(type=LinkType.ISSUE, url=result.url, name=result.link_label)]
+        if result.url
+        else [],
         parameters=parameters,
         steps=steps(result, began),
         start=start,
@@ -97,7 +99,7 @@ def steps(result: Result, began: float) -> list[Any]:
     times = [*(start + round(at.seconds * 1000) for at in own), stop]
     found = [
         model2.TestStepResult(
-            name=f"fault: {at.text}" if at.kind == "fault" else at.text,
+            name=f"fault: {at.text}" if at.kind == "fault" else text.words_of(at),
             status="passed",
             start=begin,
             stop=end,

@@ -1,15 +1,17 @@
 """The evidence/ folder of a report."""
 
 import json
+import re
 from pathlib import Path
 
 import yaml
 
 from pytest_spurconform._base.errors import HarnessError
-from pytest_spurconform.report import text
+from pytest_spurconform.report import output, text
 from pytest_spurconform.report.model import Evidence, Result, safe_name
 
 TIMELINES = "evidence/timelines.json"
+_SAVED = re.compile(r"(?:plans|edits)/[\w-]+\.yaml|recordings/[\w.-]+\.gz")
 
 
 def render(results: list[Result]) -> dict[str, str]:
@@ -38,6 +40,12 @@ def read_into(results: list[Result], folder: Path) -> None:
             found = dict(timelines.get(result.id, {}))
             if result.went_wrong:
                 found |= _logs_and_objects(folder / _home(result))
+            names = [
+                result.recording,
+                result.rerun,
+                *(f"{one.plan} {one.edit}" for one in result.findings or []),
+            ]
+            found["saved"] = output.read_inside(folder, _SAVED.findall(" ".join(filter(None, names))))
             result.evidence = Evidence.model_validate(found)
     except OSError as error:
         raise HarnessError(f"cannot read {error.filename}: {error.strerror}") from error

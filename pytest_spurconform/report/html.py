@@ -6,13 +6,13 @@ from typing import Any
 import jinja2
 from markupsafe import Markup
 
-from pytest_spurconform.report import prerequisites, text, timeline, unclaimed
+from pytest_spurconform.report import facts, prerequisites, text, timeline, unclaimed
 from pytest_spurconform.report.model import Report
 from pytest_spurconform.report.table import Table
 
 _MEANINGS = {
     "conformant": "Every requirement that applies has passed.",
-    "nonconformant": "The build owes a behaviour and did not show it.",
+    "nonconformant": "The build does not meet every requirement.",
     "partial": "Nothing failed, but not every requirement was shown.",
     "inconclusive": "There were errors, or nothing passed. This says nothing about the build.",
 }
@@ -47,6 +47,9 @@ def _environment() -> jinja2.Environment:
         lstrip_blocks=True,
     )
     environment.globals.update(
-        text=text, prerequisites=prerequisites, timeline=lambda *given: Markup(timeline.draw(*given))
+        text=text,
+        facts=facts,
+        prerequisites=prerequisites,
+        timeline=lambda *given: Markup(timeline.draw(*given)),
     )
     return environment

@@ -8,7 +8,7 @@ from pytest_spurconform.report.model import Report, Result
 
 def render(report: Report) -> str:
     root = Element("testsuites", name="spurconform")
-    for profile in report.profiles:
+    for profile in prerequisites.profiles_of(report):
         results = report.results_of(profile.name)
         suite = add_element(root, "testsuite", name=profile.name, timestamp=report.date)
         digests = {f"digest.{part.name}": part.digest for part in profile.components}
@@ -24,7 +24,7 @@ def render(report: Report) -> str:
             allowances=report.allowances_of(profile.name),
             **digests,
         )
-        for result in prerequisites.causes_first(results):
+        for result in prerequisites.worst_first(results):
             _add_case(suite, result)
         _count(suite, results)
     _count(root, report.results)
@@ -49,9 +49,11 @@ def _add_case(suite: Element, result: Result) -> None:
         tag = "failure" if result.outcome == "failed" else "error"
         add_element(case, tag, text.explain(result), message=text.headline(result))
     elif result.outcome != "passed":
-        add_element(case, "skipped", type=result.outcome, message=text.remark(result) or text.status(result))
-    elif result.now_passes:
-        add_element(case, "system-out", text.remark(result))
+        advice = text.explain(result) if result.is_advice else ""
+        message = text.remark(result) or text.status(result)
+        add_element(case, "skipped", advice, type=result.outcome, message=message)
+    elif text.notes(result):
+        add_element(case, "system-out", "\n".join(text.notes(result)))
 
 
 def count_cases(element: Element) -> None:

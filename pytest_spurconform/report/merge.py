@@ -2,8 +2,10 @@
 
 import functools
 import re
+import shlex
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from pathlib import Path
 from typing import TypeVar
 
 from pytest_spurconform._base.errors import HarnessError
@@ -12,6 +14,7 @@ from pytest_spurconform.report.model import ProfileReport, Report, Result
 
 R = TypeVar("R")
 Facts = Iterator[tuple[str, object]]
+_PLAN_OPTION = re.compile(r"'?--spur-plan=(?:.*?/)?(plans/[\w-]+\.yaml)'?")
 
 
 def runs(reports: Mapping[str, Report]) -> list[Report]:
@@ -29,6 +32,10 @@ def runs(reports: Mapping[str, Report]) -> list[Report]:
 def name_of(run: Report) -> str:
     where = run.kubernetes
     return model.safe_name(f"{where.cluster}-{where.version or where.requested or 'unreached'}")
+
+
+def with_plans_in(folder: Path, command: str) -> str:
+    return _PLAN_OPTION.sub(lambda found: shlex.quote(f"--spur-plan={folder / found[1]}"), command)
 
 
 def in_order(results: Iterable[Result]) -> list[Result]:

@@ -38,6 +38,7 @@ class Evidence(Model):
     timeline: list[Moment] = []
     logs: dict[str, str] = {}
     objects: list[dict[str, Any]] = []
+    saved: dict[str, bytes] = {}  # for a merge: its plans, edits and recording, by path
 
 
 class Attempt(Model):
@@ -122,6 +123,25 @@ class Result(Model):
         """The upstream link, if it is safe to follow. A blocked requirement has not shown that bug."""
         is_safe = re.fullmatch(r"https?://[\w./#?=&%+:@~-]+", self.link)
         return self.link if is_safe and not self.is_blocked else None
+
+    @property
+    def source(self) -> str | None:
+        """As `owner/name#5`, if the link is to a bug report."""
+        found = re.fullmatch(r"https://github\.com/([\w.-]+/[\w.-]+)/(?:issues|pull)/(\d+)", self.link)
+        return f"{found[1]}#{found[2]}" if found else None
+
+    @property
+    def link_label(self) -> str:
+        return "example" if self.source else "docs" if "/docs/" in self.link else "source"
+
+    @property
+    def is_advice(self) -> bool:
+        """It is not claimed, and did not hold when tried."""
+        return bool(self.tried and self.tried.outcome == "failed")
+
+    @property
+    def was_judged(self) -> bool:
+        return self.went_wrong or self.outcome == "passed"
 
     @property
     def file_name(self) -> str:

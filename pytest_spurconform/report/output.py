@@ -2,11 +2,22 @@
 
 import contextlib
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from pytest_spurconform._base.files import write_atomically, writing
+
+_KEPT = ("plans", "edits")  # never removed, as people replay them
+
+
+def read_inside(folder: Path, names: Iterable[str]) -> dict[str, bytes]:
+    """Those files that are there. A download's link must not publish files from elsewhere."""
+    return {
+        name: (folder / name).read_bytes()
+        for name in names
+        if (folder / name).is_file() and (folder / name).resolve().is_relative_to(folder.resolve())
+    }
 
 
 @dataclass(frozen=True)
@@ -17,20 +28,23 @@ class Output:
     verdict: str | None = None
     """The file that goes even where a copy has dropped the index."""
 
-    def write(self, folder: Path, files: Mapping[str, str], others: Sequence[str] = ()) -> None:
+    def write(self, folder: Path, files: Mapping[str, str | bytes], others: Sequence[str] = ()) -> None:
         """Replaces the earlier files, in the order given. Put the one that holds the verdict last.
 
         `others` are ours too, and there already.
         """
         self.clear(folder)
-        write_atomically(folder / self.index, json.dumps([*others, *files]))
+        kept = {name for name in files if Path(name).parent.name in _KEPT}
+        write_atomically(
+            folder / self.index, json.dumps([name for name in [*others, *files] if name not in kept])
+        )
         written = []
         try:
             for name, content in files.items():
                 write_atomically(folder / name, content)
                 written.append(name)
         except BaseException:
-            self._remove(folder, written)
+            self._remove(folder, [name for name in written if name not in kept])
             raise
 
     def clear(self, folder: Path) -> None:

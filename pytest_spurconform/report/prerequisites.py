@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
-from pytest_spurconform.report.model import Result
+from pytest_spurconform.report.model import WORST_FIRST, ProfileReport, Report, Result
 
 
 @dataclass(frozen=True)
@@ -39,6 +39,28 @@ def causes_first(results: Sequence[Result]) -> list[Result]:
     for cause in root_causes(results):
         leading += filter(None, [cause.result, *cause.blocked])
     return list({result.id: result for result in [*leading, *results]}.values())
+
+
+def worst_first(results: Sequence[Result]) -> list[Result]:
+    """As a reader wants them: new failures and errors, known failures, passes, and the rest."""
+
+    def rank(result: Result) -> tuple[bool, bool, bool, bool, int]:
+        order = WORST_FIRST.index(result.outcome)
+        return (
+            not result.went_wrong,
+            result.is_known_failure,
+            not result.was_judged,
+            result.was_not_run,
+            order,
+        )
+
+    return causes_first(sorted(results, key=rank))
+
+
+def profiles_of(report: Report) -> list[ProfileReport]:
+    """In the order of their worst results."""
+    order = [result.profile for result in worst_first(report.results)]
+    return sorted(report.profiles, key=lambda one: [*order, one.name].index(one.name))
 
 
 def _prerequisites(result: Result, by_id: Mapping[str, Result]) -> Iterator[str]:

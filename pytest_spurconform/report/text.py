@@ -2,14 +2,16 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Collection, Iterable, Iterator
 
 import yaml
 
-from pytest_spurconform.report import prerequisites, unclaimed
-from pytest_spurconform.report.model import Finding, Moment, Report, Result
+from pytest_spurconform.report import facts, prerequisites, unclaimed
+from pytest_spurconform.report.model import Moment, Report, Result
 
 PROVISIONAL = "provisional: no real build has met this profile"
+CODE = re.compile(r"(?<!`)`([^`|\n]+)`(?!`)")
+_PHASES = {"step": "expecting: ", "met": "met: ", "unmet": "gave up on: "}
 
 
 def printable(text: str) -> str:
@@ -19,57 +21,26 @@ def printable(text: str) -> str:
     return re.sub(r"(?m)^([^\S\n]*):(?=:)", r"\1: ", text).replace("##[", "## [")
 
 
-def findings(result: Result) -> list[tuple[str, str]]:
-    """What went wrong, as labelled facts in the order in which every format shows them."""
-    rows: list[tuple[str, str | None]] = [("blocked", _blockage(result))]
-    for finding in result.findings or []:
-        rows += _rows_of(finding)
-    if not result.findings:
-        for fault in result.faults:
-            rows += [("fault", fault.description), ("proof", fault.proof or "it never fired")]
-        rows += [("expected", result.expected), ("observed", result.observed)]
-    rows += [("error", None if result.tried else result.reason)]
-    rows += [("note", remark) for remark in result.remarks or []]
-    rows += [("upstream", None if result.is_blocked else result.link), ("rerun", result.rerun)]
-    return [(label, value) for label, value in rows if value]
-
-
-def _rows_of(finding: Finding) -> list[tuple[str, str | None]]:
-    rows = [
-        ("finding", finding.summary),
-        ("known", finding.known),
-        ("scenario", finding.during),
-        ("proof", finding.proof),
-    ]
-    for symptom in finding.symptoms:
-        values = [
-            f"- {symptom.expected}" if symptom.expected else "",
-            f"+ {symptom.found}" if symptom.found else "",
-        ]
-        rows.append(("observed", "\n".join(filter(None, [symptom.text, *values]))))
-    rows += [("seen", finding.seen), ("waited", finding.waited), ("status", "\n".join(finding.statuses))]
-    rows += [("log", "\n".join(finding.log)), ("usually", finding.usually), ("also", "\n".join(finding.also))]
-    rows += [("spec", finding.edit), ("replay", finding.replay)]
-    return [*rows, ("accept", None if finding.known else f"knownFindings: {{{finding.name}: YOUR REASON}}")]
+def aligned(rows: Iterable[facts.Fact], indent: int = 0) -> Iterator[str]:
+    for place, (label, value) in enumerate(rows):
+        if place and label == "finding":
+            yield ""
+        yield f"{'':{indent}}{label + ':':<10}{value}".replace("\n", "\n" + " " * (indent + 10))
 
 
 def explain(result: Result) -> str:
-    lines = [f"{label + ':':<10}{value}".replace("\n", "\n" + " " * 10) for label, value in findings(result)]
-    return printable("\n".join([f"{result.id}: {result.title}", *lines]))
+    return printable("\n".join([f"{result.id}: {result.title}", *aligned(facts.of(result))]))
 
 
 def headline(result: Result) -> str:
     if result.is_blocked:
         return f"blocked by {result.blocked_by}"
+    if result.findings and result.outcome == "failed":
+        first, *others = sorted(result.findings, key=lambda finding: bool(finding.known))
+        return first.summary + (f" And {len(others)} more." if others else "")
     if result.expected:
         return f"expected {result.expected}; observed {result.observed}"
     return result.reason or ""
-
-
-def _blockage(result: Result) -> str | None:
-    if not result.is_blocked:
-        return None
-    return f"by {result.blocked_by}; its own behaviour was not judged"
 
 
 def status(result: Result) -> str:
@@ -81,7 +52,7 @@ def status(result: Result) -> str:
     if result.now_passes:
         return "passed (listed as failing)"
     if result.tried:
-        return f"not-applicable (tried: {result.tried.outcome})"
+        return f"not claimed ({result.tried.outcome} when tried)"
     return "not run" if result.was_not_run else result.outcome
 
 
@@ -91,23 +62,31 @@ def remark(result: Result) -> str:
     if result.is_known_failure:
         return f"known failure: {result.known_failure}"
     if result.tried:
-        return ": ".join(
-            filter(None, [f"{result.reason}; when tried", result.tried.outcome, result.tried.detail])
-        )
-    return "" if result.went_wrong else result.reason or "; ".join(result.remarks or [])
+        return ": ".join(filter(None, [status(result), result.tried.detail]))
+    return "" if result.went_wrong else result.reason or ""
+
+
+def notes(result: Result) -> list[str]:
+    """For a result that is not shown in full."""
+    return list(filter(None, [remark(result), *(result.remarks or [])]))
 
 
 def tally(results: list[Result]) -> str:
     blocked = sum(result.is_blocked for result in results)
+    counts = Counter("not run" if result.was_not_run else result.outcome for result in results)
     parts = []
-    for outcome, count in Counter(result.outcome for result in results).items():
+    for outcome in filter(counts.get, ("failed", "error", "passed", "skipped", "not-applicable", "not run")):
         note = f" ({blocked} blocked)" if blocked and outcome == "failed" else ""
-        parts.append(f"{count} {outcome}{note}")
+        parts.append(f"{counts[outcome]} {outcome}{note}")
     return ", ".join(parts)
 
 
+def words_of(moment: Moment) -> str:
+    return _PHASES.get(moment.kind, "") + moment.text
+
+
 def moments(timeline: list[Moment]) -> str:
-    return "".join(f"{at.seconds:8.3f}  {at.lane:<11} {at.text}\n" for at in timeline)
+    return "".join(f"{at.seconds:8.3f}  {at.lane:<11} {words_of(at)}\n" for at in timeline)
 
 
 def as_yaml(data: object) -> str:
@@ -115,29 +94,47 @@ def as_yaml(data: object) -> str:
     return str(yaml.dump(data, Dumper=dumper, sort_keys=False, allow_unicode=True, width=120))
 
 
-def summary(report: Report) -> Iterator[tuple[str, str]]:
-    """Lines, each with the outcome or verdict that colours it."""
-    for profile in report.profiles:
-        results = report.results_of(profile.name)
-        for result in prerequisites.causes_first(results):
-            if result.outcome != "skipped":
-                yield f"{result.id:<8} {result.outcome:<15}{_description(result)}", result.outcome
-        provisional = f" ({PROVISIONAL})" if profile.provisional else ""
-        yield f"{profile.name}: {profile.verdict}{provisional}; {tally(results)}\n", profile.verdict
+def summary(report: Report, selected: Collection[str] | None = None) -> Iterator[tuple[str, str]]:
+    """Lines, each with the outcome or verdict that colours it. Only ids that are `selected` are named."""
     yield f"{report.build} on Kubernetes {report.kubernetes}: {report.verdict}", report.verdict
-    yield f"by edition {report.edition} of the requirements", report.verdict
+    yield f"by edition {report.edition} of the requirements", ""
     if report.caveats:
         yield f"with {report.caveats}", "note"
-    for note in unclaimed.notes(report.results):
+    results = [one for one in report.results if selected is None or one.id in selected]
+    for profile in report.profiles:
+        if any(one.profile == profile.name for one in results):
+            provisional = f" ({PROVISIONAL})" if profile.provisional else ""
+            counts = tally(report.results_of(profile.name))
+            yield f"{profile.name}: {profile.verdict}{provisional}; {counts}", profile.verdict
+    yield "", ""
+    said: set[str] = set()
+    for result in prerequisites.worst_first(results):
+        if not (result.was_not_run or result.unclaimed_feature):
+            yield f"{result.id:<8} {result.outcome:<15}{_description(result)}", result.outcome
+            yield from ((f"{'':9}{line}", "") for line in _beneath(result) if line not in said)
+            said.update(result.remarks or [])
+    features = {one.unclaimed_feature for one in results}
+    for note in unclaimed.notes([one for one in report.results if one.unclaimed_feature in features]):
         yield note, "note"
-    if unclaimed.are_untried(report.results):
-        yield unclaimed.HINT, "note"
+    for result in (one for one in results if one.is_advice):
+        yield f"{result.id:<8} {'advice':<15}{result.title}", "note"
+        rows = [row for row in facts.of(result) if row[0] in ("finding", "diff", "observed", "replay")]
+        yield from ((line, "") for line in aligned(rows, 9))
+    if unclaimed.are_untried(results):
+        yield unclaimed.HINT, ""
 
 
 def _description(result: Result) -> str:
     if result.is_blocked:
         return f"  {headline(result)}{' [known failure]' if result.is_known_failure else ''}"
     return f"{result.title} [{remark(result)}]" if remark(result) else result.title
+
+
+def _beneath(result: Result) -> list[str]:
+    """pytest has printed all of any failure that is not known."""
+    if result.is_known_failure:
+        return [f"accepted: {finding.summary}" for finding in result.findings or []]
+    return [] if result.went_wrong else result.remarks or []
 
 
 def time_left(seconds: float) -> str:

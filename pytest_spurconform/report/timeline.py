@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from xml.etree.ElementTree import Element, SubElement, tostring
 
 from pytest_spurconform.report.model import Moment
-from pytest_spurconform.report.text import printable
+from pytest_spurconform.report.text import printable, words_of
 
 WIDTH = 1040
 _LEFT = 104
@@ -21,12 +21,15 @@ _LABEL_CHARACTERS = 64
 
 _TICK = "m-1 -6h2v12h-2z"
 _DIAMOND = "m0 -5l5 5l-5 5l-5 -5z"
+_CIRCLE = "m-4 0a4 4 0 1 0 8 0a4 4 0 1 0 -8 0z"
 # Each kind's meaning, colour and outline, in the order in which they claim room for a label.
 _KINDS = {
     "verdict": ("verdict", "#d1242f", "m-5 -5h10v10h-10z"),
     "fault": ("fault", "#a347d1", "m3 -8l-8 9h4l-2 7l8 -9h-4z"),
     "refusal": ("call refused", "#c26a00", _TICK),
-    "step": ("the test waits or checks", "#2f74d0", "m-4 0a4 4 0 1 0 8 0a4 4 0 1 0 -8 0z"),
+    "unmet": ("a wait ends in vain", "#d1242f", _CIRCLE),
+    "met": ("a wait ends", "#2f74d0", _CIRCLE),
+    "step": ("a wait or check begins", "#2f74d0", "m-3 -5l8 5l-8 5z"),
     "change": ("change", "#12866f", _DIAMOND),
     "event": ("event", "#9a7d0a", "m0 -5l5 9h-10z"),
     "call": ("call", "#77828f", _TICK),
@@ -100,7 +103,7 @@ def _draw_lane(lane: Element, name: str, moments: list[Moment], scale: _Scale) -
         mark = _add(
             lane, "path", d=f"M{scale(moment.seconds)} 14{outline}", fill=colour, data_kind=moment.kind
         )
-        _add(mark, "title", f"{moment.seconds:.3f}s {_cut(moment.text, 400)}")
+        _add(mark, "title", f"{moment.seconds:.3f}s {_cut(words_of(moment), 400)}")
 
     rows: list[list[tuple[float, float]]] = [[] for _ in range(_ROWS)]
     labelled = set()
@@ -125,11 +128,11 @@ def _draw_lane(lane: Element, name: str, moments: list[Moment], scale: _Scale) -
 
 
 def _draw_legend(svg: Element, kinds: set[str], y: int) -> None:
-    x: float = _LEFT
+    x: float = 16
     for meaning, colour, outline in (style for kind, style in _KINDS.items() if kind in kinds):
         _add(svg, "path", d=f"M{x} {y}{outline}", fill=colour)
         _add(svg, "text", meaning, x=x + 10, y=y + 4, fill="currentColor")
-        x += len(meaning) * _CHARACTER + 36
+        x += len(meaning) * _CHARACTER + 28
 
 
 def _label(moment: Moment) -> str:
@@ -138,7 +141,7 @@ def _label(moment: Moment) -> str:
     if arrow and moment.kind in (*_CALLS, "fault"):
         subject = re.split(r"\(|(?<! )/", asked)[0]
         return _cut(f"{subject} → {answer.partition(':')[0]}", _LABEL_CHARACTERS)
-    return _cut(moment.text, _LABEL_CHARACTERS)
+    return _cut(words_of(moment), _LABEL_CHARACTERS)
 
 
 def _cut(text: str, length: int) -> str:

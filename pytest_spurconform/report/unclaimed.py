@@ -1,6 +1,5 @@
-"""The documented faults that a verdict says nothing of, because they lie in features that the build does not claim."""
+"""What a verdict says nothing of, because it lies in features that the build does not claim."""
 
-import re
 from collections import defaultdict
 from collections.abc import Sequence
 
@@ -10,28 +9,37 @@ HINT = "--spur-try-unclaimed tries those requirements, and leaves the verdict as
 
 
 def notes(results: Sequence[Result]) -> list[str]:
-    """One sentence for each feature."""
+    """A sentence for each feature that was tried, and one for all the others."""
     by_feature: defaultdict[tuple[str, str], list[Result]] = defaultdict(list)
     for result in results:
         if result.unclaimed_feature:
             by_feature[result.profile, result.unclaimed_feature].append(result)
-    return [
-        f"The build does not claim {feature}, so the verdict leaves out {_faults(same)}."
-        for (_, feature), same in by_feature.items()
-    ]
+    sentences = []
+    untried = []
+    for (_, feature), same in by_feature.items():
+        if any(one.tried for one in same):
+            sentences.append(_advice(feature, same))
+        else:
+            sources = dict.fromkeys(one.source for one in same if one.source)
+            bugs = f"; bugs like {', '.join(sources)}" if sources else ""
+            untried.append(f"{feature} ({', '.join(one.id for one in same)}{bugs})")
+    if untried:
+        sentences.append(f"Not claimed, so not judged: {', '.join(untried)}.")
+    return sentences
 
 
 def are_untried(results: Sequence[Result]) -> bool:
     return any(one.unclaimed_feature for one in results) and not any(one.tried for one in results)
 
 
-def _faults(results: Sequence[Result]) -> str:
-    by_source: defaultdict[str, list[str]] = defaultdict(list)
-    for result in results:
-        source = re.sub(
-            r"^https://github\.com/([\w.-]+/[\w.-]+)/(?:issues|pull)/(\d+)$", r"\1#\2", result.link
-        )
-        by_source[source].append(
-            f"{result.id}: {result.tried.outcome} when tried" if result.tried else result.id
-        )
-    return ", ".join(f"{source} ({', '.join(ids)})".lstrip() for source, ids in by_source.items())
+def _advice(feature: str, results: Sequence[Result]) -> str:
+    outcomes = {one.id: one.tried.outcome if one.tried else "not run" for one in results}
+    each = ", ".join(f"{id} {outcome}" for id, outcome in outcomes.items())
+    if set(outcomes.values()) - {"not-applicable"} == {"passed"}:
+        return f"You can claim {feature} under `features` ({each})."
+    if "failed" not in outcomes.values():
+        return f"{feature} is not claimed, and trying it gave no answer ({each})."
+    haste = (
+        " It was tried once, and not waited for at length." if any(one.findings for one in results) else ""
+    )
+    return f"{feature} is not claimed, and did not hold ({each}).{haste}"

@@ -165,6 +165,7 @@ class RunConfig:
             "ignoredFields": self.target.ignored_fields if profile == "operator" else [],
             "retains": spec.retains,
             "omit": [name for part in own for name in part.omit],
+            "knownFindings": list(self.target.known_findings) if profile == "operator" else [],
             "knownFailures": [id for id in self.target.known_failures if registry.owner_of(id) == profile],
         }
         return {key: values for key, values in given.items() if values}

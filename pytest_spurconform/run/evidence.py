@@ -48,6 +48,9 @@ def add_evidence(result: Result, trial: Trial) -> None:
             result.evidence.objects = [_without_managed_fields(obj) for obj in trial.objects.snapshot()]
             watched = {moment.text for moment in moments if moment.kind == "event"}
             moments += [moment for moment in _event_moments(trial, started) if moment.text not in watched]
+        steps = trial.history.of(Step)
+        if steps and (result.expected or "").startswith(f"{steps[-1].text}, within "):
+            moments.append(_moment(elapsed, "test", "unmet", steps[-1].text))
         moments.append(_moment(elapsed, "test", "verdict", result.outcome))
     result.evidence.timeline = _in_order(moments)
 
@@ -83,8 +86,8 @@ def _moments(history: History) -> Iterator[Moment]:
         moment.sources = list(step.sources) or None
         yield moment
     for ended in (step for step in history.of(StepEnded) if step.text):
-        how = "in vain" if ended.problem or ended.waited else "done"
-        yield _moment(ended.time - start, "test", "step", f"{how}: {ended.text}")
+        kind = "unmet" if ended.problem or ended.waited else "met"
+        yield _moment(ended.time - start, "test", kind, ended.text)
     for restart in history.of(Restart):
         if restart.is_crash:
             yield _moment(

@@ -9,6 +9,7 @@ from pytest_spurconform.history.records import Observed, Output
 from pytest_spurconform.oracles import states
 from pytest_spurconform.oracles.crashes import PANIC
 from pytest_spurconform.oracles.noise import masked
+from pytest_spurconform.oracles.symptom import Symptom
 from pytest_spurconform.report import model
 
 _ERROR = re.compile(r"(?i)\b(error|fatal|exception|warn(ing)?)\b|^[EF]\d{4} ")
@@ -30,13 +31,17 @@ def described(finding: Finding) -> model.Finding:
         proof=run.proof,
         seen=verdict.reason,
         waited=_waited(finding),
-        symptoms=[
-            model.Symptom(text=one.text, expected=one.expected or None, found=one.found or None)
-            for one in verdict.symptoms[:_MOST_SYMPTOMS]
-        ],
+        symptoms=[_symptom(one) for one in verdict.symptoms[:_MOST_SYMPTOMS]],
         statuses=_statuses(run),
         log=log_errors(run),
         also=[findings.circumstance(case.plan) for case in finding.others],
+    )
+
+
+def _symptom(symptom: Symptom) -> model.Symptom:
+    nothing = "(unset)" if symptom.kind == "field" else None
+    return model.Symptom(
+        text=symptom.text, expected=symptom.expected or nothing, found=symptom.found or nothing
     )
 
 

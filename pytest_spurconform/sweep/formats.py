@@ -3,7 +3,8 @@
 from xml.etree.ElementTree import Element, indent, tostring
 
 from pytest_spurconform.report.junit import add_element, count_cases
-from pytest_spurconform.report.markdown import escape, shortened
+from pytest_spurconform.report.markdown import escape, listed, shortened
+from pytest_spurconform.report.text import aligned
 from pytest_spurconform.sweep.model import Finding, SweepReport, Tally
 
 
@@ -39,7 +40,7 @@ def _add_coverage(suite: Element, tally: Tally, report: SweepReport) -> None:
 
 def _add_finding(suite: Element, finding: Finding) -> None:
     case = add_element(suite, "testcase", classname=finding.scenario, name=finding.summary)
-    facts = "\n".join(f"{label}: {value}" for label, value in finding.facts)
+    facts = "\n".join(aligned(finding.facts))
     if finding.known:
         add_element(case, "skipped", facts, type="known-finding", message=finding.known)
     else:
@@ -52,8 +53,7 @@ def markdown(report: SweepReport) -> str:
         lines += [f"With {escape(report.timing_note)}.", ""]
     if report.ignored_fields:
         lines += [f"Ignoring {escape(', '.join(report.ignored_fields))}.", ""]
-    lines += [f"- **{escape(tally.name)}:** {shortened(str(tally))}" for tally in report.scenarios]
     for number, finding in enumerate(report.findings, 1):
-        lines += ["", f"### {number}. {escape(finding.summary)}", ""]
-        lines += [f"- **{label}:** {shortened(value)}" for label, value in finding.facts]
-    return "\n".join([*lines, ""])
+        lines += [f"### {number}. {escape(finding.summary)}", "", *listed(finding.facts), ""]
+    lines += [f"**{escape(tally.name)}:** {shortened(str(tally))}\n" for tally in report.scenarios]
+    return "\n".join(lines)

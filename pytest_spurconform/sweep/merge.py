@@ -1,17 +1,14 @@
 """Puts the shards of one sweep together."""
 
-import re
-import shlex
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import TypeVar
 
 from pytest_spurconform._base.errors import HarnessError
-from pytest_spurconform.report.merge import Facts, require_same
+from pytest_spurconform.report.merge import Facts, require_same, with_plans_in
 from pytest_spurconform.sweep.model import Finding, Shards, SweepReport, Tally
 
 T = TypeVar("T")
-_PLAN_OPTION = re.compile(r" '?--spur-plan=.*")
 _COUNTS = ("planned", "run", "left_out", "passed", "in_findings")
 _LISTS = ("unconfirmed", "not_fired", "no_verdict", "late")
 
@@ -105,7 +102,5 @@ def _finding(alike: list[Finding], folder: Path | None) -> Finding:
     same_symptom = list(first.same_symptom)
     for other in others:
         same_symptom += [f"{other.trigger} ({other.plan})", *other.same_symptom]
-    replay = first.replay
-    if folder:
-        replay = f"{_PLAN_OPTION.sub('', replay)} {shlex.quote(f'--spur-plan={folder / first.plan}')}"
+    replay = with_plans_in(folder, first.replay) if folder else first.replay
     return first.model_copy(update={"same_symptom": same_symptom, "replay": replay})

@@ -8,7 +8,7 @@ from pydantic import Field
 
 from pytest_spurconform._base import shards
 from pytest_spurconform.engine.plan import Document, Fault
-from pytest_spurconform.report import stored
+from pytest_spurconform.report import facts, stored
 from pytest_spurconform.report.model import Evidence, Kubernetes, Model, Moment, build_name, timing_note
 
 
@@ -33,14 +33,12 @@ class Finding(Model):
 
     @property
     def facts(self) -> list[tuple[str, str]]:
-        rows = [("known", self.known)] if self.known else []
-        rows += [("scenario", self.scenario), ("proof", self.proof)]
-        rows += [("expected", self.expected), ("observed", self.observed)]
-        rows += [("seen", self.seen)] if self.seen else []
-        rows += [("also when", other) for other in self.same_symptom]
-        rows.append(("replay", self.replay))
         is_new = (self.cause or "").startswith("finding-") and not self.known
-        return rows + [("accept", f"knownFindings: {{{self.cause}: YOUR REASON}}")] * is_new
+        rows = [("accepted", self.known), ("scenario", self.scenario), ("proof", self.proof)]
+        rows += [("expected", self.expected), ("observed", self.observed)]
+        rows += [("seen", (self.seen or "").removeprefix("seen ")), ("also", facts.some(self.same_symptom))]
+        rows += [("replay", self.replay), ("accept", facts.acceptance(self.cause or "") if is_new else None)]
+        return facts.given(rows)
 
 
 class Tally(Model):

@@ -119,22 +119,16 @@ def clear(folder: Path) -> None:
 
 
 def write_merged(report: SweepReport, folder: Path, parts: Iterable[Path]) -> None:
-    """With the plans and the evidence in the folders `parts`."""
-    copied = {}
+    """With the plans, the recordings and the evidence in the folders `parts`."""
+    copied: dict[str, bytes] = {}
     for part in parts:
-        for file in [*part.glob("plans/*.yaml"), *part.glob("evidence/*/*")]:
-            # A download's link must not publish our files.
-            if file.is_file() and file.resolve().is_relative_to(part.resolve()):
-                copied[file.relative_to(part).as_posix()] = file.read_text("utf-8", "replace")
-    for name in [name for name in copied if name.startswith("plans/")]:
-        write_atomically(
-            folder / name, copied.pop(name)
-        )  # outside the index, so that no later sweep removes it
+        found = [*part.glob("plans/*.yaml"), *part.glob("recordings/*"), *part.glob("evidence/*/*")]
+        copied |= output.read_inside(part, [file.relative_to(part).as_posix() for file in found])
     write(report, folder, copied)
 
 
-def write(report: SweepReport, folder: Path, more: Mapping[str, str] | None = None) -> None:
-    files = dict(more or {})
+def write(report: SweepReport, folder: Path, more: Mapping[str, bytes] | None = None) -> None:
+    files: dict[str, str | bytes] = dict(more or {})
     for plan_id, evidence in report.evidence.items():
         files[f"evidence/{plan_id}/timeline.txt"] = text.moments(evidence.timeline)
         files[f"evidence/{plan_id}/objects.yaml"] = text.as_yaml(evidence.objects)
@@ -151,8 +145,7 @@ def lines(report: SweepReport) -> Iterator[str]:
     """The last one states the result and the coverage."""
     for number, finding in enumerate(report.findings, 1):
         yield f"{number}. {finding.summary}"
-        for label, value in finding.facts:
-            yield f"   {label + ':':<11}{value}".replace("\n", "\n" + " " * 14)
+        yield from text.aligned(finding.facts, 3)
         yield ""
     for tally in report.scenarios:
         yield f"{tally.name}: {tally}"

@@ -1,4 +1,7 @@
-"""Check the machine and the target, and say how to mend each problem."""
+"""Check the machine and the target, and say how to mend each problem.
+
+Example: spurconform doctor --spur-target target.yaml
+"""
 
 import argparse
 import contextlib
@@ -18,9 +21,11 @@ from pytest_spurconform.cluster.kind import cluster as kind
 from pytest_spurconform.cluster.kind import engine, host_limits, images
 from pytest_spurconform.cluster.local import control_plane, isolation
 from pytest_spurconform.cluster.loopback import Subnet
+from pytest_spurconform.deploy import manifests
 from pytest_spurconform.deploy.served_apis import DiscoveredApis, ServedApis
 from pytest_spurconform.kube.client import Kube
 from pytest_spurconform.plugin import project
+from pytest_spurconform.report.redaction import Redactor
 from pytest_spurconform.run.config import RunConfig
 
 Check = tuple[str, Callable[[], object]]
@@ -36,27 +41,44 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def main(arguments: argparse.Namespace) -> int:
+    given = options.Options.parsed(arguments)
+    config = None
+    try:
+        config = RunConfig(replace(given, target=given.target or project.default_target()))
+    except HarnessError as error:
+        target = Finding("PROBLEM", "target", error)
+    else:
+        build = f"{config.target.implementation.project}, with {', '.join(config.profiles)}"
+        target = Finding("ok", "target", f"{build} ({config.target_name})")
+    hide = _redactor_of(config).text if config else str
     problems = 0
-    for finding in _findings(options.Options.parsed(arguments), fetch=arguments.fetch):
+    for finding in _findings(given, config, target, fetch=arguments.fetch):
         problems += finding.status == "PROBLEM"
-        print(f"{finding.status:8} {finding.subject}: {finding.text}")
+        print(f"{finding.status:8} {finding.subject}: {hide(str(finding.text))}")
     print(f"{problems} to mend" if problems else "ready")
     return 1 if problems else 0
 
 
-def _findings(given: options.Options, *, fetch: bool) -> Iterator[Finding]:
+def _redactor_of(config: RunConfig) -> Redactor:
+    sources = [part.manifests for part in config.components]
+    for name in config.profiles:
+        sources += [config.target.profiles[name].samples, config.target.profiles[name].edits]
+    for source in sources:
+        with contextlib.suppress(HarnessError):  # a check tells of it
+            config.redactor.learn_objects(manifests.read(source))
+    return config.redactor
+
+
+def _findings(
+    given: options.Options, config: RunConfig | None, target: Finding, *, fetch: bool
+) -> Iterator[Finding]:
     cluster = provide.kind_of(given)
     components = []
     yield _finding("cache", _cache)
-    try:
-        config = RunConfig(replace(given, target=given.target or project.default_target()))
-    except HarnessError as error:
-        yield Finding("PROBLEM", "target", error)
-    else:
+    yield target
+    if config:
         given = config.options
         components = list(config.components)
-        build = f"{config.target.implementation.project}, with {', '.join(config.profiles)}"
-        yield Finding("ok", "target", f"{build} ({config.target_name})")
         yield from _profile_findings(config, cluster, fetch)
     for subject, check in _machine_checks(given, cluster, images.roles_of(components), fetch):
         yield _finding(subject, check)

@@ -1,4 +1,7 @@
-"""Write a target.yaml to start from, and its JSON Schema for editors."""
+"""Write a target.yaml to start from, and its JSON Schema for editors.
+
+Example: spurconform init --from .
+"""
 
 import argparse
 import json
