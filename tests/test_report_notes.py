@@ -130,7 +130,7 @@ def test_unclaimed_feature_that_does_not_hold_is_advice(where):
         (["passed", None], "gave no answer"),
         (["passed", "error"], "gave no answer"),
         (["not-applicable"], "gave no answer"),
-        ([None, None], "Not claimed, so not judged: heals (SPUR-0, SPUR-1; bugs like a/b#5)."),
+        ([None, None], "Not claimed, so not judged: heals (SPUR-0, SPUR-1)."),
     ],
 )
 def test_feature_can_be_claimed_only_if_all_of_it_was_tried_and_held(outcomes, advice):

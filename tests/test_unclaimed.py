@@ -72,9 +72,7 @@ def test_unclaimed_requirements_are_named_and_do_not_run(run):
 
     assert (result.ret, result.report["verdict"], result.tried) == (0, "conformant", {})
     assert Path("order").read_text() == "core "
-    result.stdout.fnmatch_lines(
-        ["Not claimed, *: heals (MY-1, MY-2, MY-3, MY-4; bugs like a/b#5).", "--spur-try-unclaimed *"]
-    )
+    result.stdout.fnmatch_lines(["Not claimed, *: heals (MY-1, MY-2, MY-3, MY-4).", "--spur-try-unclaimed *"])
 
 
 def test_trying_them_shows_each_ending_and_changes_neither_verdict_nor_status(run):

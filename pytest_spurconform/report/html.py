@@ -24,12 +24,7 @@ def render(template: str, **values: Any) -> str:
 
 
 def report_page(report: Report) -> str:
-    return render(
-        "report.html",
-        report=report,
-        meaning=_MEANINGS[report.verdict],
-        unclaimed=unclaimed.notes(report.results),
-    )
+    return render("report.html", report=report, meaning=_MEANINGS[report.verdict], unclaimed=unclaimed)
 
 
 def table_page(table: Table) -> str:

@@ -61,8 +61,6 @@ def render(table: Table) -> str:
         lines.append(_row([title, *cells, *(row.change for _ in extra)]))
     versions = ", ".join(dict.fromkeys(escape(column.report.suite_version) for column in table.columns))
     lines += ["", f"Judged by pytest-spurconform {versions}, with {table.editions} of the requirements."]
-    for name in table.provisional_profiles:
-        lines.append(f"The verdict on {escape(name)} is {text.PROVISIONAL}.")
     lines += [f"\n{escape(note)}" for note in table.closing_notes]
     for column, cell in table.advice:
         lines += _finding(column, cell)

@@ -56,13 +56,6 @@ class Table:
         return [latest[one.id] for one in prerequisites.worst_first([cell for _, cell in latest.values()])]
 
     @property
-    def provisional_profiles(self) -> list[str]:
-        names = []
-        for column in self.columns:
-            names += [profile.name for profile in column.report.profiles if profile.provisional]
-        return list(dict.fromkeys(names))
-
-    @property
     def editions(self) -> str:
         return " and ".join(dict.fromkeys(f"edition {column.report.edition}" for column in self.columns))
 
@@ -75,6 +68,9 @@ class Table:
             for note in notes:
                 is_shared = all(note in others for others in by_run.values())
                 found.append(note if is_shared else f"{heading}: {note}")
+        for column in self.columns:
+            profiles = [one for one in column.report.profiles if one.provisional]
+            found += [f"The verdict on {one.name} is {text.PROVISIONAL}." for one in profiles]
         if self.not_run:
             found.append(f"Not run: {', '.join(self.not_run)}.")
         return list(dict.fromkeys(found))

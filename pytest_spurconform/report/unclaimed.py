@@ -20,9 +20,7 @@ def notes(results: Sequence[Result]) -> list[str]:
         if any(one.tried for one in same):
             sentences.append(_advice(feature, same))
         else:
-            sources = dict.fromkeys(one.source for one in same if one.source)
-            bugs = f"; bugs like {', '.join(sources)}" if sources else ""
-            untried.append(f"{feature} ({', '.join(one.id for one in same)}{bugs})")
+            untried.append(f"{feature} ({', '.join(one.id for one in same)})")
     if untried:
         sentences.append(f"Not claimed, so not judged: {', '.join(untried)}.")
     return sentences
