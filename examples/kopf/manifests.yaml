@@ -22,6 +22,10 @@ metadata: {name: "${namespace}"}
 rules:
   - {apiGroups: [example.spurconform.io], resources: [notes], verbs: [list, watch, patch]}
   - {apiGroups: [""], resources: [configmaps], verbs: [get, create, update]}
+  # For kopf itself.
+  - {apiGroups: [apiextensions.k8s.io], resources: [customresourcedefinitions], verbs: [list, watch]}
+  - {apiGroups: [""], resources: [namespaces], verbs: [list, watch]}
+  - {apiGroups: [""], resources: [events], verbs: [create]}
 ---
 # The harness makes a Deployment and a ServiceAccount with the component's name.
 apiVersion: rbac.authorization.k8s.io/v1

@@ -1,5 +1,7 @@
 """A kopf operator that keeps a ConfigMap with the text of each Note."""
 
+import os
+
 import kopf
 from kubernetes.client import CoreV1Api  # slow to load, so not left to the first handler
 from kubernetes.client.exceptions import ApiException
@@ -9,10 +11,11 @@ NOTES = ("example.spurconform.io", "v1", "notes")
 
 @kopf.on.startup()
 def configure(settings, **_):
-    settings.posting.enabled = False
-    settings.scanning.disabled = True
-    settings.execution.default_backoff = 0.2  # after a handler raises
-    settings.networking.error_backoffs = [0.2] * 50
+    """With no BACKOFF, all is as kopf ships it."""
+    if "BACKOFF" in os.environ:
+        seconds = float(os.environ["BACKOFF"])
+        settings.execution.default_backoff = seconds  # after a handler raises
+        settings.networking.error_backoffs = [seconds] * 50
 
 
 @kopf.on.login()

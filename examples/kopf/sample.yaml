@@ -1,0 +1,4 @@
+apiVersion: example.spurconform.io/v1
+kind: Note
+metadata: {name: hello}
+spec: {text: draft}
