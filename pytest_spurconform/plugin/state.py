@@ -6,6 +6,7 @@ from typing import Self
 import pytest
 from pydantic import Field
 
+from pytest_spurconform.history.history import History
 from pytest_spurconform.profiles import registry
 from pytest_spurconform.report.model import ComponentOrigin, Model, Result
 from pytest_spurconform.run.session import Session
@@ -15,6 +16,8 @@ from pytest_spurconform.testing.trial import Trial
 
 SESSION = pytest.StashKey[Session]()
 TRIAL = pytest.StashKey[Trial | None]()
+RECORDED = pytest.StashKey[History]()
+"""Of a sweep's run. Unlike its trial's history, it holds every object that came into being."""
 COMPLETE = pytest.StashKey[Callable[[Result], None]]()
 """Adds to a test's result what its driver knows."""
 

@@ -22,7 +22,7 @@ from pytest_spurconform.engine.verdict import describe
 from pytest_spurconform.history.history import History
 from pytest_spurconform.plugin import _compat, operator, outcomes, turns
 from pytest_spurconform.plugin.redaction import REDACTION
-from pytest_spurconform.plugin.state import SESSION, TRIAL, profile_of
+from pytest_spurconform.plugin.state import RECORDED, SESSION, TRIAL, profile_of
 from pytest_spurconform.report.model import Result
 from pytest_spurconform.testing.trial import Trial
 
@@ -126,6 +126,7 @@ class TestScenario:
                 Batch(self._stage_for(value.deployment), value, [self._job])
             )
             self._recording = self._batch.runs[0].recording
+            self._item.stash[RECORDED] = self._recording.history
             locks.release_abandoned(value.deployment)
         return value
 

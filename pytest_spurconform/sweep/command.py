@@ -9,6 +9,7 @@ from pathlib import Path
 from pytest_spurconform._base import processes
 from pytest_spurconform._base.errors import HarnessError
 from pytest_spurconform._base.timings import Deadline
+from pytest_spurconform.history.history import History
 from pytest_spurconform.history.records import Json, Observed
 from pytest_spurconform.oracles import objects
 from pytest_spurconform.oracles.edits import edits_of
@@ -30,11 +31,11 @@ def parse(text: str) -> list[str]:
     return argv
 
 
-def run(argv: list[str], trial: Trial, kubeconfig: Path, folder: Path) -> None:
+def run(argv: list[str], trial: Trial, recorded: History, kubeconfig: Path, folder: Path) -> None:
     began = time.monotonic()
     if simulation := trial.deployment.context.simulation:
         simulation.provide_nodes()  # such a test may look for Nodes before any pod needs one
-    trial.at_end(lambda: _remove_leftovers(trial, began))
+    trial.at_end(lambda: _remove_leftovers(trial, recorded, began))
     log = processes.Log()
     process = processes.Process(argv, log, env=os.environ | {"KUBECONFIG": str(kubeconfig)}, cwd=folder)
 
@@ -57,13 +58,13 @@ def run(argv: list[str], trial: Trial, kubeconfig: Path, folder: Path) -> None:
         process.kill()
 
 
-def _remove_leftovers(trial: Trial, since: float) -> None:
+def _remove_leftovers(trial: Trial, recorded: History, since: float) -> None:
     """The next run will use the same names. What a component keeps in its own namespace stays."""
     homes = {component.namespace for component in trial.deployment.components.values()}
-    older = {change.uid for change in trial.history.of(Observed) if change.time < since}
-    commands_own = {edit.change.uid for edit in edits_of(trial.history)}
+    older = {change.uid for change in recorded.of(Observed) if change.time < since}
+    commands_own = {edit.change.uid for edit in edits_of(recorded)}
     namespaces = []
-    for change in objects.alive(trial.history):
+    for change in objects.alive(recorded):
         is_at_home = change.object["metadata"].get("namespace") in homes
         if change.uid in older or (is_at_home and change.uid not in commands_own):
             continue
