@@ -148,8 +148,13 @@ def only_the_hidden_state_made_it(symptom: Symptom, context: Context) -> bool:
         return False
     baseline = context.baselines[0]
     steps = baseline.steps
-    first = [(step.text, step.occurrence) for step in steps].index((plan.step or "", plan.occurrence))
-    start, end = steps[first].time, steps[min(first + (plan.waits or 0), len(steps) - 1)].time
+    first = [(step.text, step.occurrence) for step in context.run.steps].index(
+        (plan.step or "", plan.occurrence)
+    )
+    start, end = (
+        steps[min(first, len(steps) - 1)].time,
+        steps[min(first + (plan.waits or 0), len(steps) - 1)].time,
+    )
     stable = StableNames(baseline.history)
     added = [change for change in objects.changes(baseline.history, start, end) if change.type == "ADDED"]
     return any(symptom.subject in (stable.of(change), f"{change.kind} *") for change in added)

@@ -312,7 +312,9 @@ class Run(Guide):
         )
 
     def _step_of(self, what: str, late_seconds: float = 0) -> StepEnded:
-        text = without_names(self._stage.hide(what))
+        text = without_names(what)
+        if not (self._job.plan and self._job.plan.step == text):  # a saved plan may hold the words unhidden
+            text = without_names(self._stage.hide(what))
         self._counts[text] += 1
         return StepEnded(time=math.inf, text=text, occurrence=self._counts[text], late_seconds=late_seconds)
 

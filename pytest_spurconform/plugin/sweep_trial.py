@@ -92,6 +92,11 @@ class TestScenario:
     def possible_plans(self) -> list[SweepPlan]:
         """The second baseline is on the pods of the first, so that what they count up shows as noise."""
         first = self._baseline(on_new_pods=True, is_thorough=True)
+        hide = self._session.config.redactor.steady_text
+        if any(hide(step.text) != step.text for step in first.steps):
+            # Its Secrets have become known only now, and every later run words those steps otherwise.
+            self.expected.baselines.clear()
+            first = self._baseline(on_new_pods=True, is_thorough=True)
         try:
             second = self._baseline()
         except HarnessError:
