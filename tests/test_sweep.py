@@ -106,7 +106,24 @@ def test_scenario_that_fails_with_no_fault_is_not_green_and_not_a_finding(sweep,
 
     assert (result.ret, result.report["findings"]) == (2, [])
     assert "uses no component" in result.report["scenarios"][0]["error"]
-    assert "was set up as" in sweep("test_own.py", "--spur-resume", "--spur-timing-scale=2").text
+    assert (
+        "of another build, target or options"
+        in sweep("test_own.py", "--spur-resume", "--spur-timing-scale=2").text
+    )
+
+
+def test_rebuilt_program_is_not_credited_with_an_earlier_sweep(sweep, project, pytester):
+    project("swept")
+    pytester.makepyfile(test_own="import pytest\n@pytest.mark.spur_scenario\ndef test_nothing(): pass")
+    options = ["test_own.py", "--spur-target=target.yaml"]
+    sweep(*options)
+
+    same = sweep(*options, "--spur-resume")
+    Path("copier.py").write_text(f"{Path('copier.py').read_text()}\nprint('rebuilt')")
+    rebuilt = sweep(*options, "--spur-resume")
+
+    assert (same.ret, rebuilt.ret) == (2, pytest.ExitCode.USAGE_ERROR)
+    assert "of another build, target or options" in rebuilt.text
 
 
 @pytest.mark.cluster
@@ -143,6 +160,18 @@ def test_faults_in_the_view_fire_and_a_careful_operator_passes(sweep, project, o
 
     assert (result.ret, result.report["scenarios"][0]["passed"]) == (0, len(VIEW_FAULTS)), result.text
     assert re.fullmatch(r"\d[\w.]+", result.report["implementation"]["version"])
+
+
+@pytest.mark.cluster
+def test_plan_that_stays_undecided_gives_exit_2(sweep, project, on_shared_cluster):
+    project("swept")
+    keys = {"fault": "error", "call": {"verb": "delete", "resource": "nodes"}}
+    Path("plan.yaml").write_text(yaml.safe_dump(COPIER_PLAN | keys))
+
+    result = sweep("scenario.py", "--spur-target=target.yaml", "--spur-plan=plan.yaml")
+
+    assert (result.ret, len(result.report["scenarios"][0]["notFired"])) == (2, 1), result.text
+    assert result.outlines[-1].startswith("inconclusive")
 
 
 @pytest.mark.cluster
@@ -188,7 +217,7 @@ def test_command_is_swept_and_its_hot_loop_is_a_known_finding(sweep, project, on
     [finding] = result.report["findings"]
     assert finding["summary"] == "With no fault, operator writes configmaps in a hot loop."
     assert (result.ret, finding["known"]) == (0, "the next release has a predicate")
-    assert "never come to rest: ConfigMap.data.passed" in result.text
+    assert "they change by themselves: ConfigMap.data.passed" in result.text
 
 
 @pytest.mark.cluster
@@ -201,6 +230,7 @@ def test_kopf_example_is_swept_and_resumed_by_two_workers(sweep, pytester):
 
     before, after = (result.report["scenarios"][0] for result in (first, second))
     assert (first.ret, second.ret) == (0, 2)
+    assert first.outlines[-1].startswith("partial, 0 findings")
     assert "--spur-strict is not met" in second.text
     assert 0 < before["run"] < after["run"] < after["planned"] == after["run"] + after["leftOut"]
     assert "  1/" in first.text and "  1/" not in second.text
