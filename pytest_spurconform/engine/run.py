@@ -376,14 +376,16 @@ class Run(Guide):
         if isinstance(injection, TrafficInjection) and not injection.has_begun:
             self.settle(
                 lambda: None if injection.has_begun else "it has not fired",
-                window=self._trailing(),
+                window=self.trailing_seconds,
                 is_owed=False,
             )
         while injection and injection.is_busy:
             self._check()
             time.sleep(_SECONDS_A_LOOK)
 
-    def _trailing(self) -> float:
+    @property
+    def trailing_seconds(self) -> float:
+        """For how long the build may go on working after a step."""
         usual = self._expected.trailing_seconds(self._job.scenario.name) * 1.5
         return max(self._stage.still, min(usual, self._timings["reaction"].seconds))
 
@@ -393,7 +395,7 @@ class Run(Guide):
         if self._is_twin or (self._job.plan and recording.proof):
             self._await_a_repeated_create()
             step.like = self._job.scenario.name
-            wait = self._await_likeness(step, window=self._trailing())
+            wait = self._await_likeness(step, window=self.trailing_seconds)
             step.late_seconds = wait.late_seconds
             step.waited = wait.waited
             self.matched_at = 0 if wait.problem else time.monotonic()
@@ -425,7 +427,9 @@ class Run(Guide):
 
     def _look_with_no_fault(self) -> None:
         window = (
-            self._trailing() if self._job.scenario.is_generated else max(self._trailing(), self._stage.quiet)
+            self.trailing_seconds
+            if self._job.scenario.is_generated
+            else max(self.trailing_seconds, self._stage.quiet)
         )
         if self._job.is_thorough:
             window = max(window, min(self._timings["reaction"].seconds, self._timings["recovery"].seconds))

@@ -167,7 +167,10 @@ def _failed(looks: list[_Look], confirmed: list[Symptom]) -> Verdict:
     last = max(reversed(showing), key=lambda look: look.run.job.is_alone)
     reason = f"seen in {len(showing)} of {len(looks)} run{'s' * (len(looks) > 1)}"
     worded = {one.key: one for one in last.symptoms}
-    return Verdict("failed", reason, [worded.get(one.key, one) for one in confirmed], last.run, last.rules)
+    found = {one.key: worded.get(one.key, one) for one in confirmed}
+    # A refusal that only a long run lived to meet may well be the cause.
+    found |= {one.key: one for look in showing for one in look.symptoms if one.kind == "forbidden"}
+    return Verdict("failed", reason, list(found.values()), last.run, last.rules)
 
 
 def _is_confirmed(symptom: Symptom, looks: list[_Look], case: Case) -> bool:

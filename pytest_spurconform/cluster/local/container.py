@@ -158,7 +158,10 @@ class Container:
             return
         if not self._run_hook("postStart", self._is_ending):
             self.process.kill()
-        self._probes = {name: self._probe(self.spec[name]) for name in PROBES if name in self.spec}
+        probes = {name: self.spec[name] for name in PROBES if name in self.spec}
+        if "readinessProbe" in probes:  # it is asked eagerly, so a delay would only make each start slower
+            probes["readinessProbe"] = probes["readinessProbe"] | {"initialDelaySeconds": 0}
+        self._probes = {name: self._probe(spec) for name, spec in probes.items()}
         self._starts += 1
         self._started_at = time.monotonic()
         self._state = pod_status.running()

@@ -143,6 +143,8 @@ class CopyRunner:
             if not batch.is_alone:
                 batch.runs[0].let_react()
             batch.conclude()
+        if stuck := [obj for copy in copies if copy.run.recording.failed_step for obj in copy.subjects]:
+            trial.at_end(lambda: trial.deployment.context.installation.force_out(stuck))
         self.strays = batch.strays
         for run in batch.runs:
             if crashes.crashes(run.recording.history):

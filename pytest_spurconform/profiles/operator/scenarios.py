@@ -47,8 +47,7 @@ RESTART = scenario(
     "the operator restarts with nothing to do",
     do("promise", against="rolling"),
     do("restart"),
-    do("look"),
-    set_up=[*CREATE, do("look")],
+    set_up=[*CREATE, do("let_finish")],
     is_alone=True,
 )
 SAME_NAMES = scenario(
@@ -56,7 +55,7 @@ SAME_NAMES = scenario(
     "resources of the same names come and go in another namespace",
     do("promise", against="changing"),
     do("live_beside_others"),
-    set_up=[*CREATE, do("look")],
+    set_up=[*CREATE, do("let_finish")],
 )
 DEPENDENCIES_GO_FIRST = scenario(
     "dependencies go first",

@@ -70,6 +70,11 @@ def settle(copy: Copy) -> None:
 
 
 @action
+def let_finish(copy: Copy) -> None:
+    copy.run.settle(window=copy.run.trailing_seconds)
+
+
+@action
 def look(copy: Copy, timing: str = "quiet") -> None:
     copy.run.pause(min(copy.trial.deployment.timings[one].seconds for one in (timing, "recovery")))
 
