@@ -54,7 +54,8 @@ class Batch:
         self._last_turns: list[Run] = []
         self._blamed: list[Run] = []
         self._exits: list[Restart] = []
-        self._logs = Logs(trial.deployment)
+        self._began = time.monotonic()
+        self._logs = Logs(trial.deployment, trial.history.start if self.is_alone else self._began)
         self._is_over = threading.Event()
         self._held = contextlib.ExitStack()
 
@@ -130,6 +131,15 @@ class Batch:
     def changed_at(self) -> float:
         return max(run.changed_at for run in self.everyone)
 
+    @property
+    def busy_at(self) -> float:
+        """With one worker, a build that is still at another copy has yet to come to this one."""
+        return (
+            self.changed_at
+            if self.is_alone
+            else max(self.changed_at, *(run.called_at for run in self.everyone))
+        )
+
     @contextlib.contextmanager
     def turn(self, run: Run) -> Iterator[None]:
         """For a change to a run's samples. Where turns are taken, a crash is put down to the last."""
@@ -172,7 +182,7 @@ class Batch:
         owner = self._by_scope.get(scope) or self._owner_of(record)
         if not scope and (isinstance(record, Restart) or _is_about_the_process(record)):
             self._processes.append(record)
-        if isinstance(record, Restart) and record.is_crash and record.time >= self.trial.history.start:
+        if isinstance(record, Restart) and record.is_crash and record.time >= self._began:
             self.crashes.append(record.time)
             if not (self.is_alone or self.shares_a_fault):
                 self._exits.append(record)

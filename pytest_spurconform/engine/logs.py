@@ -13,12 +13,17 @@ _OVERLAP = 400  # characters by which the place in a log is found again after it
 
 
 class Logs:
-    def __init__(self, deployment: Deployment) -> None:
+    def __init__(self, deployment: Deployment, since: float) -> None:
+        """Of a pod that came after `since`, all is news."""
         self._deployment = deployment
         self._read: dict[str, str] = {}  # by replica
         self._panicking: dict[str, str] = {}  # by component: the scope whose stack may go on
         self._lock = threading.Lock()
         self._unread()
+        for component in deployment.components.values():
+            for replica in component.replicas:
+                if replica.since > since and not replica.restarts:
+                    self._read.pop(replica.name, None)
 
     def news(self, scope_in: Callable[[str], str]) -> Iterator[tuple[str, str, str]]:
         """Passages, each with its component and the scope that it names. A stack goes with its panic."""

@@ -49,6 +49,8 @@ class Company(Protocol):
     def stirred_at(self) -> float: ...
     @property
     def changed_at(self) -> float: ...
+    @property
+    def busy_at(self) -> float: ...
     def turn(self, run: "Run") -> contextlib.AbstractContextManager[None]: ...
     def add_scope(self, run: "Run") -> str: ...
     def belong_to(self, run: "Run") -> None: ...
@@ -162,6 +164,7 @@ class Run(Guide):
             self.before_step()
         if self.is_skipping:
             return
+        self._history.append(Step(time=time.monotonic(), text=what))
         wait = self.settle(lack, self._timings["settle"] + self._timings["recovery"])
         if wait.problem:
             raise Nonconformance(f"{what}, within {wait.waited}", wait.problem)
@@ -303,9 +306,7 @@ class Run(Guide):
     def _has_been_quiet(self, began: float, seconds: float, *, everywhere: bool = False) -> bool:
         if self._injection and self._injection.is_busy:
             return False
-        start = max(
-            began, self.batch.changed_at if everywhere else self.changed_at, self.recording.fault_ended
-        )
+        start = max(began, self.batch.busy_at if everywhere else self.changed_at, self.recording.fault_ended)
         return (
             time.monotonic() - start >= seconds
             and self._seconds_since(max(start, self.batch.stirred_at)) >= seconds

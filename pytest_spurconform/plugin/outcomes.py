@@ -69,7 +69,7 @@ def only_tried(blank: Result, ending: Result) -> Result:
     return blank.model_copy(
         update={
             "tried": attempt,
-            **{key: getattr(ending, key) for key in ("seconds", "findings", "recording")},
+            **{key: getattr(ending, key) for key in ("seconds", "findings", "recording", "remarks")},
         }
     )
 

@@ -71,9 +71,9 @@ def test_dependency_may_come_last(spur_operator: Operator) -> None:
 
 
 @requirement("OP-33", source=WEBHOOKS, edition=3)
-@tries(with_no_fault(scenarios.FOREIGN_LABELS, scenarios.WEBHOOK))
+@tries(with_no_fault(scenarios.FOREIGN_LABELS, scenarios.STRIPPED, scenarios.WEBHOOK))
 def test_no_loop_against_another_writer(spur_operator: Operator) -> None:
-    """It does not loop against a webhook that adds to its children, or against a foreign label or annotation."""
+    """It does not loop or crash over another writer: a webhook that adds to its children, or a tool that labels them."""
     spur_operator.expect(
         "things settle",
         "restless",

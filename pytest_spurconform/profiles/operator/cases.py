@@ -48,7 +48,7 @@ def readiness(examiner: Examiner) -> Rounds:
 
 def quiet_life(examiner: Examiner) -> Rounds:
     examiner.require()
-    chosen = [scenarios.watched_life(len(examiner.files.edits)), DELETION]
+    chosen = [examiner.life, scenarios.watched_life(len(examiner.files.edits)), DELETION]
     yield [examiner.case(scenario, is_plain=True) for scenario in chosen]
 
 

@@ -73,6 +73,13 @@ class Examiner:
     def have_passed(self, cases: Sequence[Case]) -> bool:
         return all(one.outcome in ("passed", "not-applicable") for one in self.verdicts_of(cases).values())
 
+    def has_passed_plainly(self, scenario: Scenario) -> bool:
+        """With no fault, and with no refusal to excuse a difference."""
+        found = [one for case, one in self.search.verdicts.items() if case.scenario.name == scenario.name]
+        return any(
+            one.outcome == "passed" and all("refused" not in rule.name for rule in one.rules) for one in found
+        )
+
     def require(self, scenario: Scenario | None = None) -> None:
         """Raises unless that scenario, or else the plain one, works with no fault."""
         scenario = scenario or self.life
@@ -161,7 +168,12 @@ class Examiner:
         if scenario.name not in self._prerequisites:
             case = self.case(scenario, kinds=("step",), is_plain=True)
             case.runs += self.expected.baselines[scenario.name][:1]
-            verdict = self.search.decide([case])[case]
+            try:
+                verdict = self.search.decide([case])[case]
+            except (
+                HarnessError
+            ) as error:  # it cannot start, and the next requirement need not wait for that again
+                verdict = Verdict("error", str(error))
             self._prerequisites[scenario.name] = case, verdict
             if verdict.outcome == "passed" and verdict.shown_by:
                 self.runner.stage.has_been_ready = True

@@ -23,6 +23,7 @@ from pytest_spurconform.testing.objects import title_of
 _MOST_ONE_AT_A_TIME = 40
 _MOST_KINDS = 4
 _TRIED_FOR_A_BREAKING_EDIT = 12
+_EDITED_IN_MID_WORK = 3
 _SHRINKING_ROUNDS = 2
 _LONGEST_VALUE = 80
 _MOST_FIELDS_NAMED = 25
@@ -74,6 +75,18 @@ class Spec:
             do("compare", like=self.before),
         ]
         return self._scenario("edited", f"{self.of} is edited {self._to}, and back", *actions)
+
+    @property
+    def hasty_edits(self) -> list[Scenario]:
+        """Each comes while the operator is still at the change before."""
+        create, wait = self.before.actions
+        there, back = (do("change", of=self.of, changes=changes) for changes in (self.changes, self.base))
+        early = [create, do("until_it_begins"), there, do("compare", like=self.after)]
+        undone = [create, wait, there, do("until_it_begins"), back, do("compare", like=self.before)]
+        return [
+            self._scenario("edited early", f"{self.of} is edited {self._to} before it is ready", *early),
+            self._scenario("undone early", f"{self.of} is edited {self._to}, and back in mid-work", *undone),
+        ]
 
     @property
     def broken_and_mended(self) -> Scenario:
@@ -149,6 +162,8 @@ def paths(examiner: Examiner) -> Rounds:
     if not effective:
         raise CannotApply("no edit that the API server admits changes a child")
     yield from _with_shrinking(examiner, effective, lambda spec: spec.there_and_back, 1, _working)
+    sound = [spec for spec in effective if examiner.has_passed_plainly(spec.there_and_back)]
+    yield [examiner.case(scenario) for spec in sound[:_EDITED_IN_MID_WORK] for scenario in spec.hasty_edits]
 
 
 def metadata(examiner: Examiner) -> Rounds:

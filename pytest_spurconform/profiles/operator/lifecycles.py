@@ -111,7 +111,15 @@ def unready_pods(examiner: Examiner) -> Rounds:
     states = [readiness.of(one.object, None).state for one in alive if one.uid in run.samples]
     if not examiner.spec.ready and "ready" not in states:
         raise CannotApply("the samples' status never says that they are ready")
-    yield [examiner.case(scenarios.UNREADY_PODS)]
+    pod = StableNames(run.history)(
+        next(one.name for one in alive if one.kind == "Pod" and not family.is_task(one))
+    )
+    actions = [
+        do("disturb_pod", pod=pod, how="lose"),
+        do("ready", what="it says ready again", needs_work=False),
+    ]
+    replaced = scenario("a pod is replaced", f"pod {pod} is replaced", *actions, set_up=CREATE)
+    yield [examiner.case(scenarios.UNREADY_PODS), examiner.case(replaced)]
 
 
 def late_dependencies(examiner: Examiner) -> Rounds:

@@ -17,7 +17,7 @@ from pytest_spurconform.engine.scenario import Action, Scenario
 from pytest_spurconform.engine.stage import Stage
 from pytest_spurconform.history.records import Observed
 from pytest_spurconform.oracles import crashes
-from pytest_spurconform.profiles.operator import start
+from pytest_spurconform.profiles.operator import start, tidying
 from pytest_spurconform.profiles.operator.actions import ACTIONS
 from pytest_spurconform.profiles.operator.copies import CannotApply, Copy, Placement
 from pytest_spurconform.profiles.operator.samples import SampleFiles
@@ -138,13 +138,12 @@ class CopyRunner:
             if is_new:
                 batch.runs[0].let_react()
             copies = list(map(copy_for, batch.everyone))
-            trial.objects.at_end(functools.partial(_remove_children, copies))
+            trial.at_end(functools.partial(tidying.remove_samples, copies))
+            trial.objects.at_end(functools.partial(tidying.remove_children, copies))
             refusals = self._play_all(batch, copies)
             if not batch.is_alone:
                 batch.runs[0].let_react()
             batch.conclude()
-        if stuck := [obj for copy in copies if copy.run.recording.failed_step for obj in copy.subjects]:
-            trial.at_end(lambda: trial.deployment.context.installation.force_out(stuck))
         self.strays = batch.strays
         for run in batch.runs:
             if crashes.crashes(run.recording.history):
@@ -215,29 +214,3 @@ def _take(copy: Copy, action: Action) -> None:
         ACTIONS[action.do](copy, **action.args)
     else:
         raise unknown("action", action.do, ACTIONS)
-
-
-def _remove_children(copies: list[Copy]) -> None:
-    """Only what the build is known to have made, and what that owns. The collector sees to a copy that is apart."""
-    trial = copies[0].trial
-    installation = trial.deployment.context.installation
-    left = []
-    for copy in copies:
-        for child in copy.children():
-            metadata = child.object["metadata"]
-            is_collected = metadata.get("ownerReferences") and not metadata.get("finalizers")
-            if not (is_collected and copy.is_apart):
-                left.append(installation.claim(child.object))
-
-    def are_gone() -> bool:
-        for obj in left:
-            installation.delete(obj, force=True)
-        left[:] = [
-            obj
-            for obj in left
-            if (now := trial.deployment.kube.refresh(obj))
-            and now["metadata"]["uid"] == obj["metadata"]["uid"]
-        ]
-        return not left
-
-    trial.judge.wait_for("the samples' children to be gone", are_gone, trial.judge.timings["cleanup"])

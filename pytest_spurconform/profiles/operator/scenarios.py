@@ -117,7 +117,7 @@ AT_ONCE = scenario(
 )
 BEFORE_READY = scenario(
     "deleted before ready",
-    "the samples are deleted at their first child",
+    "the samples are deleted at the operator's first work on them",
     do("create"),
     do("until_it_begins"),
     *LEFTOVERS.actions,
@@ -139,6 +139,12 @@ FOREIGN_LABELS = scenario(
     "test_another_writer_labels_everything",
     "another writer labels and annotates the samples and their children",
     do("label_everything"),
+    set_up=CREATE,
+)
+STRIPPED = scenario(
+    "stripped",
+    "another writer drops the children's annotations and the samples' status, as a restore from a backup may",
+    do("strip_everything"),
     set_up=CREATE,
 )
 WEBHOOK = scenario(

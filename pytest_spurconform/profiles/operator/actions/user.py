@@ -5,14 +5,14 @@ from collections.abc import Iterator, Sequence
 
 from pytest_spurconform._base.errors import BadSample, unknown
 from pytest_spurconform.history.records import Json
-from pytest_spurconform.oracles import family, objects
+from pytest_spurconform.oracles import objects
 from pytest_spurconform.profiles.operator.actions import waits
 from pytest_spurconform.profiles.operator.actions.registry import action
 from pytest_spurconform.profiles.operator.copies import CannotApply, Copy, watched_namespaces
 from pytest_spurconform.profiles.operator.samples import identity, pause_patch, with_changes
 from pytest_spurconform.testing.objects import title_of
 
-_SECONDS_A_LOOK = 0.02
+_SECONDS_A_LOOK = 0.05
 
 
 @action
@@ -47,9 +47,9 @@ def delete(copy: Copy, policy: str = "Background") -> None:
 
 @action
 def until_it_begins(copy: Copy) -> None:
-    """Returns at the operator's first child, with no wait for things to settle."""
+    """Returns at the operator's first work on the last change, with no wait for things to settle."""
     for _ in range(int(copy.trial.deployment.timings["reaction"].seconds / _SECONDS_A_LOOK)):
-        if family.made_by_components(copy.history, copy.made_at) or not waits.lack_of_readiness(copy):
+        if copy.run.changed_at > copy.changed_at and waits.has_worked(copy):
             return
         copy.run.pause(_SECONDS_A_LOOK)
 

@@ -91,7 +91,7 @@ def lack_of_readiness(copy: Copy, *, needs_work: bool = True) -> str | None:
         for obj, one in found
         if one.state in ("not ready", "unclear")
     ]
-    if needs_work and not _has_worked(copy):
+    if needs_work and not has_worked(copy):
         names = ", ".join(map(title_of, copy.subjects[:_MOST_NAMED]))
         but = " but that it has seen the change" if work.has_written(copy.history, copy.changed_at) else ""
         lacks.insert(0, f"the operator wrote nothing for {names}{but}")
@@ -115,7 +115,7 @@ def readings(copy: Copy) -> list[tuple[Json, readiness.Reading]]:
     return found
 
 
-def _has_worked(copy: Copy) -> bool:
+def has_worked(copy: Copy) -> bool:
     return work.has_worked(
         copy.history, copy.changed_at, copy.subjects, copy.run.batch.stage.expected.not_compared
     )
@@ -142,7 +142,7 @@ def _require_a_chance(copy: Copy, seconds: float) -> None:
                 f"cannot tell whether {obj['kind']} {name_of(obj)} is ready: {one.why}. Say in the target what ready is, "
                 "as in `ready: condition=NAME` or `ready: jsonpath={.status.phase}=VALUE`"
             )
-    if work.has_written(copy.history, copy.changed_at) and not (_has_worked(copy) or copy.children()):
+    if work.has_written(copy.history, copy.changed_at) and not (has_worked(copy) or copy.children()):
         raise HarnessError(
             "the operator only notes that it has seen the samples, so its work cannot be told from none. "
             "Give it samples and edits that change a child or the status"

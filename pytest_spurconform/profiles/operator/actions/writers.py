@@ -1,6 +1,7 @@
 """Other writers of the operator's objects."""
 
 import base64
+import contextlib
 import json
 import ssl
 import threading
@@ -10,6 +11,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pytest_spurconform._base.errors import HarnessError
 from pytest_spurconform._base.timings import poll
 from pytest_spurconform.history.records import Json
+from pytest_spurconform.kube.client import ApiError
 from pytest_spurconform.profiles.operator.actions.registry import action
 from pytest_spurconform.profiles.operator.copies import CannotApply, Copy
 
@@ -29,6 +31,18 @@ def label_everything(copy: Copy) -> None:
             if copy.now(obj):
                 copy.patch(obj, {"metadata": marks})
     copy.run.attempt("the operator has seen the labels", lambda: None)
+
+
+@action
+def strip_everything(copy: Copy) -> None:
+    with copy.changing():
+        for child in copy.own_children():
+            with contextlib.suppress(ApiError):  # it has gone, or a webhook guards it
+                copy.patch(child.object, {"metadata": {"annotations": None}})
+        for obj in copy.subjects:
+            with contextlib.suppress(ApiError):  # its kind has no such subresource, or requires a status
+                copy.kube.patch(obj, {"status": None}, "status")
+    copy.run.attempt("the operator has seen the change", lambda: None)
 
 
 @action
