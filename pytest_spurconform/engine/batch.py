@@ -132,6 +132,11 @@ class Batch:
         return max(run.changed_at for run in self.everyone)
 
     @property
+    def advanced_at(self) -> float:
+        """When a step last ended."""
+        return max(run.step_ended for run in self.everyone)
+
+    @property
     def busy_at(self) -> float:
         """With one worker, a build that is still at another copy has yet to come to this one."""
         return (

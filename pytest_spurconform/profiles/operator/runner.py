@@ -12,9 +12,10 @@ from pytest_spurconform.engine import faults, points
 from pytest_spurconform.engine.batch import Batch
 from pytest_spurconform.engine.observer import Observer
 from pytest_spurconform.engine.recording import Job, Recording
-from pytest_spurconform.engine.run import Abandoned, Run
+from pytest_spurconform.engine.run import Run
 from pytest_spurconform.engine.scenario import Action, Scenario
 from pytest_spurconform.engine.stage import Stage
+from pytest_spurconform.engine.waiting import Abandoned
 from pytest_spurconform.history.records import Observed
 from pytest_spurconform.oracles import crashes
 from pytest_spurconform.profiles.operator import start, tidying

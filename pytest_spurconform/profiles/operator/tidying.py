@@ -7,6 +7,8 @@ from pytest_spurconform.history.records import Json
 from pytest_spurconform.kube.client import ApiError, Kube
 from pytest_spurconform.profiles.operator.copies import Copy
 
+_SECONDS_OF_A_RESTART = 4
+
 
 def remove_samples(copies: list[Copy]) -> None:
     """The operator gets a moment for its finalizers, since all that they remove is removed next anyway.
@@ -20,8 +22,8 @@ def remove_samples(copies: list[Copy]) -> None:
     for obj in left:
         with contextlib.suppress(ApiError):  # its webhook may be down
             deployment.kube.delete(obj)
-    if not poll(lambda: not _keep_present(deployment.kube, left), copies[0].run.batch.stage.still * 2):
-        deployment.context.installation.force_out(left)
+    are_gone = poll(lambda: not _keep_present(deployment.kube, left), _SECONDS_OF_A_RESTART)
+    deployment.needs_new_pods |= not are_gone  # it is then stopped, and the finalizers are dropped
 
 
 def remove_children(copies: list[Copy]) -> None:

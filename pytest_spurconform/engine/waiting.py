@@ -1,0 +1,201 @@
+"""How a run waits for the build. Only time in which the build could work counts."""
+
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Protocol
+
+from pytest_spurconform._base import names
+from pytest_spurconform._base.errors import HarnessError
+from pytest_spurconform._base.timings import Deadline
+from pytest_spurconform.engine.faults.injection import Injection
+from pytest_spurconform.engine.recording import Job, Recording
+from pytest_spurconform.engine.stage import Stage
+from pytest_spurconform.history.history import History
+from pytest_spurconform.history.records import ApiCall, Observed, Record, Stall, Step
+from pytest_spurconform.history.stalls import stalled_seconds
+from pytest_spurconform.oracles import leaders, objects
+from pytest_spurconform.testing.trial import Trial
+
+Lack = Callable[[], str | None]
+"""Says what is not yet as it should be."""
+SECONDS_A_LOOK = 0.04
+_SECONDS_BETWEEN_QUESTIONS = 2  # while nothing new is recorded
+_LONGEST_REACTION = 5
+_CRASHES_OF_A_LOOP = 3
+
+
+class Neighbours(Protocol):
+    """What a wait needs to know of its batch."""
+
+    stage: Stage
+    trial: Trial
+    trouble: HarnessError | None
+    crashes: list[float]
+    is_alone: bool
+
+    @property
+    def is_in_doubt(self) -> bool: ...
+    @property
+    def stirred_at(self) -> float: ...
+    @property
+    def changed_at(self) -> float: ...
+    @property
+    def busy_at(self) -> float: ...
+    @property
+    def advanced_at(self) -> float: ...
+
+
+class Abandoned(Exception):
+    """The run's samples crashed the build, and have been taken away."""
+
+
+@dataclass(frozen=True)
+class Wait:
+    problem: str | None
+    late_seconds: float = 0
+    waited: str = ""
+
+
+class Waiting:
+    def __init__(self, job: Job, batch: Neighbours) -> None:
+        self.recording = Recording(job, History().since(batch.trial.history.start), names.fresh(""))
+        self.batch = batch
+        self.trial = batch.trial
+        self.latest: dict[str, Observed] = {}
+        self.changed_at = 0.0
+        self.called_at = 0.0
+        self.on_abandon: Callable[[], None] = lambda: None
+        self._job = job
+        self._stage = batch.stage
+        self._expected = batch.stage.expected
+        self._timings = batch.trial.deployment.timings
+        self._history = self.recording.history
+        self._injection: Injection | None = None
+        self._news = 0  # counts what was recorded of this copy
+        self._is_abandoned = False
+        self._has_waited_out = False
+        self._patience = max(self._stage.quiet, self._expected.longest_silence(job.scenario.name) * 1.5)
+
+    def notice(self, record: Record, *, is_own: bool) -> None:
+        self._history.append(record)
+        self._news += is_own or isinstance(record, Observed)
+        if isinstance(record, Observed) and objects.is_state(record):
+            before = self.latest.get(record.uid)
+            self.latest[record.uid] = record
+            if objects.changed_by(record, before, self._expected.unsettled + self._expected.ignored):
+                self.changed_at = record.time
+        elif isinstance(record, ApiCall) and (
+            is_own or (self.batch.is_alone and not leaders.is_chatter(record))
+        ):
+            self.called_at = record.time
+
+    def abandon(self) -> None:
+        self._is_abandoned = True
+        self.on_abandon()
+
+    def settle(
+        self,
+        lack: Lack = lambda: None,
+        within: Deadline | None = None,
+        *,
+        window: float = 0,
+        is_owed: bool = True,
+    ) -> Wait:
+        """The one wait. It ends when nothing has changed for the window and nothing is lacking, or in vain.
+
+        That is after `within` in a patient run. In any other, or unless it `is_owed`, it is once the build is idle.
+        """
+        began = time.monotonic()
+        reaction = self._timings["reaction"].seconds
+        within = within or self._timings["reaction"] + self._timings["recovery"]
+        window = window or self._stage.still
+        sleep = self._stage.sleep
+        is_overdue = is_asleep = False
+        asked = (-1, 0.0)
+        problem: str | None = None
+        while True:
+            self._check()
+            waited = self._seconds_since(began, for_a_deadline=True)
+            # With one worker, a build that gets on with other copies has yet to come to this one.
+            lost = waited if is_asleep else min(waited, time.monotonic() - self.batch.advanced_at)
+            if self._has_been_quiet(began, window) or waited > reaction + window:
+                if self._news != asked[0] or time.monotonic() - asked[1] > _SECONDS_BETWEEN_QUESTIONS:
+                    asked = (self._news, time.monotonic())
+                    problem = lack()
+                if not problem:
+                    return Wait(None, waited if is_overdue else 0)
+                is_overdue |= self._has_been_quiet(began, self._patience, everywhere=True)
+                is_idle = is_overdue or lost > max(reaction, self._patience) * 2
+                if is_idle and not (is_owed and self._is_patient):
+                    return Wait(problem, waited=f"{waited:.0f} s, until nothing changed any more")
+                if is_overdue:
+                    self._announce(problem, began, sleep + self._timings["reaction"] if sleep else within)
+            if lost > within.seconds and sleep and not is_asleep and self.called_at < began + reaction:
+                within = sleep + self._timings["reaction"]
+                is_asleep = True
+            crashes = sum(when > max(began, self.recording.fault_ended) for when in self.batch.crashes)
+            if lost > within.seconds or (self.batch.is_alone and crashes >= _CRASHES_OF_A_LOOP):
+                self._stage.observer.catch_up()
+                return Wait(lack(), waited=str(within))
+            time.sleep(SECONDS_A_LOOK * (1 + 4 * is_overdue))
+
+    def pause(self, seconds: float) -> None:
+        """Lets the build run for that long."""
+        began = time.monotonic()
+        while (
+            self._seconds_since(began) < seconds
+            and time.monotonic() < began + seconds + self._timings["startup"].seconds
+        ):
+            self._check()
+            time.sleep(SECONDS_A_LOOK)
+
+    def let_react(self) -> None:
+        """Returns once the build has done what it will do at once, for all of the batch."""
+        began = time.monotonic()
+        longest = _LONGEST_REACTION if self.batch.is_alone else self._timings["reaction"].seconds
+        while time.monotonic() < began + longest:
+            if (
+                self._seconds_since(max(began, self.batch.changed_at, self.batch.stirred_at))
+                >= self._stage.still
+            ):
+                return
+            time.sleep(SECONDS_A_LOOK)
+
+    @property
+    def _is_patient(self) -> bool:
+        return self._job.is_patient and not (self._has_waited_out or self.batch.is_in_doubt)
+
+    def _announce(self, problem: str, began: float, within: Deadline) -> None:
+        """For the line that tells of a slow step."""
+        first_line = problem.partition("\n")[0]
+        what = f"{first_line}; a slow build gets up to {within}"
+        self.trial.deployment.context.waiter.current_step = Step(time=began, text=what)
+
+    def _check(self) -> None:
+        if self._is_abandoned:
+            raise Abandoned
+        if self.batch.trouble:
+            raise HarnessError(str(self.batch.trouble))
+        if self._injection and self._injection.failure:
+            raise self._injection.failure
+
+    def _seconds_since(self, start: float, *, for_a_deadline: bool = False) -> float:
+        """In which the build could work, with no fault in force."""
+        now = time.monotonic()
+        if for_a_deadline:
+            start = (
+                now if self._injection and self._injection.is_busy else max(start, self.recording.fault_ended)
+            )
+        stalls = self.trial.history.since(max(start, now - _LONGEST_REACTION * 4)).spans(Stall)
+        counted = [stall for stall in stalls if not (for_a_deadline and stall.cause == "down")]
+        return now - start - stalled_seconds(counted, start, now)
+
+    def _has_been_quiet(self, began: float, seconds: float, *, everywhere: bool = False) -> bool:
+        if self._injection and self._injection.is_busy:
+            return False
+        start = max(began, self.batch.busy_at if everywhere else self.changed_at, self.recording.fault_ended)
+        return (
+            time.monotonic() - start >= seconds
+            and self._seconds_since(max(start, self.batch.stirred_at)) >= seconds
+        )
