@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: install conformance conformance-kind test selfcheck bench soak check-action lint protocol
+.PHONY: install conformance conformance-kind test selfcheck recordings bench soak check-action lint protocol
 
 install: .venv/.installed
 
@@ -22,6 +22,13 @@ test: install
 
 selfcheck: install
 	$(BIN)/spurconform selfcheck
+
+# Renews what tests/test_recordings.py judges. It replaces only the folders of the reference and its mutants.
+recordings: install
+	$(BIN)/spurconform selfcheck --spur-profile=operator --spur-report=build/selfcheck
+	for build in build/selfcheck/*/; do \
+	  rm -rf tests/recordings/$$(basename $$build) && cp -r $$build/recordings tests/recordings/$$(basename $$build); \
+	done
 
 bench: install
 	$(BIN)/python ci/bench $(RUNS)

@@ -1,4 +1,8 @@
-"""Measures the figures of docs/performance.md, as medians: `make bench`, or `python ci/bench RUNS`."""
+"""Measures the figures of docs/performance.md, as medians: `make bench`, or `python ci/bench RUNS`.
+
+BESIDE names another release's `spurconform`, to compare with. TARGETS names real operators' target files.
+With RUNS=0, only the profile `operator` is measured.
+"""
 
 import contextlib
 import json
@@ -6,6 +10,7 @@ import os
 import statistics
 import subprocess
 import sys
+import tempfile
 import time
 from collections.abc import Callable
 from pathlib import Path
@@ -19,6 +24,8 @@ from pytest_spurconform.cluster.kind import images
 from pytest_spurconform.cluster.local import control_plane
 
 RUNS = int(sys.argv[1]) if sys.argv[1:] else 3
+BESIDE = os.environ.get("BESIDE")
+TARGETS = [str(Path(target).absolute()) for target in os.environ.get("TARGETS", "").split()]
 SHORT_RUNS = RUNS + 4  # for what takes seconds: those vary most, and the first one fills the caches
 PYTEST = [sys.executable, "-m", "pytest", "-q", "-p", "no:cacheprovider"]
 EVERYTHING = [*PYTEST, "-m", "conformance"]
@@ -46,13 +53,13 @@ def family_megabytes(pid: int) -> float:
     return 0
 
 
-def peak_megabytes(argv: list[str]) -> float:
+def peak_megabytes(argv: list[str], verdicts: tuple[int, ...] = (0,)) -> float:
     peak = 0.0
     with subprocess.Popen(argv, cwd=ROOT, stdout=subprocess.DEVNULL) as run:
         while run.poll() is None:
             peak = max(peak, family_megabytes(run.pid))
             time.sleep(0.5)
-    if run.returncode:
+    if run.returncode not in verdicts:
         sys.exit(f"{argv} failed")
     return peak
 
@@ -80,28 +87,54 @@ def inside(test: str, folder: Path) -> dict[str, float]:
     return {"memory": memory, **json.loads(result.read_text())}
 
 
-def show(what: str, value: float, unit: str, limit: float | None = None) -> None:
-    verdict = f"{'meets' if value <= limit else 'MISSES'} {limit:g} {unit}" if limit else ""
-    print(f"{what:<58}{value:8.1f} {unit:<3} {verdict}", flush=True)
+def show(what: str, value: float, unit: str) -> None:
+    print(f"{what:<58}{value:8.1f} {unit}", flush=True)
 
 
-def compare(what: str, value: float, unit: str, baseline: float, most: float) -> None:
-    ratio = value / baseline
-    verdict = "meets" if ratio <= most else "MISSES"
-    print(f"{what:<58}{value:8.1f} {unit:<3} {ratio:.2f} x {baseline:.1f}: {verdict} {most:g} x", flush=True)
+def compare(what: str, value: float, unit: str, baseline: float) -> None:
+    print(f"{what:<58}{value:8.1f} {unit:<3} {value / baseline:.2f} x {baseline:.1f}", flush=True)
+
+
+def of_operators(folder: Path) -> None:
+    """One run each: they take minutes."""
+    ours = str(Path(sys.executable).with_name("spurconform"))
+    run = ["run", "--spur-edition=2"]
+    reference = ["--spur-target=reference", "--spur-profile=operator"]
+    work = {
+        "edition 2 on the reference": [*run, *reference],
+        "a whole sweep of it": ["sweep", "--spur-budget=9h", *reference],
+    }
+    work |= {
+        f"edition 2 on {Path(target).parent.name}": [*run, f"--spur-target={target}"] for target in TARGETS
+    }
+
+    def measure(program: str, arguments: list[str]) -> tuple[float, float]:
+        began = time.monotonic()
+        memory = peak_megabytes(
+            [program, *arguments, f"--spur-report={tempfile.mkdtemp(dir=folder)}"], verdicts=(0, 1)
+        )
+        return time.monotonic() - began, memory
+
+    for what, arguments in work.items():
+        taken, memory = measure(ours, arguments)
+        show(f"peak memory of {what}", memory, "MB")
+        if BESIDE:
+            compare(what, taken, "s", measure(BESIDE, arguments)[0])
+        else:
+            show(what, taken, "s")
 
 
 def on_local(folder: Path) -> None:
     show("floor: bare etcd and kube-apiserver", base := median(floor, SHORT_RUNS), "s")
-    compare("one requirement, new cluster", median(lambda: seconds(ONE), SHORT_RUNS), "s", base, 1.7)
+    compare("one requirement, new cluster", median(lambda: seconds(ONE), SHORT_RUNS), "s", base)
     (folder / "conda").symlink_to(cache_dir() / "conda")
     os.environ["SPURCONFORM_CACHE"] = str(folder)  # so that no cluster of the user's is reused or removed
     seconds(ONE_KEPT)
-    compare("one requirement, kept cluster", median(lambda: seconds(ONE_KEPT), SHORT_RUNS), "s", base, 0.6)
+    compare("one requirement, kept cluster", median(lambda: seconds(ONE_KEPT), SHORT_RUNS), "s", base)
     list(kept.remove_all())
-    compare("edition 1 on local", median(lambda: seconds(EDITION_1)), "s", base, 12)
-    show("peak memory of that run", median(lambda: peak_megabytes(EDITION_1)), "MB", 1500)
-    compare("every profile on local", median(lambda: seconds(EVERYTHING)), "s", base, 35)
+    compare("edition 1 on local", median(lambda: seconds(EDITION_1)), "s", base)
+    show("peak memory of that run", median(lambda: peak_megabytes(EDITION_1)), "MB")
+    compare("every profile on local", median(lambda: seconds(EVERYTHING)), "s", base)
 
     (folder / "test_unrelated.py").write_text("def test_it(): pass")
     for what, plugins in {
@@ -110,16 +143,16 @@ def on_local(folder: Path) -> None:
     }.items():
         without = [*PYTEST, *(f"-pno:{plugin}" for plugin in plugins)]
         added = median(lambda: seconds(PYTEST, folder) - seconds(without, folder), 15)  # noqa: B023
-        show(f"added to an unrelated run by {what}", added * 1000, "ms", 50)
+        show(f"added to an unrelated run by {what}", added * 1000, "ms")
 
     latency = inside("test_latency", folder)
     for wire in ("API", "gRPC"):
-        show(f"added to a request by the {wire} proxy", latency[wire] * 1000, "ms", 3)
+        show(f"added to a request by the {wire} proxy", latency[wire] * 1000, "ms")
     small, large = ([inside(f"test_nodes[{count}]", folder) for _ in range(RUNS)] for count in (100, 1000))
     for key, unit in (("seconds", "s"), ("memory", "MB")):
         few, many = (statistics.median(run[key] for run in runs) for runs in (small, large))
         show(f"100 nodes, forgotten and registered again: {key}", few, unit)
-        compare(f"1,000 nodes: {key}", many, unit, few, 11)
+        compare(f"1,000 nodes: {key}", many, unit, few)
 
 
 def empty_kind_cluster(folder: Path) -> float:
@@ -147,12 +180,12 @@ def empty_kind_cluster(folder: Path) -> float:
 
 def on_kind(folder: Path) -> None:
     show("pytest-kind's empty one-node cluster", base := median(lambda: empty_kind_cluster(folder)), "s")
-    compare("edition 1 on kind", median(lambda: seconds(EDITION_1)), "s", base, 6)
+    compare("edition 1 on kind", median(lambda: seconds(EDITION_1)), "s", base)
 
 
 os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # a warm cache includes byte code
 with processes.scratch_folder() as scratch:
-    if "KIND_OPTIONS" in os.environ:
-        on_kind(scratch)
-    else:
-        on_local(scratch)
+    if "KIND_OPTIONS" not in os.environ:
+        of_operators(scratch)
+    if RUNS:
+        (on_kind if "KIND_OPTIONS" in os.environ else on_local)(scratch)

@@ -46,7 +46,7 @@ class SampleFiles:
         found = []
         for path in self.example_files:
             with contextlib.suppress(HarnessError):
-                found += manifests.read([path])
+                found += manifests.read_samples([path])
         return found
 
     def is_subject(self, obj: Json, custom: Sequence[Resource]) -> bool:
