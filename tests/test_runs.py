@@ -36,6 +36,7 @@ def run_of(*baselines, is_patient=False):
         "is_in_doubt": False,
         "stirred_at": 0,
         "changed_at": 0,
+        "busy_at": 0,
     }
     batch = SimpleNamespace(stage=stage, trial=trial, gate=Gate(1), **facts)
     return running.Run(job().model_copy(update={"is_patient": is_patient}), batch)
