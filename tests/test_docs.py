@@ -9,6 +9,7 @@ import shlex
 import subprocess
 import sys
 from pathlib import Path
+from typing import get_args
 
 import pytest
 
@@ -17,6 +18,7 @@ from pytest_spurconform import cli
 from pytest_spurconform._base.options import Options
 from pytest_spurconform._base.paths import ROOT
 from pytest_spurconform.cluster import provide
+from pytest_spurconform.engine import allowed, plan
 from pytest_spurconform.profiles import registry
 from pytest_spurconform.target import schema
 
@@ -137,8 +139,10 @@ def keys_of(*models):
         ("fixtures.md", pytest_spurconform.__all__),
         ("targets.md", keys_of(schema.Target, schema.ProfileSpec, schema.ComponentSpec)),
         ("writing-a-profile.md", [field.name for field in dataclasses.fields(pytest_spurconform.Profile)]),
+        ("sweep.md", get_args(plan.Fault)),
+        ("judging.md", [rule.name for rule in allowed.RULES + allowed.PATH_RULES]),
     ],
-    ids=["public names", "keys of a target", "fields of a profile"],
+    ids=["public names", "keys of a target", "fields of a profile", "faults", "allowed differences"],
 )
 def test_page_lists_every_name(page, names):
     text = (ROOT / "docs" / page).read_text()
