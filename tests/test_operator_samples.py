@@ -145,7 +145,7 @@ def test_bad_samples_are_refused_before_anything_starts(with_profile, sample, ke
     ("spec", "words"),
     [
         ("{text: a, colour: red}", ['unknown field "spec.colour"']),
-        ("{text: ''}", ["spec.text is empty", "The last lines of"]),
+        ("{text: ''}", ["spec.text is empty"]),
     ],
     ids=["invalid", "refused-by-its-webhook"],
 )

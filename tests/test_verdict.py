@@ -227,3 +227,9 @@ LEFT = Symptom("extra", "Pod job", "1 more Pod job is left")
 @pytest.mark.parametrize(("symptoms", "reason"), [([LOST], "later"), ([LEFT], None), ([LOST, LEFT], None)])
 def test_known_finding_accepts_its_cause_and_nothing_further(name, symptoms, reason):
     assert findings.reason_to_accept(plan(), symptoms, {name: "later"}) == reason
+
+
+def test_known_finding_accepts_neither_all_that_a_fault_causes_nor_its_like_in_another_requirement():
+    known = {findings.circumstance(plan()): "later", findings.name_of([LOST], "OP-12"): "soon"}
+    assert findings.reason_to_accept(plan(), [LOST], known, "OP-12") == "soon"
+    assert findings.reason_to_accept(plan(), [LOST], known, "OP-13") is None

@@ -157,7 +157,8 @@ class Options:
         found = []
         for name in (name for name in _DECLARED if name not in _DO_NOT_CHANGE_A_VERDICT):
             value = getattr(self, name.replace("-", "_"))
-            for one in filter(None, value if isinstance(value, list) else [value]):
+            given = value if isinstance(value, list) else [value]
+            for one in (one for one in given if one is not False and one not in (None, "", ())):
                 text = "=".join(one) if isinstance(one, tuple) else one
                 found.append(f"--spur-{name}" if one is True else f"--spur-{name}={text}")
         return found

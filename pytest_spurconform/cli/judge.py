@@ -8,6 +8,7 @@ from pathlib import Path
 
 from pytest_spurconform.engine import findings, stored
 from pytest_spurconform.engine.verdict import Need, verdict
+from pytest_spurconform.oracles import noise
 from pytest_spurconform.report.text import printable
 
 
@@ -29,6 +30,7 @@ def main(arguments: argparse.Namespace) -> int:
     for file in arguments.files:
         cases, expected = stored.read(file)
         expected.ignored += arguments.ignore
+        noise.refuse_to_ignore_all(expected.ignored)
         for case in cases:
             answer = verdict(case, expected)
             if isinstance(answer, Need):
@@ -49,4 +51,4 @@ def main(arguments: argparse.Namespace) -> int:
                     "\n    ".join([f"{outcome}: {findings.circumstance(case.plan)}", *filter(None, lines)])
                 )
             )
-    return 1 if "failed" in outcomes else 2 if "error" in outcomes else 0
+    return 1 if "failed" in outcomes else 2 if "error" in outcomes or "passed" not in outcomes else 0

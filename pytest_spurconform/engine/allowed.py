@@ -180,10 +180,13 @@ def helm_starts_over(symptom: Symptom, context: Context) -> bool:
 
 @_rule(PATH_RULES)
 def status_remembers(symptom: Symptom, context: Context) -> bool:
-    """A status may tell how things got there, as long as no condition is left naming a failure."""
+    """A status may tell how things got there, as long as no condition or phase is left naming a failure."""
     condition = re.search(r"\.status\.conditions\[(\w+)]$", symptom.field)
     is_left_bad = condition and alarms.is_bad(condition[1], symptom.found)
-    return ".status." in symptom.field and not is_left_bad
+    has_failed = symptom.field.endswith((".status.phase", ".status.state")) and alarms.names_a_failure(
+        symptom.found
+    )
+    return ".status." in symptom.field and not (is_left_bad or has_failed)
 
 
 @_rule(PATH_RULES)

@@ -62,15 +62,19 @@ def observed(symptoms: Sequence[Symptom]) -> str:
     return "\n".join(lines)
 
 
-def name_of(symptoms: Sequence[Symptom]) -> str:
-    """It changes if the cause gains a symptom."""
-    return f"finding-{digest(sorted(cause_of(symptoms)))}"
+def name_of(symptoms: Sequence[Symptom], requirement: str = "") -> str:
+    """It changes if the cause gains a symptom. In another requirement, equal symptoms may have another cause."""
+    return f"finding-{digest(sorted(cause_of(symptoms)), requirement)}"
 
 
-def reason_to_accept(plan: SweepPlan, symptoms: Sequence[Symptom], known: Mapping[str, str]) -> str | None:
+def reason_to_accept(
+    plan: SweepPlan, symptoms: Sequence[Symptom], known: Mapping[str, str], requirement: str = ""
+) -> str | None:
     """`known` must hold its name, or words for each of its symptoms: what is known must not hide what is new."""
+    lead = without_names(f"{circumstance(plan)}, ")
+    telling = {words: reason for words, reason in known.items() if words not in lead}
     reasons = [
-        next((reason for words, reason in known.items() if words in title(plan, symptom)), None)
+        next((reason for words, reason in telling.items() if words in title(plan, symptom)), None)
         for symptom in symptoms
     ]
-    return known.get(name_of(symptoms)) or (reasons[0] if all(reasons) else None)
+    return known.get(name_of(symptoms, requirement)) or (reasons[0] if all(reasons) else None)

@@ -1,7 +1,8 @@
 """A saved plan. Later releases must read it, so a field may be added but never changed."""
 
 import hashlib
-from typing import Literal, Self
+from collections.abc import Callable
+from typing import Any, Literal, Self
 
 from pydantic import Field, model_validator
 
@@ -104,11 +105,11 @@ class SweepPlan(Document):
                 raise ValueError(f"`{key}` needs {listed}")
         return self
 
-    def as_yaml(self) -> str:
+    def as_yaml(self, redact: Callable[[Any], Any] = lambda data: data) -> str:
         data = self.model_dump(by_alias=True, exclude_none=True, exclude={"definition"})
         if self.definition:
             data["definition"] = self.definition.model_dump(by_alias=True, exclude_defaults=True)
-        return text.as_yaml(data)
+        return text.as_yaml(redact(data))
 
     @property
     def id(self) -> str:

@@ -19,7 +19,7 @@ _BASELINES_BEHIND_ANOTHER_PATH = 3
 _MOST_SPOILED_RUNS = 3
 _TRIES_TO_FIRE = 2
 _RUNS_TO_SEE_IT_AGAIN = 4
-_PATIENT_RUNS_TO_CLEAR_A_SUSPECT = 2
+_PATIENT_RUNS_TO_CLEAR_A_SUSPECT = 4  # a race that shows in two runs of three slips through two too often
 
 
 @dataclass(eq=False)

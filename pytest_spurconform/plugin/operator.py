@@ -135,9 +135,9 @@ def _saved(finding: findings.Finding, operator: Operator, config: pytest.Config)
     run = config.stash[SESSION].config
     plan = finding.case.plan
     symptoms = finding.verdict.symptoms
-    entry = described(finding)
+    entry = described(finding, operator.assignment.id)
     entry.usually = operator.usually.get(symptoms[0].kind)
-    entry.known = findings.reason_to_accept(plan, symptoms, operator.assignment.known)
+    entry.known = findings.reason_to_accept(plan, symptoms, operator.assignment.known, operator.assignment.id)
     entry.plan = f"plans/{plan.id}.yaml"
     entry.replay = _replay(finding.case, operator, config)
     if sample := generated.edited_sample(operator.examiner, finding.case.scenario):
@@ -154,7 +154,7 @@ def _replay(case: Case, operator: Operator, config: pytest.Config) -> str:
     run = config.stash[SESSION].config
     name = Path("plans", f"{case.plan.id}.yaml")
     write_atomically(
-        earlier_report.folder_of(config, run.options) / name, run.redactor.text(case.plan.as_yaml())
+        earlier_report.folder_of(config, run.options) / name, case.plan.as_yaml(run.redactor.data)
     )
     folder = run.options.report_folder
     words = ["spurconform", "run", *run.shown_arguments(), f"--spur-only={operator.assignment.id}"]

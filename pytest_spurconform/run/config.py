@@ -3,7 +3,6 @@
 import argparse
 import contextlib
 import difflib
-import fnmatch
 import functools
 import math
 import os
@@ -15,6 +14,7 @@ from pytest_spurconform._base import editions
 from pytest_spurconform._base.errors import HarnessError, unknown
 from pytest_spurconform._base.options import Options, kubernetes_version
 from pytest_spurconform._base.timings import Timings
+from pytest_spurconform.oracles import noise
 from pytest_spurconform.profiles import registry
 from pytest_spurconform.profiles.operator import samples
 from pytest_spurconform.report.model import WORST_FIRST, Result
@@ -34,7 +34,7 @@ class RunConfig:
         self._loader = registry.target_loader()
         self.target_name = options.target or "reference"
         self.target = self._loader.load(self.target_name, dict(options.var))
-        _refuse_to_ignore_all(self.target.ignored_fields)
+        noise.refuse_to_ignore_all(self.target.ignored_fields)
         self.options = replace(options, k8s=options.k8s or self._kubernetes_of_target())
         self.redactor = self._new_redactor()
         self.lanes: list[list[str]] = []
@@ -328,18 +328,6 @@ class RunConfig:
             )
         for part in hosts:
             part.env[MUTANT_VARIABLE] = name
-
-
-def _refuse_to_ignore_all(patterns: list[str]) -> None:
-    def is_ignored(field: str) -> bool:
-        names = ("AnyKind", f"AnyKind.{field}", f"AnyKind.{field}.any")
-        return any(fnmatch.filter(names, pattern) for pattern in patterns)
-
-    if all(map(is_ignored, ("spec", "status", "data"))):
-        raise HarnessError(
-            f"`ignoredFields: [{', '.join(patterns)}]` leaves nothing to compare; "
-            "name the kinds or fields that may differ, as in Widget.status.lastSync"
-        )
 
 
 def _seconds(name: str, value: str) -> float:

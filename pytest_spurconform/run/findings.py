@@ -18,14 +18,14 @@ _MOST_LINES = 6
 _LONGEST_LINE = 400
 
 
-def described(finding: Finding) -> model.Finding:
+def described(finding: Finding, requirement: str) -> model.Finding:
     """Without its files and its command."""
     plan = finding.case.plan
     verdict = finding.verdict
     run = verdict.shown_by
     assert run
     return model.Finding(
-        name=findings.name_of(verdict.symptoms),
+        name=findings.name_of(verdict.symptoms, requirement),
         summary=findings.title(plan, verdict.symptoms[0]),
         during=finding.case.scenario.about if plan.fault != "none" else None,
         proof=run.proof,

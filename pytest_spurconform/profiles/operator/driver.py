@@ -110,7 +110,8 @@ class Operator:
         found = findings.by_cause(verdicts)
         known = self.assignment.known
         has_news = any(
-            not findings.reason_to_accept(one.case.plan, one.verdict.symptoms, known) for one in found
+            not findings.reason_to_accept(one.case.plan, one.verdict.symptoms, known, self.assignment.id)
+            for one in found
         )
         errors = [(case, verdict) for case, verdict in verdicts.items() if verdict.outcome == "error"]
         outcomes = {verdict.outcome for verdict in verdicts.values()}

@@ -15,11 +15,15 @@ _PHASES = ("phase", "state", "status", "health")
 _DONE = (
     "ready|available|running|active|healthy|synced|success(ful)?|succeeded|reconciled|provisioned|deployed|"
     "established|bound|completed?|created|applied|installed|accepted|programmed|configured|valid|"
-    "online|stable|green|ok|up|done|issued|connected|enabled|normal"
+    "serving|listening|online|stable|green|ok|up|done|issued|connected|enabled|normal"
+)
+_UNDER_WAY = (
+    "creat|initiali[sz]|provision|(re)?start|deploy|install|updat|upgrad|reconcil|progress|prepar|configur|"
+    "bootstrapp|scal|terminat|delet|process|apply|issu|build|recover|sett|retry|launch|miss|stopp|roll"
 )
 _NOT_DONE = re.compile(
     r"\b(not|un[a-z]+|no|pending|fail\w*|error\w*|degraded|stalled|invalid|blocked|wait\w*|red|down|stopped|"
-    r"new|[a-z]+(?<!runn)ing|progress)\b"
+    rf"new|progress|({_UNDER_WAY})ing)\b"
 )
 
 
