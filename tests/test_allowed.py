@@ -26,7 +26,7 @@ def edited(records, usually=(), *, occurrence=1, is_generated=False, retains=())
     """A run that must end as SCENARIO does, by another path."""
     compared = StepEnded(time=5.5, text="alike", like=SCENARIO.name, occurrence=occurrence)
     scenario = Scenario(name="edit", actions=[do("compare", like=SCENARIO)], is_generated=is_generated)
-    run = recording(Job(scenario=scenario), [*records, compared], samples=["uid-of-note"])
+    run = recording(Job(scenario=scenario), [*records, compared], samples=["uid-of-old", "uid-of-note"])
     return symptoms.of(run, expecting(recording(PLAIN, usually), retains=list(retains)))
 
 
@@ -48,6 +48,11 @@ def _typed(kind, name, type, time=1, **fields):
 
 def settings(name="settings", time=1, **metadata):
     return seen("ConfigMap", name, time=time, metadata=metadata)
+
+
+def going_child(*owners):
+    versions = [settings(deletionTimestamp="now", ownerReferences=[{"uid": uid}]) for uid in owners]
+    return [*versions, seen("ConfigMap", "settings", type="DELETED", time=3)]
 
 
 def made_again():
@@ -174,9 +179,14 @@ EXAMPLES = {
         [edited([seen(status={"edits": 2})], [seen()]), edited(condition("Resized", "True"), [seen()])],
         [
             edited(condition("Degraded", "True"), [seen()]),
+            edited([seen(status={"phase": "Failed"})], [seen(status={"phase": "Up"})]),
             edited(condition("Ready", "False"), condition("Ready", "True")),
             faulted(job(), seen(status={"edits": 2}), usually=[seen()]),
         ],
+    ),
+    "adopts-an-old-child": (
+        [edited(going_child("uid-of-old", "uid-of-note"), [settings()])],
+        [edited(going_child("uid-of-old", "uid-of-old"), [settings()]), edited([], [settings()])],
     ),
     "follows-from-its-owner": (
         [edited([seen("Pod", "web")])],

@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -241,6 +241,17 @@ def specs_differ(symptom: Symptom, context: Context) -> bool:
     """Defaults that were written into the resource make it another spec, which may have other children."""
     own = {one.kind for one in context.run.history.of(Observed) if one.uid in context.run.samples}
     return any(_kind(one) in own and ".spec." in one.field for one in context.differences)
+
+
+@_rule(PATH_RULES)
+def adopts_an_old_child(symptom: Symptom, context: Context) -> bool:
+    """To adopt an old child in time saves it. Whether one that goes all the same is put back is OP-17's to judge."""
+    owners: defaultdict[str, set[str]] = defaultdict(set)
+    for change in context.run.history.of(Observed) if symptom.kind == "missing" else ():
+        metadata = change.object["metadata"]
+        if change.kind == _kind(symptom) and "deletionTimestamp" in metadata:
+            owners[change.uid] |= {owner["uid"] for owner in metadata.get("ownerReferences") or []}
+    return any(len(found.intersection(context.run.samples)) > 1 for found in owners.values())
 
 
 def _kind(symptom: Symptom) -> str:

@@ -12,7 +12,7 @@ from pytest_spurconform.engine.faults.injection import Injection
 from pytest_spurconform.engine.recording import Job, Recording
 from pytest_spurconform.engine.stage import Stage
 from pytest_spurconform.history.history import History
-from pytest_spurconform.history.records import ApiCall, Observed, Record, Stall, Step
+from pytest_spurconform.history.records import WRITES, ApiCall, Observed, Record, Stall, Step
 from pytest_spurconform.history.stalls import stalled_seconds
 from pytest_spurconform.oracles import leaders, objects
 from pytest_spurconform.testing.trial import Trial
@@ -23,6 +23,7 @@ SECONDS_A_LOOK = 0.04
 _SECONDS_BETWEEN_QUESTIONS = 2  # while nothing new is recorded
 _LONGEST_REACTION = 5
 _CRASHES_OF_A_LOOP = 3
+_REFUSED_FOR_GOOD = (400, 422)  # so a late retry would fare no better
 
 
 class Neighbours(Protocol):
@@ -72,6 +73,7 @@ class Waiting:
         self._timings = batch.trial.deployment.timings
         self._history = self.recording.history
         self._injection: Injection | None = None
+        self._refused_at = 0.0
         self._news = 0  # counts what was recorded of this copy
         self._is_abandoned = False
         self._has_waited_out = False
@@ -89,6 +91,8 @@ class Waiting:
             is_own or (self.batch.is_alone and not leaders.is_chatter(record))
         ):
             self.called_at = record.time
+            if record.verb in WRITES and record.code in _REFUSED_FOR_GOOD and not record.faulted:
+                self._refused_at = record.time
 
     def abandon(self) -> None:
         self._is_abandoned = True
@@ -110,13 +114,13 @@ class Waiting:
         reaction = self._timings["reaction"].seconds
         within = within or self._timings["reaction"] + self._timings["recovery"]
         window = window or self._stage.still
-        sleep = self._stage.sleep
         is_overdue = is_asleep = False
         asked = (-1, 0.0)
         problem: str | None = None
         while True:
             self._check()
             waited = self._seconds_since(began, for_a_deadline=True)
+            sleep = self._stage.sleep if self._job.plan or self._refused_at < began else None
             # With one worker, a build that gets on with other copies has yet to come to this one.
             lost = waited if is_asleep else min(waited, time.monotonic() - self.batch.advanced_at)
             if self._has_been_quiet(began, window) or waited > reaction + window:

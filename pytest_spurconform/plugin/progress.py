@@ -27,7 +27,7 @@ class Progress:
     def line_due(self, step: Step | None, now: float) -> str | None:
         if step and step.time < self._began:  # an earlier test's
             step = None
-        if step and now - max(step.time, self._said) >= _SLOW_STEP_SECONDS:
+        if step and now - max(step.time, self._said) >= max(_SLOW_STEP_SECONDS, self._said - step.time):
             line = f"{now - step.time:.0f} s so far for: {step.text}"
         elif now - self._said >= _LONGEST_SILENCE_SECONDS:
             line = f"has run for {now - self._began:.0f} s" + (f", and is at: {step.text}" if step else "")
