@@ -36,13 +36,13 @@ def _shown_in(changes: Iterable[Observed]) -> list[Symptom]:
     texts = set()
     for change in changes:
         if change.kind != "Event":
-            texts |= {f"a {change.kind} shows {state}" for state in _failures(change.object)}
+            texts |= {f"a {change.kind} shows {state}" for state in failures_of(change.object)}
         elif change.object.get("type") == "Warning" and not objects.control_plane_writes(change.object):
             texts.add(f"the user gets the Warning {change.object.get('reason')}")
     return [Symptom("alarm", text, text) for text in sorted(texts)]
 
 
-def _failures(obj: Json) -> Iterator[str]:
+def failures_of(obj: Json) -> Iterator[str]:
     status = obj.get("status")
     if not isinstance(status, dict):
         return

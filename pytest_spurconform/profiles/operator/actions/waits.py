@@ -5,7 +5,7 @@ import time
 from pytest_spurconform._base.errors import HarnessError
 from pytest_spurconform.history.records import Json, Promise
 from pytest_spurconform.kube.client import name_of
-from pytest_spurconform.oracles import family, work
+from pytest_spurconform.oracles import alarms, family, work
 from pytest_spurconform.profiles.operator import readiness
 from pytest_spurconform.profiles.operator.actions.registry import action
 from pytest_spurconform.profiles.operator.copies import Copy
@@ -95,8 +95,9 @@ def lack_of_readiness(copy: Copy, *, needs_work: bool = True) -> str | None:
         names = ", ".join(map(title_of, copy.subjects[:_MOST_NAMED]))
         but = " but that it has seen the change" if work.has_written(copy.history, copy.changed_at) else ""
         lacks.insert(0, f"the operator wrote nothing for {names}{but}")
-    # One that says nothing of itself, or has nothing to show for its word, is judged by how its writes fare.
-    if lacks or all(one.state == "silent" for _, one in found) or not copy.children():
+    # One that says nothing of itself, says both things, or has nothing to show for its word, is judged by its writes.
+    shows_a_failure = any(any(alarms.failures_of(copy.now(obj) or {})) for obj, _ in found)
+    if lacks or shows_a_failure or all(one.state == "silent" for _, one in found) or not copy.children():
         lacks += [f"its {call} was refused" for call in work.refused_writes(copy.history, copy.changed_at)]
     return "\n".join(lacks[:_MOST_NAMED]) or None
 
