@@ -20,7 +20,7 @@ misses_deleted_children = Mutant(
     "misses-deleted-children", "Does not notice that a child has gone.", {"OP-17": "stays away"}
 )
 exits_to_repair = Mutant(
-    "exits-to-repair", "Exits when a child of a live Site has gone.", {"OP-17": "exited"}
+    "exits-to-repair", "Exits when a child of a live Site has gone.", {"OP-17": "exits by itself"}
 )
 
 
@@ -32,7 +32,8 @@ def _is_gone(manager: Manager, child: Json) -> bool:
 @misses_changed_children.replaces(Manager, "on_child")
 def _only_until_ready(self: Manager, child: Json) -> None:
     for key, site in self.sites.objects.items():
-        if site.get("status", {}).get("observedGeneration") != site["metadata"]["generation"]:
+        is_current = site.get("status", {}).get("observedGeneration") == site["metadata"]["generation"]
+        if not (is_current and correct.is_ready(site)):
             self.queue.add(key)
 
 

@@ -35,8 +35,11 @@ class Manager:
         self.queue.add(key_of(site))
 
     def on_child(self, child: Json) -> None:
-        namespace, _, name = child["metadata"]["annotations"][SITE_KEY].partition("/")
-        self.queue.add((namespace, name))
+        if named := child["metadata"].get("annotations", {}).get(SITE_KEY):
+            namespace, _, name = named.partition("/")
+            self.queue.add((namespace, name))
+        else:  # another writer has dropped it
+            self.catch_up()
 
     def on_theme(self, theme: Json) -> None:
         namespace, name = key_of(theme)
