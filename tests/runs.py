@@ -77,8 +77,7 @@ class Build:
         return self._at_once
 
     def run(self, jobs):
-        if len(jobs) == 1:
-            jobs = [jobs[0].model_copy(update={"is_alone": True})]
+        jobs = [job.model_copy(update={"is_alone": len(jobs) == 1, "among": len(jobs)}) for job in jobs]
         self.batches.append(jobs)
         assert len(self.batches) < 200, "the search does not end"
         return [self._run(job) for job in jobs]

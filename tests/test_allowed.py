@@ -175,6 +175,10 @@ EXAMPLES = {
             faulted(job(), HELM, usually=KEY),
         ],
     ),
+    "a-spare-revision": (
+        [faulted(job(), seen("ControllerRevision", "web-2"))],
+        [faulted(job(), seen("Job", "web-2")), faulted(job(), usually=[seen("ControllerRevision", "web-1")])],
+    ),
     "status-remembers": (
         [edited([seen(status={"edits": 2})], [seen()]), edited(condition("Resized", "True"), [seen()])],
         [
@@ -208,7 +212,7 @@ EXAMPLES = {
         ],
     ),
     "keeps-records": (
-        [edited([seen("ControllerRevision", "old")]), edited([settings()], retains=["configmap"])],
+        [edited([seen("CertificateRequest", "old")]), edited([settings()], retains=["configmap"])],
         [edited([seen("CronJob", "old")]), edited([], [settings()], retains=["configmap"])],
     ),
     "is-numbered": (

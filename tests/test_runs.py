@@ -11,7 +11,7 @@ from runs import PLAIN, STEP, Build, decide, ends, expecting, job, recording
 
 from pytest_spurconform._base.errors import Nonconformance, NotStarted
 from pytest_spurconform._base.timings import Deadline, Timings
-from pytest_spurconform.engine import faults
+from pytest_spurconform.engine import faults, waiting
 from pytest_spurconform.engine import run as running
 from pytest_spurconform.engine.gate import Gate
 from pytest_spurconform.engine.stage import Stage
@@ -22,6 +22,7 @@ def clock(monkeypatch):
     clock = SimpleNamespace(now=100, monotonic=lambda: clock.now)
     clock.sleep = lambda seconds: setattr(clock, "now", clock.now + seconds)
     monkeypatch.setattr(running, "time", clock)
+    monkeypatch.setattr(waiting, "time", clock)
     return clock
 
 
@@ -37,6 +38,7 @@ def run_of(*baselines, is_patient=False):
         "stirred_at": 0,
         "changed_at": 0,
         "busy_at": 0,
+        "advanced_at": 0,
     }
     batch = SimpleNamespace(stage=stage, trial=trial, gate=Gate(1), **facts)
     return running.Run(job().model_copy(update={"is_patient": is_patient}), batch)
@@ -65,6 +67,19 @@ def test_only_a_patient_run_waits_and_longest_for_a_build_that_sleeps(
 
     with pytest.raises(Nonconformance, match="never"):
         run.step(STEP, lack)
+
+    assert clock.now - 100 == pytest.approx(seconds, abs=1)
+
+
+@pytest.mark.parametrize(("resource", "seconds"), [("secrets", 3), ("events", 315)])
+def test_no_long_wait_for_a_build_that_is_denied_its_work(clock, resource, seconds):
+    run = run_of(is_patient=True)
+    for _ in range(8):
+        run.notice(call := api("create", resource, time=clock.now), is_own=True)
+        call.code, call.message = 403, "User x cannot create"  # a call is recorded before its answer
+
+    with pytest.raises(Nonconformance, match="never"):
+        run.step(STEP, lambda: "never")
 
     assert clock.now - 100 == pytest.approx(seconds, abs=1)
 

@@ -122,6 +122,16 @@ def test_unsound_run_blames_no_build(facts):
     assert decide(Build(lambda *_: ends("Down", exits(), **facts))).outcome == "error"
 
 
+def test_batch_that_was_too_much_for_the_machine_is_made_again_in_parts():
+    overload = {"is_spoiled": True, "error": "the build crashed"}
+    build = Build(lambda job, _: ends(**overload) if job.among > 10 else ends(), at_once=30)
+
+    verdicts = Search(build, expecting()).decide(cases(30))
+
+    assert {verdict.outcome for verdict in verdicts.values()} == {"passed"}
+    assert [len(batch) for batch in build.batches if batch[0].plan] == [30, 10, 10, 10]
+
+
 def test_failure_on_reused_pods_that_new_pods_lack_is_an_error():
     def faulted(job, _):
         return with_a_secret() if job.on_new_pods else ends("Up", *made_twice())

@@ -178,6 +178,12 @@ def helm_starts_over(symptom: Symptom, context: Context) -> bool:
     return symptom.kind == "remade" and is_helm and context.run.fault in (*_FAILED_CALLS, "conflict", "crash")
 
 
+@_rule(RULES)
+def a_spare_revision(symptom: Symptom, context: Context) -> bool:
+    """A ControllerRevision sets nothing off, and goes with its owner."""
+    return symptom.kind == "extra" and _kind(symptom) == "ControllerRevision"
+
+
 @_rule(PATH_RULES)
 def status_remembers(symptom: Symptom, context: Context) -> bool:
     """A status may tell how things got there, as long as no condition or phase is left naming a failure."""

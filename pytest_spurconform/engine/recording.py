@@ -27,6 +27,8 @@ class Job(Model):
     is_patient: bool = False
     """It waits out the long deadline. Any other gives up once things have settled."""
     is_alone: bool = False
+    among: int = 0
+    """How many runs its batch may have, and in a recording how many it had."""
     on_new_pods: bool = False
     is_thorough: bool = False
     """It goes on looking for as long as the build may take to react."""

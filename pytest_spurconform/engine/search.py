@@ -95,7 +95,8 @@ class Search:
         return needs
 
     def _company(self, job: Job) -> Hashable | None:
-        return None if job.is_alone else self._runner.company(job)
+        company = None if job.is_alone else self._runner.company(job)
+        return company and (company, job.among)
 
     def make_baselines(self, jobs: Sequence[Job]) -> None:
         """As many of them as can run together."""
@@ -120,7 +121,7 @@ class Search:
             for case, need in (needs | fresh).items():
                 if isinstance(need, Need) and not need.baselines and self._company(need.job) == company:
                     chosen.setdefault(case.plan.id, (case, need.job))
-        batch = list(chosen.values())[: self._runner.most_at_once()]
+        batch = list(chosen.values())[: self._runner.most_at_once()][: needs[first].job.among or None]
         jobs = [_with_its_patience(case, job, is_batched=bool(company)) for case, job in batch]
         for (case, _), run in zip(batch, self._runner.run(jobs), strict=True):
             case.runs.append(run)

@@ -17,6 +17,7 @@ _BASELINES = 2
 _BASELINES_BEHIND_A_DIFFERENCE = 5  # two agree by chance too often
 _BASELINES_BEHIND_ANOTHER_PATH = 3
 _MOST_SPOILED_RUNS = 3
+_PARTS_OF_A_SPOILED_BATCH = 3
 _TRIES_TO_FIRE = 2
 _RUNS_TO_SEE_IT_AGAIN = 4
 _PATIENT_RUNS_TO_CLEAR_A_SUSPECT = 4  # a race that shows in two runs of three slips through two too often
@@ -140,15 +141,16 @@ def _without_a_look(case: Case) -> Verdict | Need:
     if last.error and not last.is_spoiled and last.job.is_alone:
         return Verdict("error", last.error, shown_by=last)
     if not (last.error or last.proof) and last.job.plan:
-        if len(case.runs) < _TRIES_TO_FIRE:
+        if sum(not run.error for run in case.runs) < _TRIES_TO_FIRE:
             return Need(case.job)
         if last.failed_step and last.fault != "hide":  # some scenarios cannot do without what that would hide
             return Verdict("error", f"it went wrong before its fault: {describe(last)}", shown_by=last)
         return Verdict("not fired", "its trigger never came")
     if sum(run.job.is_alone for run in case.runs) >= _MOST_SPOILED_RUNS:
         return Verdict("error", last.error or _STALLED, shown_by=last)
-    goes_alone = len(case.runs) > 1 or not case.scenario.is_generated
-    return Need(case.job.model_copy(update={"is_alone": goes_alone}))
+    # One neighbour may have spoiled it, or their number. Either way, most of a smaller batch gets through.
+    among = last.job.among // _PARTS_OF_A_SPOILED_BATCH if last.is_spoiled else 0
+    return Need(case.job.model_copy(update={"among": among} if among > 1 else {"is_alone": True}))
 
 
 _STALLED = "the machine stood still in each run, which can upset a correct build; use a less busy one"
@@ -203,7 +205,7 @@ def _unconfirmed(case: Case, looks: list[_Look], suspected: list[Symptom]) -> Ve
     proven = [one for one in suspected if any(look.proves(one) for look in looks)]
     patient = [look for look in looks if look.run.job.is_patient]
     first = next(place for place, look in enumerate(looks) if look.symptoms)
-    if len(case.runs) - len(looks) >= _MOST_SPOILED_RUNS + _TRIES_TO_FIRE:
+    if len(case.runs) - case.runs.index(looks[0].run) - len(looks) >= _MOST_SPOILED_RUNS + _TRIES_TO_FIRE:
         return Verdict(
             "error", f"{suspected[0].text}, and no later run could tell", suspected, looks[first].run
         )

@@ -12,9 +12,9 @@ from pytest_spurconform.engine.faults.injection import Injection
 from pytest_spurconform.engine.recording import Job, Recording
 from pytest_spurconform.engine.stage import Stage
 from pytest_spurconform.history.history import History
-from pytest_spurconform.history.records import WRITES, ApiCall, Observed, Record, Stall, Step
+from pytest_spurconform.history.records import ApiCall, Observed, Record, Stall, Step
 from pytest_spurconform.history.stalls import stalled_seconds
-from pytest_spurconform.oracles import leaders, objects
+from pytest_spurconform.oracles import leaders, objects, permissions, work
 from pytest_spurconform.testing.trial import Trial
 
 Lack = Callable[[], str | None]
@@ -23,7 +23,7 @@ SECONDS_A_LOOK = 0.04
 _SECONDS_BETWEEN_QUESTIONS = 2  # while nothing new is recorded
 _LONGEST_REACTION = 5
 _CRASHES_OF_A_LOOP = 3
-_REFUSED_FOR_GOOD = (400, 422)  # so a late retry would fare no better
+_DENIALS_OF_A_DEAD_END = 8  # no wait brings a permission
 
 
 class Neighbours(Protocol):
@@ -73,7 +73,6 @@ class Waiting:
         self._timings = batch.trial.deployment.timings
         self._history = self.recording.history
         self._injection: Injection | None = None
-        self._refused_at = 0.0
         self._news = 0  # counts what was recorded of this copy
         self._is_abandoned = False
         self._has_waited_out = False
@@ -91,8 +90,6 @@ class Waiting:
             is_own or (self.batch.is_alone and not leaders.is_chatter(record))
         ):
             self.called_at = record.time
-            if record.verb in WRITES and record.code in _REFUSED_FOR_GOOD and not record.faulted:
-                self._refused_at = record.time
 
     def abandon(self) -> None:
         self._is_abandoned = True
@@ -120,7 +117,6 @@ class Waiting:
         while True:
             self._check()
             waited = self._seconds_since(began, for_a_deadline=True)
-            sleep = self._stage.sleep if self._job.plan or self._refused_at < began else None
             # With one worker, a build that gets on with other copies has yet to come to this one.
             lost = waited if is_asleep else min(waited, time.monotonic() - self.batch.advanced_at)
             if self._has_been_quiet(began, window) or waited > reaction + window:
@@ -134,9 +130,9 @@ class Waiting:
                 if is_idle and not (is_owed and self._is_patient):
                     return Wait(problem, waited=f"{waited:.0f} s, until nothing changed any more")
                 if is_overdue:
-                    self._announce(problem, began, sleep + self._timings["reaction"] if sleep else within)
-            if lost > within.seconds and sleep and not is_asleep and self.called_at < began + reaction:
-                within = sleep + self._timings["reaction"]
+                    self._announce(problem, began, self._after_a_sleep(began) or within)
+            if lost > within.seconds and not is_asleep and (longer := self._after_a_sleep(began)):
+                within = longer
                 is_asleep = True
             crashes = sum(when > max(began, self.recording.fault_ended) for when in self.batch.crashes)
             if lost > within.seconds or (self.batch.is_alone and crashes >= _CRASHES_OF_A_LOOP):
@@ -168,7 +164,18 @@ class Waiting:
 
     @property
     def _is_patient(self) -> bool:
-        return self._job.is_patient and not (self._has_waited_out or self.batch.is_in_doubt)
+        if not self._job.is_patient or self._has_waited_out or self.batch.is_in_doubt:
+            return False
+        denials = filter(permissions.is_denied, work.calls(self._history, self.changed_at))
+        return len(list(denials)) < _DENIALS_OF_A_DEAD_END
+
+    def _after_a_sleep(self, began: float) -> Deadline | None:
+        """For a build that may have put off its retry. That of a write which was refused for good fares no better."""
+        reaction = self._timings["reaction"]
+        if not self._stage.sleep or self.called_at >= began + reaction.seconds:
+            return None
+        is_in_vain = not self._job.plan and work.refused_writes(self._history, self._history.start)
+        return None if is_in_vain else self._stage.sleep + reaction
 
     def _announce(self, problem: str, began: float, within: Deadline) -> None:
         """For the line that tells of a slow step."""

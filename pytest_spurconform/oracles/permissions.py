@@ -23,7 +23,7 @@ def missing(history: History) -> list[Symptom]:
     """Since each process began: many ask only once."""
     refusals = defaultdict(list)
     for call in history.of(ApiCall, since=0):
-        if call.code == 403 and _BY_RBAC in call.message and call.resource and not call.faulted:
+        if is_denied(call):
             refusals[call.component, call.verb, _resource_of(call)].append(call)
     found = []
     for (component, verb, resource), calls in refusals.items():
@@ -32,6 +32,10 @@ def missing(history: History) -> list[Symptom]:
             what = f"{component} may not {verb} {resource}"
             found.append(Symptom("forbidden", what, what, found=calls[0].message))
     return found
+
+
+def is_denied(call: ApiCall) -> bool:
+    return call.code == 403 and _BY_RBAC in call.message and bool(call.resource) and not call.faulted
 
 
 def unused(history: History, component: str, rules: Iterable[Json]) -> list[str]:

@@ -34,7 +34,7 @@ def has_worked(history: History, since: float, samples: Sequence[Json], ignored:
     ):
         return True  # a first status may hold nothing but `false`
     known = {(change.resource, change.name) for change in last.values()}
-    done = [call for call in _work_calls(history, since) if call.has_succeeded and not call.changed_nothing]
+    done = [call for call in calls(history, since) if call.has_succeeded and not call.changed_nothing]
     return any(
         call.verb.startswith("delete")
         or ((call.resource, call.name) not in known and _is_about(call, samples))
@@ -43,16 +43,16 @@ def has_worked(history: History, since: float, samples: Sequence[Json], ignored:
 
 
 def has_written(history: History, since: float) -> bool:
-    return any(call.has_succeeded and not call.changed_nothing for call in _work_calls(history, since))
+    return any(call.has_succeeded and not call.changed_nothing for call in calls(history, since))
 
 
 def refused_writes(history: History, since: float) -> list[ApiCall]:
     """Those that the API server would refuse however often they came, and that no later write has made good."""
-    last = {(call.resource, call.namespace, call.name): call for call in _work_calls(history, since)}
+    last = {(call.resource, call.namespace, call.name): call for call in calls(history, since)}
     return [call for call in last.values() if call.code in (400, 403, 422) and not call.faulted]
 
 
-def _work_calls(history: History, since: float) -> list[ApiCall]:
+def calls(history: History, since: float) -> list[ApiCall]:
     return [call for call in writes_in(history, since) if not leaders.is_chatter(call)]
 
 

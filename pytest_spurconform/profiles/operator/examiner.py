@@ -95,6 +95,9 @@ class Examiner:
             failure.blocked_by = "OP-1" if scenario is self.life else "OP-10"
             raise failure
 
+    def can(self, scenario: Scenario) -> bool:
+        return self._prerequisite(scenario)[1].outcome == "passed"
+
     def require_any_work(self) -> None:
         """For what can be judged of an operator whose samples never get ready."""
         case, _ = self._prerequisite(self.life)

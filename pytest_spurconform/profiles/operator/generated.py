@@ -138,15 +138,13 @@ def fresh(of: str, changes: list[Json], needs: Sequence[str] = ()) -> Scenario:
 
 
 def crashes(examiner: Examiner) -> Rounds:
-    """An operator that cannot get ready here can still crash."""
+    """An operator that cannot get ready here, or cannot delete its plain sample, can still crash."""
     examiner.require_any_work()
     examiner.fit()
-    works = examiner.runner.stage.has_been_ready
-    if works:
-        examiner.require(scenarios.DELETION)
+    can_delete = examiner.runner.stage.has_been_ready and examiner.can(scenarios.DELETION)
 
     def scenario_of(spec: Spec) -> Scenario:
-        return spec.short_life if works and spec.candidate.purpose == "sparse" else spec.after
+        return spec.short_life if can_delete and spec.candidate.purpose == "sparse" else spec.after
 
     yield from _with_shrinking(examiner, _all(examiner), scenario_of, _SHRINKING_ROUNDS)
     examiner.coverage += _coverage(examiner, scenario_of)

@@ -30,6 +30,7 @@ from pytest_spurconform.testing.trial import Trial
 InstallOlder = Callable[
     [Path], contextlib.AbstractContextManager[tuple[Deployment, ProfileSpec, Callable[[], None]]]
 ]
+_FEWEST_COPIES = 8
 
 
 class CopyRunner:
@@ -82,8 +83,7 @@ class CopyRunner:
         return self.copies_at_once
 
     def run(self, jobs: Sequence[Job], *, with_twin: bool = True) -> list[Recording]:
-        if len(jobs) == 1:
-            jobs = [jobs[0].model_copy(update={"is_alone": True})]
+        jobs = [job.model_copy(update={"is_alone": len(jobs) == 1, "among": len(jobs)}) for job in jobs]
         self.on_batch(jobs)
         with self._build_for(jobs[0].scenario) as (deployment, spec, files):
             deployment.needs_new_pods |= jobs[0].on_new_pods
@@ -151,6 +151,8 @@ class CopyRunner:
                 run.recording.not_applicable = None
         has_gone_wrong = batch.crashes or batch.trouble or (batch.is_alone and batch.runs[0].has_gone_wrong)
         trial.deployment.needs_new_pods |= bool(has_gone_wrong)
+        if batch.trouble and len(jobs) > _FEWEST_COPIES and trial.long_stall():  # too many for this machine
+            self.copies_at_once = max(len(jobs) // 2, _FEWEST_COPIES)
         if refusals and not self.stage.has_been_ready:
             raise refusals[0]
         return [run.recording for run in batch.runs]

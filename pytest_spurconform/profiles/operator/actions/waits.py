@@ -96,8 +96,12 @@ def lack_of_readiness(copy: Copy, *, needs_work: bool = True) -> str | None:
         but = " but that it has seen the change" if work.has_written(copy.history, copy.changed_at) else ""
         lacks.insert(0, f"the operator wrote nothing for {names}{but}")
     # One that says nothing of itself, says both things, or has nothing to show for its word, is judged by its writes.
-    shows_a_failure = any(any(alarms.failures_of(copy.now(obj) or {})) for obj, _ in found)
-    if lacks or shows_a_failure or all(one.state == "silent" for _, one in found) or not copy.children():
+    if (
+        lacks
+        or _shows_a_failure(copy)
+        or all(one.state == "silent" for _, one in found)
+        or not copy.children()
+    ):
         lacks += [f"its {call} was refused" for call in work.refused_writes(copy.history, copy.changed_at)]
     return "\n".join(lacks[:_MOST_NAMED]) or None
 
@@ -136,6 +140,7 @@ def _require_a_chance(copy: Copy, seconds: float) -> None:
         simulation.require_images()
     found = readings(copy)
     if any(one.state == "not ready" for _, one in found):
+        _require_no_word_from_pods(copy)
         return
     for obj, one in found:
         if one.state == "unclear":
@@ -148,6 +153,21 @@ def _require_a_chance(copy: Copy, seconds: float) -> None:
             "the operator only notes that it has seen the samples, so its work cannot be told from none. "
             "Give it samples and edits that change a child or the status"
         )
+
+
+def _require_no_word_from_pods(copy: Copy) -> None:
+    """A pod with an account of its own may be meant to report to the API server, which a simulated one never does."""
+    speaking = [pod for pod in copy.pods() if pod["spec"].get("serviceAccountName", "default") != "default"]
+    has_failed = _shows_a_failure(copy) or work.refused_writes(copy.history, copy.changed_at)
+    if speaking and copy.trial.workloads.are_simulated and not has_failed:
+        raise HarnessError(
+            f"{lack_of_readiness(copy)}. The operator may be waiting for word from pod {name_of(speaking[0])}, which "
+            "has a ServiceAccount of its own but is simulated here; run it from an image, with --spur-cluster kind"
+        )
+
+
+def _shows_a_failure(copy: Copy) -> bool:
+    return any(any(alarms.failures_of(copy.now(obj) or {})) for obj in copy.subjects)
 
 
 def _finalizers(obj: Json) -> str:

@@ -174,6 +174,13 @@ duplicates_later = Mutant(
     {"OP-13": "more ConfigMap shop-log-. is left"},
 )
 _logged: set[str] = set()
+_retries: list[asyncio.Task[None]] = []
+
+
+async def _make_it_later(reconciler: Reconciler, log: Json) -> None:
+    await asyncio.sleep(2)
+    with contextlib.suppress(ApiError):
+        await reconciler.kube.create(CONFIG_MAPS, log)
 
 
 @duplicates_later.replaces(Reconciler, "build")
@@ -195,9 +202,7 @@ async def _also_make_a_log(self: Reconciler, site: Json) -> None:
         except ApiError as error:
             if error.code:
                 raise
-            asyncio.get_running_loop().call_later(
-                2, asyncio.ensure_future, self.kube.create(CONFIG_MAPS, log)
-            )
+            _retries.append(asyncio.create_task(_make_it_later(self, log)))
     _logged.add(uid)
     await correct.build(self, site)
 
