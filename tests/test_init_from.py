@@ -56,6 +56,7 @@ def test_each_workload_of_a_chart_is_a_component_with_variables_of_its_own(init)
     webhook["metadata"]["name"] = "greeter-webhook"
     webhook["spec"]["template"]["spec"]["containers"][0]["image"] = "webhook"
     webhook["spec"]["template"]["spec"]["containers"].insert(0, {"name": "kube-rbac-proxy", "image": "proxy"})
+    webhook["spec"]["template"]["spec"]["initContainers"] = [{"name": "copy", "image": "files"}]
     files = {
         "charts/greeter/Chart.yaml": "{apiVersion: v2, name: greeter, version: 1.0.0}",
         "charts/greeter/crds/crd.yaml": CRD,
@@ -67,7 +68,7 @@ def test_each_workload_of_a_chart_is_a_component_with_variables_of_its_own(init)
     chosen = {name: (one.workload, one.omit) for name, one in spec.components.items()}
     assert chosen == {
         "operator": ("greeter", []),
-        "webhook": ("greeter-webhook", ["Container/kube-rbac-proxy"]),
+        "webhook": ("greeter-webhook", ["Container/copy", "Container/kube-rbac-proxy"]),
     }
     assert "--spur-var binary=PATH --spur-var webhook-binary=PATH" in said
     assert "Samples:   none found" in said

@@ -44,6 +44,7 @@ def titles(paths):
         {"examples/b.yaml": [resource(storageClassName="fast")], "examples/z.yaml": STORE},
         {"examples/b.yaml": [resource(secretRef={"name": "gone"})], "examples/z.yaml": STORE},
         {"examples/basic.yaml": [resource("Shelf", storeRef={"name": "gone"})], "docs/z.yaml": STORE},
+        {"examples/b.yaml": [resource(image="<IMAGE>")], "examples/z.yaml": STORE},
         {"examples/b.yaml": [resource("StoreBackup")], "examples/z.yaml": STORE},
         {"examples/b.yaml": [resource("Shelf")], "examples/z.yaml": STORE, "docs/a/b/c.yaml": STORE},
         {
@@ -62,6 +63,7 @@ def titles(paths):
         "special-cluster",
         "lacks-a-secret",
         "lacks-its-parent",
+        "placeholder",
         "minor-kind",
         "commonest-kind",
         "patch",
@@ -71,6 +73,15 @@ def test_the_plain_sample_of_the_main_kind_wins(init, files):
     spec, _ = init(operator(crd(), crd("Shelf"), crd("StoreBackup")) | files)
 
     assert [path.name[0] for path in spec.samples] == ["z"]
+
+
+def test_sample_that_names_its_parent_by_a_bare_word_never_comes_alone(init):
+    shelf = resource("Shelf", store=STORE[0]["metadata"]["name"])
+    files = {"examples/basic.yaml": [shelf], "docs/a/b/store.yaml": STORE}
+
+    spec, _ = init(operator(crd(), crd("Shelf")) | files)
+
+    assert "store.yaml" in [path.name for path in spec.samples]
 
 
 @pytest.mark.parametrize(

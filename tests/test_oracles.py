@@ -5,7 +5,7 @@ from histories import api, history, seen
 
 from pytest_spurconform._base import names
 from pytest_spurconform.history.records import LeaseTaken, Output, Restart
-from pytest_spurconform.oracles import alarms, crashes, end_state, leaders, lifetimes, rest
+from pytest_spurconform.oracles import alarms, crashes, end_state, leaders, lifetimes, objects, rest
 from pytest_spurconform.oracles.edits import OTHER_WRITERS_MARK, edits_of, overwritten
 from pytest_spurconform.oracles.noise import masked
 
@@ -322,3 +322,10 @@ def test_lost_mark_counts_only_if_a_component_wrote_over_it(writer):
     found = texts(overwritten(history(update, *changes)))
 
     assert found == ["another writer's edit of a Note is lost"] * (writer == "a component")
+
+
+def test_port_that_the_api_server_picks_counts_only_as_being_there():
+    def fields(**port):
+        return objects.fields_of(seen("Service", "web", spec={"ports": [{"port": 80, **port}]}).object)
+
+    assert fields(nodePort=30522) == fields(nodePort=31291) != fields()

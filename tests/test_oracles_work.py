@@ -190,6 +190,10 @@ KeyError: 'text'
         (JAVA, ["NoteReconciler.java:31"]),
         (PYTHON, ["notes.py:27"]),
         (GO + GO + GO.replace(":42", ":50"), ["note_controller.go:42", "note_controller.go:50"]),
+        (
+            GO.replace("\n", "\nI1231 23:14:50.1 7 leaderelection.go:258] renewed\n", 1),
+            ["note_controller.go:42"],
+        ),
         ("main.go:12: recoverPanic: true, so no panic: good", []),
         (PYTHON.replace("KeyError", "ApiException"), []),
         (JAVA.replace("java.lang.NullPointerException", "java.io.IOException"), []),
@@ -201,6 +205,7 @@ KeyError: 'text'
         "Java",
         "Python",
         "two places",
+        "a logger's line in between",
         "a flag",
         "an API error",
         "an I/O error",

@@ -83,6 +83,23 @@ def test_value_of_a_secret_is_hidden_however_it_is_printed(value):
     assert plain(redactor.text(json.dumps(value))) == f'"{HIDDEN}"'
 
 
+def test_secret_that_names_objects_and_fields_garbles_neither():
+    redactor = Redactor()
+    file = {"name": "example-database-0", "path": "/var/lib/authentication/keyfile", "password": "Database"}
+    data = {"host": "example-database", "config.json": json.dumps(file), "other": "Zq8vK2mX7p"}
+    redactor.learn_objects(
+        [
+            {"kind": "Secret", "metadata": {"name": "config"}, "stringData": data},
+            {"kind": "Database", "metadata": {"name": "example-database"}, "spec": {"authentication": {}}},
+            {"kind": "Pod", "metadata": {"name": "example-database-0"}},
+        ]
+    )
+
+    shown = redactor.steady_text("spec.authentication of example-database-0 has Zq8vK2mX7p and Database")
+
+    assert shown == "spec.authentication of example-database-0 has [redacted] and [redacted]"
+
+
 def test_one_field_of_a_file_in_a_secret_is_hidden():
     redactor = Redactor()
     redactor.learn("user: me\npassword: hunter2\n")

@@ -1,6 +1,7 @@
 """A run under way, on a clock that the test moves: its wait, the proof of its fault, and its batch's gate."""
 
 import random
+import threading
 from concurrent.futures import ThreadPoolExecutor
 from types import SimpleNamespace
 from unittest.mock import MagicMock
@@ -39,6 +40,7 @@ def run_of(*baselines, is_patient=False):
         "changed_at": 0,
         "busy_at": 0,
         "advanced_at": 0,
+        "looking": threading.RLock(),
     }
     batch = SimpleNamespace(stage=stage, trial=trial, gate=Gate(1), **facts)
     return running.Run(job().model_copy(update={"is_patient": is_patient}), batch)

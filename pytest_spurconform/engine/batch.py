@@ -10,6 +10,7 @@ from collections.abc import Iterator, Sequence
 from pytest_spurconform._base import names
 from pytest_spurconform._base.errors import HarnessError
 from pytest_spurconform.engine import faults, locks
+from pytest_spurconform.engine.blame import Blame
 from pytest_spurconform.engine.gate import Gate
 from pytest_spurconform.engine.logs import Logs
 from pytest_spurconform.engine.recording import Job
@@ -25,7 +26,6 @@ _SECONDS_A_LOOK = 0.2
 _SECONDS_BETWEEN_SUMS = 0.05
 _EARLIER_CALLS_OF_A_SORT = 3
 _REACTION_SECONDS = (0.5, 0.1, 2)  # for a turn: until the build begins, without a call, and at the most
-_CRASHES_OF_ONE_CAUSE = 3
 
 
 class Batch:
@@ -44,6 +44,7 @@ class Batch:
         self.is_alone = len(self.everyone) == 1
         self.shares_a_fault = any(job.plan and faults.KINDS[job.plan.fault].sharing for job in jobs)
         self.gate = Gate(len(self.everyone))
+        self.looking: contextlib.AbstractContextManager[bool] = threading.RLock()
         self._takes_turns = stage.takes_turns and not self.is_alone and not any(job.plan for job in jobs)
         self._by_scope = {run.recording.scope: run for run in self.everyone}
         self._by_uid: dict[str, Run] = {}
@@ -51,8 +52,7 @@ class Batch:
         self._stirred = (0.0, 0.0)  # when it was worked out, and the time
         self._thread = threading.local()
         self._turn = threading.Lock()
-        self._last_turns: list[Run] = []
-        self._blamed: list[Run] = []
+        self._blame = Blame()
         self._exits: list[Restart] = []
         self._began = time.monotonic()
         self._logs = Logs(trial.deployment, trial.history.start if self.is_alone else self._began)
@@ -147,14 +147,13 @@ class Batch:
 
     @contextlib.contextmanager
     def turn(self, run: Run) -> Iterator[None]:
-        """For a change to a run's samples. Where turns are taken, a crash is put down to the last."""
+        """For a change to a run's samples. Where turns are taken, a crash can be put down to one of them."""
         if not self._takes_turns:
             yield
             return
         with self._turn:
             self._await_a_working_build()
-            self._last_turns.append(run)
-            self._blamed = []
+            self._blame.begin_turn(run)
             began = time.monotonic()
             yield
             first, pause, longest = _REACTION_SECONDS
@@ -244,21 +243,18 @@ class Batch:
         if self.is_alone or (self.shares_a_fault and has_panicked):
             self._tell(self.everyone, unowned)
         elif exits or has_panicked:
-            self._blame([*unowned, *exits])
+            self._account_for([*unowned, *exits])
             del self._exits[: len(exits)]
 
-    def _blame(self, records: list[Record]) -> None:
-        if not (self._takes_turns and self._last_turns):
+    def _account_for(self, records: list[Record]) -> None:
+        suspect = self._blame.suspect_of(records)
+        if not suspect:
             self.stage.takes_turns = True
             for run in self.everyone:
                 run.recording.is_spoiled = True
             self.trouble = HarnessError("the build crashed while it served many copies of the samples")
             return
-        if not self._blamed or len(self._blamed) >= _CRASHES_OF_ONE_CAUSE:
-            self._blamed = [self._last_turns.pop()]
-            self._blamed[0].abandon()
-        self._blamed.append(self._blamed[0])
-        self._tell(self._blamed[:1], records)
+        self._tell([suspect], records)
         if any(isinstance(record, Restart) for record in records):
             for component in self.trial.deployment.components.values():
                 locks.release(component)

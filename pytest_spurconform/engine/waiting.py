@@ -1,5 +1,6 @@
 """How a run waits for the build. Only time in which the build could work counts."""
 
+import contextlib
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -12,7 +13,7 @@ from pytest_spurconform.engine.faults.injection import Injection
 from pytest_spurconform.engine.recording import Job, Recording
 from pytest_spurconform.engine.stage import Stage
 from pytest_spurconform.history.history import History
-from pytest_spurconform.history.records import ApiCall, Observed, Record, Stall, Step
+from pytest_spurconform.history.records import ApiCall, Observed, Output, Record, Stall, Step
 from pytest_spurconform.history.stalls import stalled_seconds
 from pytest_spurconform.oracles import leaders, objects, permissions, work
 from pytest_spurconform.testing.trial import Trial
@@ -20,7 +21,8 @@ from pytest_spurconform.testing.trial import Trial
 Lack = Callable[[], str | None]
 """Says what is not yet as it should be."""
 SECONDS_A_LOOK = 0.04
-_SECONDS_BETWEEN_QUESTIONS = 2  # while nothing new is recorded
+_SECONDS_BETWEEN_QUESTIONS = 2  # while nothing new is recorded, or things do not settle
+_RUNS_A_LOOK = 8  # more look less often, to leave the processor to the build
 _LONGEST_REACTION = 5
 _CRASHES_OF_A_LOOP = 3
 _DENIALS_OF_A_DEAD_END = 8  # no wait brings a permission
@@ -34,6 +36,8 @@ class Neighbours(Protocol):
     trouble: HarnessError | None
     crashes: list[float]
     is_alone: bool
+    looking: contextlib.AbstractContextManager[bool]
+    """Many runs that compare at once would leave no time for the threads that record."""
 
     @property
     def is_in_doubt(self) -> bool: ...
@@ -66,6 +70,8 @@ class Waiting:
         self.latest: dict[str, Observed] = {}
         self.changed_at = 0.0
         self.called_at = 0.0
+        self.heard_at = 0.0
+        """When the build last made a call or logged a line about this copy."""
         self.on_abandon: Callable[[], None] = lambda: None
         self._job = job
         self._stage = batch.stage
@@ -81,6 +87,8 @@ class Waiting:
     def notice(self, record: Record, *, is_own: bool) -> None:
         self._history.append(record)
         self._news += is_own or isinstance(record, Observed)
+        if is_own and isinstance(record, ApiCall | Output):
+            self.heard_at = max(self.heard_at, record.time)
         if isinstance(record, Observed) and objects.is_state(record):
             before = self.latest.get(record.uid)
             self.latest[record.uid] = record
@@ -119,10 +127,13 @@ class Waiting:
             waited = self._seconds_since(began, for_a_deadline=True)
             # With one worker, a build that gets on with other copies has yet to come to this one.
             lost = waited if is_asleep else min(waited, time.monotonic() - self.batch.advanced_at)
-            if self._has_been_quiet(began, window) or waited > reaction + window:
-                if self._news != asked[0] or time.monotonic() - asked[1] > _SECONDS_BETWEEN_QUESTIONS:
-                    asked = (self._news, time.monotonic())
-                    problem = lack()
+            is_quiet = self._has_been_quiet(began, window)
+            if is_quiet or waited > reaction + window:
+                has_news = is_quiet and self._news != asked[0]
+                if has_news or time.monotonic() - asked[1] > _SECONDS_BETWEEN_QUESTIONS:
+                    with self.batch.looking:
+                        asked = (self._news, time.monotonic())
+                        problem = lack()
                 if not problem:
                     return Wait(None, waited if is_overdue else 0)
                 is_overdue |= self._has_been_quiet(began, self._patience, everywhere=True)
@@ -138,7 +149,7 @@ class Waiting:
             if lost > within.seconds or (self.batch.is_alone and crashes >= _CRASHES_OF_A_LOOP):
                 self._stage.observer.catch_up()
                 return Wait(lack(), waited=str(within))
-            time.sleep(SECONDS_A_LOOK * (1 + 4 * is_overdue))
+            time.sleep(SECONDS_A_LOOK * max(1 + 4 * is_overdue, self._job.among / _RUNS_A_LOOK))
 
     def pause(self, seconds: float) -> None:
         """Lets the build run for that long."""

@@ -13,7 +13,10 @@ PANIC = re.compile(
     r"|java\.lang\.(NullPointer|\w*IndexOutOfBounds)Exception|^(Key|Type|Attribute|Index)Error: ",
     re.MULTILINE,
 )
-_FRAME = re.compile(r"([\w./@+-]+\.(?:go|rs|java|kt)):(\d+)|File \"([^\"]+\.py)\", line (\d+)")
+# Go's begin a line, which tells them from the place that a logger puts before each message.
+_FRAME = re.compile(
+    r"(?m)^[ \t]+([\w./@+!-]+\.go):(\d+)|([\w./@+-]+\.(?:rs|java|kt)):(\d+)|File \"([^\"]+\.py)\", line (\d+)"
+)
 _LIBRARY = re.compile(
     r"/pkg/mod/|/vendor/|@v\d|(^|/)(runtime|net/http|reflect)/|/lib/python|/\.cargo/|/rustc/"
     r"|^/usr/(local|lib)/go[^/]*/src/"

@@ -29,6 +29,7 @@ _GOOD_WHEN_TRUE = re.compile(
     r"(?!.*(Not|Un[a-z]|Fail|Error)).*(Ready|Available|Healthy|Synced|Success|Succeeded|Reconciled|Recovered)"
 )
 _TOKEN_VOLUME = "kube-api-access-"  # Kubernetes adds it to each pod, under a random name
+_ALLOCATED = ("nodePort", "healthCheckNodePort")  # the API server's pick, unless a spec names one
 _ORDERED_LISTS = ("args", "command", "initContainers")
 _changes: weakref.WeakKeyDictionary[Observed, Fields] = weakref.WeakKeyDictionary()
 
@@ -64,6 +65,8 @@ def _leaves(path: Path, value: Any, obj: Json) -> Iterator[tuple[Path, str]]:
         yield from _items(path, value, obj)
     elif value and path[-1] == "observedGeneration":
         yield path, "current" if value == obj["metadata"].get("generation") else "behind"
+    elif value and obj["kind"] == "Service" and path[-1] in _ALLOCATED:
+        yield path, "a port"
     # In a status, a count of zero is written or left out as it happens. In a spec, it overrides a default.
     elif value or (value not in (None, "") and path[0] != "status"):
         yield path, _TIME.sub("a time", str(value))

@@ -174,7 +174,8 @@ def _tell_progress(config: pytest.Config, examiner: Examiner) -> None:
     def of_verdict(case: Case, verdict: Verdict) -> None:
         if verdict.outcome == "failed" and verdict.reason != ALIKE and case.rigour != "once":
             stored.teach(redactor, [case], examiner.expected)
-            say(config, f"{examiner.asking} FAILS. {findings.title(case.plan, verdict.symptoms[0])}")
+            id = examiner.owner_of(case) or examiner.asking
+            say(config, f"{id} FAILS. {findings.title(case.plan, verdict.symptoms[0])}")
 
     examiner.runner.on_batch = of_batch
     examiner.on_verdict = of_verdict

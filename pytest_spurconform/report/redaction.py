@@ -7,6 +7,7 @@ import hmac
 import json
 import re
 import secrets
+import string
 import threading
 from collections.abc import Iterable, Iterator
 from typing import Any, TypeVar
@@ -44,25 +45,29 @@ class Redactor:
         self.key = key or secrets.token_hex()
         self._redacted = functools.lru_cache(_REMEMBERED)(self._redact)
         self._learn_field = functools.lru_cache(_REMEMBERED)(self._read_field)
-        self._learned: set[bytes] = set()
-        self._forms: set[str] = set()
+        self._learned: set[tuple[bytes, bool]] = set()
+        self._forms: dict[str, bool] = {}  # whether each is surely a secret
         self._public_names: set[str] = set()
+        self._is_public = functools.lru_cache(_REMEMBERED)(self._is_in_a_name)
         self._pieces = secret_parts.Pieces()
         self._lock = threading.RLock()
 
     def learn(self, value: str | bytes) -> None:
         """Also hides the value as programs tend to print it: quoted, encoded, shortened or a field at a time."""
         with self._lock:
-            self._learn(value, _DEEPEST)
+            self._learn(value, _DEEPEST, is_sure=True)
 
     def learn_variable(self, name: str, value: str) -> None:
         if is_secret_name(name) and not _NAMES_A_PLACE.search(name) and not secret_parts.is_switch(value):
             self.learn(value)
 
     def keep_readable(self, names: Iterable[str]) -> None:
-        """Names that every client of the cluster can list. A Secret's `type: rabbitmq` must not garble them."""
+        """Names that every client of the cluster can list. A Secret's `host: db` must not garble them, or a saved plan."""
         with self._lock:
-            self._public_names.update(names)
+            if new := set(names) - self._public_names:
+                self._public_names |= new
+                self._redacted.cache_clear()
+                self._is_public.cache_clear()
 
     def learn_secret(self, secret: dict[str, Any]) -> None:
         for key, encoded in (secret.get("data") or {}).items():
@@ -73,6 +78,8 @@ class Redactor:
 
     def learn_objects(self, objects: Iterable[dict[str, Any]]) -> None:
         for obj in objects:
+            metadata = obj.get("metadata") or {}
+            self.keep_readable(map(str, [obj.get("kind"), metadata.get("name"), metadata.get("namespace")]))
             if obj.get("kind") == "Secret":
                 self.learn_secret(obj)
             elif obj.get("kind") != "CustomResourceDefinition":  # large, and with no values
@@ -85,6 +92,7 @@ class Redactor:
         elif isinstance(data, dict):
             if isinstance(data.get("name"), str) and isinstance(data.get("value"), str):
                 self.learn_variable(data["name"], data["value"])
+            self.keep_readable(map(str, data))
             for key, value in data.items():
                 self.learn_fields(value, str(key))
         elif isinstance(data, list):
@@ -159,12 +167,18 @@ class Redactor:
     def _spans_in(self, text: str) -> Iterator[tuple[int, int]]:
         yield from (found.span() for found in MARKER.finditer(text))  # so that none is garbled
         yield from ((found.end(1), found.end()) for found in secret_shapes.find(text))
-        yield from self._pieces.spans_in(text)
+        yield from (span for span in self._pieces.spans_in(text) if not self._is_public(text[slice(*span)]))
         for form in [form for form in self._forms if form in text]:
+            if not self._forms[form] and self._is_public(form):
+                continue
             pattern = re.escape(form)
             if len(form) < _SHORTEST_INSIDE_A_WORD:
                 pattern = rf"(?<![A-Za-z0-9]){pattern}(?![A-Za-z0-9])"
             yield from (found.span() for found in re.finditer(pattern, text))
+
+    def _is_in_a_name(self, text: str) -> bool:
+        word = text.strip(string.punctuation + " ")
+        return any(word in name for name in self._public_names)
 
     def _read_field(self, name: str, text: str) -> None:
         named = [(found[1], found[0].removeprefix(found[1])) for found in secret_shapes.find(text)]
@@ -175,38 +189,38 @@ class Redactor:
 
     def _learn_entry(self, key: str, value: bytes) -> None:
         with self._lock:
-            if is_secret_name(key) or not any(value in name.encode() for name in self._public_names):
-                self.learn(value)
+            self._learn(value, _DEEPEST, is_sure=is_secret_name(key))
 
-    def _learn(self, value: str | bytes, depth: int) -> None:
+    def _learn(self, value: str | bytes, depth: int, *, is_sure: bool) -> None:
         raw = value if isinstance(value, bytes) else value.encode(errors="replace")
-        if len(raw.strip()) < _SHORTEST or raw in self._learned:
+        if len(raw.strip()) < _SHORTEST or (raw, is_sure) in self._learned:
             return
-        self._learned.add(raw)
+        self._learned.add((raw, is_sure))
+        add = functools.partial(self._add, is_sure=is_sure)
         self._redacted.cache_clear()
-        self._add(raw.hex(), with_runs=False)  # its digits would match harmless numbers
-        self._add(base64.b64encode(raw).decode(), with_runs=True)
+        add(raw.hex(), with_runs=False)  # its digits would match harmless numbers
+        add(base64.b64encode(raw).decode(), with_runs=True)
         text = printable(raw.decode(errors="replace").replace("\r\n", "\n")).strip()
         if "\ufffd" in text:
-            self._add(repr(raw)[2:-1], with_runs=True)
+            add(repr(raw)[2:-1], with_runs=True)
             return
         inner = set(secret_parts.inner_values(text)) if depth else set()
-        for part in inner:
-            self._learn(part, depth - 1)
+        for part, has_a_telling_name in inner:
+            self._learn(part, depth - 1, is_sure=has_a_telling_name)
         # A file's keys and punctuation are no secret, so only its values are hidden piece by piece.
         is_file = bool(inner) and (text.startswith(("{", "[")) or "\n" in text)
-        self._add(quote(text, safe=""), with_runs=False)
+        add(quote(text, safe=""), with_runs=False)
         for form in {text, json.dumps(text)[1:-1], repr(text)[1:-1], repr(text.encode())[2:-1]}:
-            self._add(form, with_runs=not is_file)
+            add(form, with_runs=not is_file)
         if raw != raw.strip():  # as a file's last newline is, in a shortened repr
             self._pieces.learn_ends(repr(raw)[2:-1])
         for line in text.splitlines():
             if len(line.strip()) >= _SHORTEST_LINE and not line.startswith("-----"):  # PEM's frame
-                self._add(line.strip(), with_runs=not is_file)
+                add(line.strip(), with_runs=not is_file)
 
-    def _add(self, form: str, *, with_runs: bool) -> None:
+    def _add(self, form: str, *, with_runs: bool, is_sure: bool) -> None:
         if len(form) >= _SHORTEST:
-            self._forms.add(form)
+            self._forms[form] = is_sure or self._forms.get(form, False)
             self._pieces.learn_ends(form)
             if with_runs:
                 self._pieces.learn_runs(form)

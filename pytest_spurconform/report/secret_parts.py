@@ -23,16 +23,16 @@ _ELLIPSIS = re.compile(r"\.\.\.|…")
 _DIFF_LINE = re.compile(r"(?m)^(?:E?[ \t]+)?[-+] (.+)$")
 
 
-def inner_values(text: str) -> Iterator[str]:
-    """What a JSON, YAML, properties or env file holds, less plain settings such as `level: info`."""
+def inner_values(text: str) -> Iterator[tuple[str, bool]]:
+    """What a JSON, YAML, properties or env file holds, less plain settings, and whether each has a telling name."""
     for name, value in _fields(text):
         is_secret = secret_shapes.is_secret_name(name) and not is_switch(value)
         if value != text and (is_secret or not _ORDINARY_VALUE.fullmatch(value)):
-            yield value
+            yield value, is_secret
     for shape in (secret_shapes.ASSIGNMENT, secret_shapes.URL_PASSWORD):
         for found in shape.finditer(text):
             if not secret_shapes.is_prose(found):
-                yield found[0].removeprefix(found[1])
+                yield found[0].removeprefix(found[1]), True
 
 
 def is_switch(value: str) -> bool:

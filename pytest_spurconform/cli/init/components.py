@@ -36,9 +36,10 @@ class Component:
 
     @property
     def sidecars(self) -> list[str]:
-        """Those that run another program, which `local` does not have."""
+        """Those that run another program, which `local` does not have, beside it or before it."""
         own = entry_point(self.container)
-        return [one.get("name", "") for one in self.containers if entry_point(one) != own]
+        others = [*manifests.pod_spec_of(self.workload).get("initContainers", []), *self.containers]
+        return [one.get("name", "") for one in others if entry_point(one) != own]
 
     def variable(self, what: str) -> str:
         return what if self.name == MAIN else f"{self.name}-{what}"

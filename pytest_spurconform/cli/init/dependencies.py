@@ -49,8 +49,23 @@ class Dependencies:
         return pieces[len(samples) :], missing
 
     def _named_by(self, obj: Json, file: Path) -> list[Reference]:
-        """Whatever a field is called, the name of a Secret or ConfigMap in the same folder is no accident."""
+        """Whatever a field is called, the name of a Secret or ConfigMap in the same folder is no accident.
+
+        Nor is `cluster: simple`, where the project has a Cluster of that name.
+        """
         named = references.named_by(obj, self._schemas.kinds)
+        for key, value in obj["spec"].items() if isinstance(obj.get("spec"), dict) else ():
+            kinds = [
+                kind
+                for kind in self._schemas.kinds
+                if kind.lower().endswith(key.lower().removesuffix("name"))
+            ]
+            found = [
+                Reference(kind, str(value), f"spec.{key}")
+                for kind in kinds
+                if key != "name" and kind != obj["kind"]
+            ]
+            named += [one for one in found if one.title in self._index]
         for name in sorted(set(re.findall(r'[nN]ame": "([^"]+)"', json.dumps(obj.get("spec"))))):
             for reference in (Reference("Secret", name, "spec"), Reference("ConfigMap", name, "spec")):
                 offers = self._index.get(reference.title, [])

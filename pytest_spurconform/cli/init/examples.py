@@ -25,6 +25,7 @@ _MINOR_KIND = re.compile(
 )
 _NEEDS_MORE_THAN_A_BARE_CLUSTER = re.compile(
     r'"(storageClass(Name)?|nodeSelector|[\w.]+/[gt]pu|schedulerName)": ["{\d]|"https://'
+    r'|"<[^"]+>"|\.\.\."'  # left for the reader to fill in
 )
 _MOST_EXAMPLES = 30
 _MOST_WEIGHED = 40

@@ -42,7 +42,8 @@ class Examiner:
         """For what requirements work out for each other."""
         self._redactor = redactor
         self._runs: defaultdict[str, list[Recording]] = defaultdict(list)  # by plan
-        self._prerequisites: dict[str, tuple[Case, Verdict]] = {}
+        self._prerequisites: dict[str, Case] = {}
+        self._answers: dict[Case, Verdict] = {}  # on those
         self._is_fitted = False
         self._ids: defaultdict[str, list[str]] = defaultdict(list)  # of requirements, by job
 
@@ -63,6 +64,12 @@ class Examiner:
     def ids_of(self, jobs: Sequence[Job]) -> str:
         ids = {id for job in jobs for id in self._ids[_key(job)]} or {self.asking}
         return ", ".join(sorted(ids, key=lambda id: (len(id), id)))
+
+    def owner_of(self, case: Case) -> str | None:
+        """Of a case that other requirements build on."""
+        if self._prerequisites.get(case.scenario.name) is not case:
+            return None
+        return "OP-1" if case.scenario is self.life else "OP-10"
 
     def is_decided(self, case: Case) -> bool:
         return case in self.search.verdicts
@@ -92,7 +99,7 @@ class Examiner:
         if verdict.outcome == "failed":
             stored.teach(self._redactor, [case], self.expected)
             failure = Nonconformance(verdict.symptoms[0].expected, findings.observed(verdict.symptoms))
-            failure.blocked_by = "OP-1" if scenario is self.life else "OP-10"
+            failure.blocked_by = self.owner_of(case)
             raise failure
 
     def can(self, scenario: Scenario) -> bool:
@@ -169,20 +176,20 @@ class Examiner:
 
     def _prerequisite(self, scenario: Scenario) -> tuple[Case, Verdict]:
         if scenario.name not in self._prerequisites:
-            case = self.case(scenario, kinds=("step",), is_plain=True)
+            self._prerequisites[scenario.name] = self.case(scenario, kinds=("step",), is_plain=True)
+        case = self._prerequisites[scenario.name]
+        if case not in self._answers:
             case.runs += self.expected.baselines[scenario.name][:1]
             try:
                 verdict = self.search.decide([case])[case]
-            except (
-                HarnessError
-            ) as error:  # it cannot start, and the next requirement need not wait for that again
+            except HarnessError as error:  # it cannot start, and the next requirement need not wait for that
                 verdict = Verdict("error", str(error))
-            self._prerequisites[scenario.name] = case, verdict
+            self._answers[case] = verdict
             if verdict.outcome == "passed" and verdict.shown_by:
                 self.runner.stage.has_been_ready = True
                 if verdict.shown_by not in self.expected.baselines[scenario.name]:
                     self.expected.add(verdict.shown_by)
-        return self._prerequisites[scenario.name]
+        return case, self._answers[case]
 
 
 def _key(job: Job) -> str:

@@ -1,16 +1,18 @@
 """The cases whose specs are made from the CRD's schema and the examples."""
 
 import json
+import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from pytest_spurconform import specs
 from pytest_spurconform.engine import findings, symptoms
 from pytest_spurconform.engine.plan import digest
+from pytest_spurconform.engine.recording import Recording
 from pytest_spurconform.engine.scenario import Action, Scenario, do
 from pytest_spurconform.engine.verdict import Case
 from pytest_spurconform.history.records import Json
-from pytest_spurconform.oracles import end_state, objects
+from pytest_spurconform.oracles import alarms, end_state, objects
 from pytest_spurconform.profiles.operator import scenarios
 from pytest_spurconform.profiles.operator.actions.pods import template_of
 from pytest_spurconform.profiles.operator.actions.waits import NOT_READY
@@ -291,15 +293,19 @@ def _working(examiner: Examiner, chosen: Sequence[Spec]) -> list[Spec]:
     cases = [examiner.case(one, kinds=("panic", "exit"), rigour="once") for one in made.values()]
     for case, verdict in examiner.decide(cases).items():
         run = verdict.shown_by
-        if (
-            run
-            and verdict.outcome == "passed"
-            and NOT_READY not in run.notes
-            and not examiner.expected.baselines[case.scenario.name]
-        ):
+        is_new = run and verdict.outcome == "passed" and not examiner.expected.baselines[case.scenario.name]
+        if run and is_new and NOT_READY not in run.notes and not _is_turned_down(examiner, run):
             examiner.expected.add(run)
     known = examiner.expected.baselines
     return [spec for spec in chosen if known[spec.before.name] and known[spec.after.name]]
+
+
+def _is_turned_down(examiner: Examiner, run: Recording) -> bool:
+    """It ends with a failure on show, or with a Warning, as the plain samples do not."""
+    plain = examiner.expected.baselines[examiner.expected.plain]
+    usual = {one.key for baseline in plain for one in alarms.alarms(baseline.history)}
+    end = max(change.time for change in objects.changes(run.history)) - examiner.runner.stage.still
+    return any(one.key not in usual for one in alarms.standing(run.history, end, math.inf))
 
 
 def _with_shrinking(
