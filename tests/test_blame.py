@@ -42,5 +42,13 @@ def test_only_the_last_suspect_keeps_the_blame_and_the_others_are_run_again(seed
     assert [run for run in runs if run.abandon.called and not run.recording.is_spoiled] == [culprit]
 
 
+def test_exit_goes_with_its_panic_though_another_turn_began_in_between():
+    blame, runs = after_turns(3)
+    suspect = blame.suspect_of([panics()])
+    blame.begin_turn(runs[0])
+
+    assert blame.suspect_of([exits()]) is suspect
+
+
 def test_crash_before_any_turn_has_no_suspect():
     assert Blame().suspect_of([exits()]) is None

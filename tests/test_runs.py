@@ -73,6 +73,17 @@ def test_only_a_patient_run_waits_and_longest_for_a_build_that_sleeps(
     assert clock.now - 100 == pytest.approx(seconds, abs=1)
 
 
+def test_wait_that_ends_in_vain_does_not_put_off_the_neighbours_deadlines(clock):
+    run = run_of()
+    run.notice(seen(time=90), is_own=True)
+
+    run.attempt("it is ready", lambda: "never")
+    in_vain = run.advanced_at
+    run.attempt("it is there", lambda: None)
+
+    assert (in_vain, run.advanced_at) == (0, 90)
+
+
 @pytest.mark.parametrize(("resource", "seconds"), [("secrets", 3), ("events", 315)])
 def test_no_long_wait_for_a_build_that_is_denied_its_work(clock, resource, seconds):
     run = run_of(is_patient=True)

@@ -133,8 +133,7 @@ class Batch:
 
     @property
     def advanced_at(self) -> float:
-        """When a step last ended."""
-        return max(run.step_ended for run in self.everyone)
+        return max(run.advanced_at for run in self.everyone)
 
     @property
     def busy_at(self) -> float:

@@ -70,6 +70,8 @@ class Waiting:
         self.latest: dict[str, Observed] = {}
         self.changed_at = 0.0
         self.called_at = 0.0
+        self.advanced_at = 0.0
+        """When the build last did work for it that ended a wait."""
         self.heard_at = 0.0
         """When the build last made a call or logged a line about this copy."""
         self.on_abandon: Callable[[], None] = lambda: None
@@ -135,6 +137,7 @@ class Waiting:
                         asked = (self._news, time.monotonic())
                         problem = lack()
                 if not problem:
+                    self.advanced_at = max(self.advanced_at, self.changed_at)
                     return Wait(None, waited if is_overdue else 0)
                 is_overdue |= self._has_been_quiet(began, self._patience, everywhere=True)
                 is_idle = is_overdue or lost > max(reaction, self._patience) * 2

@@ -143,7 +143,8 @@ class PodRunner:
         if spec["name"] in self._mounted:
             hostname = self._pod["spec"].get("hostname") or self._pod["metadata"]["name"][:63].rstrip("-.")
             mounts = isolation.hosts_file(folder, self.ip, hostname) | mounts
-            wanted |= isolation.mounts(folder / "roots" / spec["name"], mounts, command, hostname)
+            needed = [*command, str(self._files.home)]  # which a volume at /tmp would hide
+            wanted |= isolation.mounts(folder / "roots" / spec["name"], mounts, needed, hostname)
         return wanted
 
     def _tick(self) -> _Status:

@@ -77,7 +77,7 @@ def refuse_writes(copy: Copy) -> None:
         return [call for call in calls if (call.verb, call.resource, call.name) == sorts.most_common(1)[0][0]]
 
     copy.apply(copy.files.objects)
-    run.attempt("a write is refused", lambda: None if passes(0) else "none has come")
+    run.attempt("a refused write comes again", lambda: None if len(passes(0)) > 1 else "it has not")
     run.pause(stage.quiet - stage.still)
     if len(passes(0)) > 1:
         run.recording.notes.append(_RETRIES_SOON)

@@ -27,9 +27,9 @@ def restart(copy: Copy) -> None:
                 replica.restart()
             locks.release(component)
         deployment.start()
+        start.await_first_look(copy.trial, began)
     except NotStarted as error:
         raise Nonconformance("the operator runs again", str(error)) from error
-    start.await_first_look(copy.trial, began)
     copy.run.settle()
 
 
