@@ -7,8 +7,8 @@ import argparse
 from pathlib import Path
 
 from pytest_spurconform.engine import findings, stored
+from pytest_spurconform.engine.expected import refuse_to_ignore_all
 from pytest_spurconform.engine.verdict import Need, verdict
-from pytest_spurconform.oracles import noise
 from pytest_spurconform.report.text import printable
 
 
@@ -30,7 +30,7 @@ def main(arguments: argparse.Namespace) -> int:
     for file in arguments.files:
         cases, expected = stored.read(file)
         expected.ignored += arguments.ignore
-        noise.refuse_to_ignore_all(expected.ignored)
+        refuse_to_ignore_all(expected.ignored)
         for case in cases:
             answer = verdict(case, expected)
             if isinstance(answer, Need):

@@ -1,8 +1,10 @@
 """What runs with no fault have shown, and what the target says need not be compared."""
 
+import fnmatch
 from collections import defaultdict
 from dataclasses import dataclass, field
 
+from pytest_spurconform._base.errors import HarnessError
 from pytest_spurconform.engine.recording import Recording
 
 
@@ -42,3 +44,15 @@ class Expected:
     def trailing_seconds(self, scenario: str) -> float:
         runs = self.baselines[scenario] or self.baselines[self.plain]
         return max((run.trailing_seconds for run in runs), default=0)
+
+
+def refuse_to_ignore_all(patterns: list[str]) -> None:
+    def is_ignored(field: str) -> bool:
+        names = ("AnyKind", f"AnyKind.{field}", f"AnyKind.{field}.any")
+        return any(fnmatch.filter(names, pattern) for pattern in patterns)
+
+    if all(map(is_ignored, ("spec", "status", "data"))):
+        raise HarnessError(
+            f"`ignoredFields: [{', '.join(patterns)}]` leaves nothing to compare; "
+            "name the kinds or fields that may differ, as in Widget.status.lastSync"
+        )

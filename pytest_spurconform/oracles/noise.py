@@ -1,10 +1,8 @@
 """What differs from run to run without meaning anything."""
 
-import fnmatch
 import math
 import re
 
-from pytest_spurconform._base.errors import HarnessError
 from pytest_spurconform.history.history import History
 from pytest_spurconform.history.records import Observed
 from pytest_spurconform.oracles import objects
@@ -15,18 +13,6 @@ _LETTERS = "bcdfghjklmnpqrstvwxz"
 # As a Deployment names its pods, and as names.fresh does.
 _FRESH = re.compile(rf"(?<=-)([{_LETTERS}2-9]{{6,10}}-[{_LETTERS}2-9]{{5}}|[{_LETTERS}]{{6}})\b")
 _NUMBERED = re.compile(r"\b[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}\b|\w*\d\w*")
-
-
-def refuse_to_ignore_all(patterns: list[str]) -> None:
-    def is_ignored(field: str) -> bool:
-        names = ("AnyKind", f"AnyKind.{field}", f"AnyKind.{field}.any")
-        return any(fnmatch.filter(names, pattern) for pattern in patterns)
-
-    if all(map(is_ignored, ("spec", "status", "data"))):
-        raise HarnessError(
-            f"`ignoredFields: [{', '.join(patterns)}]` leaves nothing to compare; "
-            "name the kinds or fields that may differ, as in Widget.status.lastSync"
-        )
 
 
 def without_names(text: str) -> str:

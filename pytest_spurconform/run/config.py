@@ -14,7 +14,7 @@ from pytest_spurconform._base import editions
 from pytest_spurconform._base.errors import HarnessError, unknown
 from pytest_spurconform._base.options import Options, kubernetes_version
 from pytest_spurconform._base.timings import Timings
-from pytest_spurconform.oracles import noise
+from pytest_spurconform.engine.expected import refuse_to_ignore_all
 from pytest_spurconform.profiles import registry
 from pytest_spurconform.profiles.operator import samples
 from pytest_spurconform.report.model import WORST_FIRST, Result
@@ -34,7 +34,7 @@ class RunConfig:
         self._loader = registry.target_loader()
         self.target_name = options.target or "reference"
         self.target = self._loader.load(self.target_name, dict(options.var))
-        noise.refuse_to_ignore_all(self.target.ignored_fields)
+        refuse_to_ignore_all(self.target.ignored_fields)
         self.options = replace(options, k8s=options.k8s or self._kubernetes_of_target())
         self.redactor = self._new_redactor()
         self.lanes: list[list[str]] = []

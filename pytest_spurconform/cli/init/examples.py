@@ -18,7 +18,7 @@ from pytest_spurconform.kube.client import Json, name_of
 
 _PLAIN = {"minimal", "basic", "simple", "simplest", "hello", "standalone", "quickstart", "base", "default"}
 _WRONG = re.compile(
-    r"invalid|illegal|bad|broken|fail(ed|ing|s)?|error|wrong|deprecated|old|legacy|patch(es)?"
+    r"(invalid|illegal|broken|failed|failing)\w*|bad|fails?|error|wrong|deprecated|old|legacy|patch(es)?"
 )
 _MINOR_KIND = re.compile(
     r"Backup|Restore|Snapshot|Config|Binding|Request|Template|Class|Policy|Rule|Monitor$"

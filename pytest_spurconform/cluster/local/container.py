@@ -18,6 +18,7 @@ _EAGER_PROBE_SECONDS = 0.05  # while a probe fails, so that success is noticed a
 _EAGER_EXEC_SECONDS = 0.5  # a process costs more than a request
 _HOOK_SECONDS = 120
 _STABLE_SECONDS = 10
+_SLOWEST_START_SECONDS = 60
 _LONGEST_BACKOFF_SECONDS = 2
 
 
@@ -43,6 +44,7 @@ class Surroundings:
 class Probe:
     def __init__(self, spec: Json, answers: Callable[[], bool]) -> None:
         self.passing = False
+        self.has_passed = False
         self.has_failed = False
         self._spec = spec
         self._answers = answers
@@ -58,6 +60,7 @@ class Probe:
             self._streak = (answer, time.monotonic())
         self.has_failed = self._has_lasted(False, "failureThreshold")
         self.passing = not self.has_failed if self.passing else self._has_lasted(True, "successThreshold")
+        self.has_passed |= self.passing
         self._due = time.monotonic() + (self._spec["periodSeconds"] if self.passing else self._eager_seconds)
 
     def _has_lasted(self, answer: bool, threshold: str) -> bool:
@@ -119,7 +122,11 @@ class Container:
             probe = self._probes.get(name)
             if probe:
                 probe.tick()
-                if probe.has_failed and name != "readinessProbe":
+                # A start that is slow only on this machine must not count as the build's crash.
+                is_starting = (
+                    not probe.has_passed and time.monotonic() < self._started_at + _SLOWEST_START_SECONDS
+                )
+                if probe.has_failed and name != "readinessProbe" and not is_starting:
                     self.process.kill()
 
     def stop(self, is_out_of_time: Callable[[], bool]) -> None:

@@ -3,23 +3,23 @@
 import json
 import math
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
 
 from pytest_spurconform import specs
 from pytest_spurconform.engine import findings, symptoms
-from pytest_spurconform.engine.plan import digest
 from pytest_spurconform.engine.recording import Recording
 from pytest_spurconform.engine.scenario import Action, Scenario, do
 from pytest_spurconform.engine.verdict import Case
 from pytest_spurconform.history.records import Json
-from pytest_spurconform.oracles import alarms, end_state, objects
+from pytest_spurconform.oracles import alarms, end_state, family, objects
+from pytest_spurconform.oracles.symptom import Symptom
 from pytest_spurconform.profiles.operator import scenarios
 from pytest_spurconform.profiles.operator.actions.pods import template_of
 from pytest_spurconform.profiles.operator.actions.waits import NOT_READY
 from pytest_spurconform.profiles.operator.cases import Rounds
 from pytest_spurconform.profiles.operator.copies import CannotApply
 from pytest_spurconform.profiles.operator.examiner import Examiner
-from pytest_spurconform.profiles.operator.samples import as_data, identity, with_changes
+from pytest_spurconform.profiles.operator.generated_spec import Spec
+from pytest_spurconform.profiles.operator.samples import identity, with_changes
 from pytest_spurconform.testing.objects import title_of
 
 _MOST_ONE_AT_A_TIME = 40
@@ -27,116 +27,7 @@ _MOST_KINDS = 4
 _TRIED_FOR_A_BREAKING_EDIT = 12
 _EDITED_IN_MID_WORK = 3
 _SHRINKING_ROUNDS = 2
-_LONGEST_VALUE = 80
 _MOST_FIELDS_NAMED = 25
-
-
-@dataclass(frozen=True)
-class Spec:
-    """A sample with changes."""
-
-    sample: Json
-    candidate: specs.Candidate
-
-    def __hash__(self) -> int:
-        return hash(self.candidate)
-
-    @property
-    def of(self) -> str:
-        return title_of(self.sample)
-
-    @property
-    def base(self) -> list[Json]:
-        return as_data(self.candidate.base)
-
-    @property
-    def changes(self) -> list[Json]:
-        return as_data([*self.candidate.base, *self.candidate.changes])
-
-    @property
-    def before(self) -> Scenario:
-        return fresh(self.of, self.base, self._needs)
-
-    @property
-    def after(self) -> Scenario:
-        return fresh(self.of, self.changes, self._needs).model_copy(
-            update={"about": f"{self.of} is made {self._with}"}
-        )
-
-    @property
-    def short_life(self) -> Scenario:
-        return self._scenario("made and deleted", self.after.about, *self.after.actions, *scenarios.DELETE)
-
-    @property
-    def there_and_back(self) -> Scenario:
-        actions = [
-            *self.before.actions,
-            do("change", of=self.of, changes=self.changes),
-            do("compare", like=self.after),
-            do("change", of=self.of, changes=self.base),
-            do("compare", like=self.before),
-        ]
-        return self._scenario("edited", f"{self.of} is edited {self._to}, and back", *actions)
-
-    @property
-    def hasty_edits(self) -> list[Scenario]:
-        """Each comes while the operator is still at the change before."""
-        create, wait = self.before.actions
-        there, back = (do("change", of=self.of, changes=changes) for changes in (self.changes, self.base))
-        early = [create, do("until_it_begins"), there, do("compare", like=self.after)]
-        undone = [create, wait, there, do("until_it_begins"), back, do("compare", like=self.before)]
-        return [
-            self._scenario("edited early", f"{self.of} is edited {self._to} before it is ready", *early),
-            self._scenario("undone early", f"{self.of} is edited {self._to}, and back in mid-work", *undone),
-        ]
-
-    @property
-    def broken_and_mended(self) -> Scenario:
-        action = do("break_and_mend", of=self.of, changes=as_data(self.candidate.changes), base=self.base)
-        about = f"{self.of} is edited {self._to}, its new pods crash, and the edit is undone"
-        made = self._scenario("mended", about, *self.before.actions, action)
-        return made.model_copy(update={"is_generated": False})  # its spec is known to work
-
-    def smaller(self) -> Iterator["Spec"]:
-        before = specs.applied(self.sample, self.candidate.base)
-        for changes in specs.halves(
-            specs.changes_between(before, specs.applied(before, self.candidate.changes))
-        ):
-            yield Spec(self.sample, replace(self.candidate, changes=changes))
-
-    @property
-    def _needs(self) -> list[str]:
-        return [title_of(obj) for obj in self.candidate.needs]
-
-    @property
-    def _with(self) -> str:
-        parts = [
-            f"no {specs.dotted(one.path)}"
-            if one.is_removal
-            else f"{specs.dotted(one.path)} = {_shown(one.value)}"
-            for one in self.candidate.changes
-        ]
-        return f"with {' and '.join(parts)}"
-
-    @property
-    def _to(self) -> str:
-        before = specs.applied(self.sample, self.candidate.base)
-        parts = [
-            f"in {specs.dotted(one.path)} from {_shown(specs.value_at(before, one.path))} to {_shown(one.value)}"
-            for one in self.candidate.changes
-        ]
-        return " and ".join(parts)
-
-    def _scenario(self, what: str, about: str, *actions: Action) -> Scenario:
-        name = f"{self.of} {what} {digest(self.base, self.changes)}"
-        return scenarios.scenario(name, about, *actions, is_generated=True)
-
-
-def fresh(of: str, changes: list[Json], needs: Sequence[str] = ()) -> Scenario:
-    actions = [do("create", of=of, changes=changes, needs=list(needs)), do("ready_if_it_can")]
-    return scenarios.scenario(
-        f"{of} made {digest(changes, list(needs))}", f"{of} is made", *actions, is_generated=True
-    )
 
 
 def crashes(examiner: Examiner) -> Rounds:
@@ -154,13 +45,21 @@ def crashes(examiner: Examiner) -> Rounds:
 
 def paths(examiner: Examiner) -> Rounds:
     working = _working(examiner, [spec for spec in _all(examiner) if spec.candidate.purpose == "edit"])
-    idle = [spec for spec in working if not has_an_effect(examiner, spec.before, spec.after)]
+    idle = [spec for spec in working if not effects(examiner, spec.before, spec.after)]
     effective = [spec for spec in working if spec not in idle]
     dead = {spec.candidate.field for spec in idle} - {spec.candidate.field for spec in effective}
     if dead:
         examiner.coverage.append(f"no value that was tried changed a child: {_listed(dead)}")
     if not effective:
         raise CannotApply("no edit that the API server admits changes a child")
+    if deferred := _left_to_the_next_pod(examiner, effective):
+        effective = [spec for spec in effective if spec not in deferred]
+        why = "no edit replaces a running pod, as under OnDelete"
+        examiner.coverage.append(
+            f"not judged, since {why}: {_listed({spec.candidate.field for spec in deferred})}"
+        )
+        if not effective:
+            raise CannotApply(why)
     yield from _with_shrinking(examiner, effective, lambda spec: spec.there_and_back, 1, _working)
     sound = [spec for spec in effective if examiner.has_passed_plainly(spec.there_and_back)]
     yield [examiner.case(scenario) for spec in sound[:_EDITED_IN_MID_WORK] for scenario in spec.hasty_edits]
@@ -168,7 +67,7 @@ def paths(examiner: Examiner) -> Rounds:
 
 def metadata(examiner: Examiner) -> Rounds:
     working = _working(examiner, [spec for spec in _all(examiner) if specs.is_metadata(spec.candidate)])
-    chosen = [spec for spec in working if has_an_effect(examiner, spec.before, spec.after)]
+    chosen = [spec for spec in working if effects(examiner, spec.before, spec.after)]
     if not chosen:
         raise CannotApply("no field of the spec gives a child labels or annotations")
     yield [examiner.case(spec.there_and_back) for spec in chosen]
@@ -204,19 +103,21 @@ def any_edit(examiner: Examiner) -> Action | None:
     return do("change", of=spec.of, changes=spec.changes) if spec else None
 
 
-def has_an_effect(examiner: Examiner, before: Scenario, after: Scenario, besides: str = "") -> bool:
+def effects(examiner: Examiner, before: Scenario, after: Scenario, besides: str = "") -> list[Symptom]:
     """On any object but the samples themselves."""
     expected = examiner.expected
     first, second = expected.baselines[before.name], expected.baselines[after.name]
     if not (first and second):
-        return False
+        return []
     own = [f"{obj['kind']} {obj['metadata']['name']}" for obj in examiner.files.objects]
     found = end_state.differences(
         [run.end for run in first], second[0].end, [*expected.not_compared, *symptoms.noise(expected)]
     )
-    return any(
-        not one.subject.startswith((*own, besides or own[0])) for one in found if ".status." not in one.field
-    )
+    return [
+        one
+        for one in found
+        if ".status." not in one.field and not one.subject.startswith((*own, besides or own[0]))
+    ]
 
 
 def edited_sample(examiner: Examiner, scenario: Scenario) -> Json | None:
@@ -300,6 +201,27 @@ def _working(examiner: Examiner, chosen: Sequence[Spec]) -> list[Spec]:
     return [spec for spec in chosen if known[spec.before.name] and known[spec.after.name]]
 
 
+def _left_to_the_next_pod(examiner: Examiner, chosen: Sequence[Spec]) -> list[Spec]:
+    """The edits of its own pods' specs, if it carries out none. That is a policy, whereas to miss one field is a bug."""
+    plain = examiner.baselines(examiner.life)[0]
+    if not any(one.kind == "Pod" for one in family.made_by_components(plain.history, plain.made_at)):
+        return []
+
+    def is_of_a_pod(found: Sequence[Symptom]) -> bool:
+        return any(one.field.startswith("Pod.spec.") for one in found)
+
+    def is_of_a_workload(found: Sequence[Symptom]) -> bool:
+        return any(".spec.template." in one.field for one in found)
+
+    changed = {spec: effects(examiner, spec.before, spec.after) for spec in chosen}
+    of_pods = [spec for spec, found in changed.items() if is_of_a_pod(found) and not is_of_a_workload(found)]
+    cases = {spec: examiner.case(spec.there_and_back, kinds=("field",), rigour="once") for spec in chosen}
+    verdicts = examiner.decide(list(cases.values()))
+    decided = [verdicts[cases[spec]] for spec in of_pods]
+    is_policy = all(is_of_a_pod(one.symptoms) for one in decided if one.outcome in ("passed", "failed"))
+    return of_pods if is_policy and len({spec.candidate.field for spec in of_pods}) > 1 else []
+
+
 def _is_turned_down(examiner: Examiner, run: Recording) -> bool:
     """It ends with a failure on show, or with a Warning, as the plain samples do not."""
     plain = examiner.expected.baselines[examiner.expected.plain]
@@ -360,11 +282,6 @@ def _brings_other_pods(examiner: Examiner, spec: Spec) -> bool:
 
     before, after = templates(spec.before), templates(spec.after)
     return bool(after - before and before - after)
-
-
-def _shown(value: object) -> str:
-    text = "unset" if value is None else json.dumps(value, default=str)
-    return text if len(text) <= _LONGEST_VALUE else f"{text[:_LONGEST_VALUE]}…"
 
 
 def _listed(fields: set[str]) -> str:

@@ -10,7 +10,7 @@ from pytest_spurconform.history.records import ApiCall, Json, Observed
 from pytest_spurconform.kube.client import name_of
 from pytest_spurconform.oracles import family, objects
 from pytest_spurconform.oracles.noise import StableNames, masked
-from pytest_spurconform.profiles.operator import generated, readiness, scenarios
+from pytest_spurconform.profiles.operator import generated, generated_spec, readiness, scenarios
 from pytest_spurconform.profiles.operator.actions.children import tampering
 from pytest_spurconform.profiles.operator.cases import Rounds
 from pytest_spurconform.profiles.operator.copies import CannotApply
@@ -142,11 +142,11 @@ def changed_references(examiner: Examiner) -> Rounds:
     changed = {title_of(obj): change for obj in _referred_to(examiner) if (change := _another_value(obj))}
     if not changed:
         raise CannotApply("no sample names a Secret or ConfigMap that is among the samples")
-    fresh = {title: generated.fresh(title, change) for title, change in changed.items()}
+    fresh = {title: generated_spec.fresh(title, change) for title, change in changed.items()}
     examiner.make_baselines([CREATION, *fresh.values()])
     chosen = []
     for title, made in fresh.items():
-        if generated.has_an_effect(examiner, CREATION, made, besides=title):
+        if generated.effects(examiner, CREATION, made, besides=title):
             actions = [do("change", of=title, changes=changed[title]), do("compare", like=made)]
             chosen.append(scenario(f"{title} changes", f"{title} is changed", *actions, set_up=CREATE))
     if not chosen:

@@ -76,11 +76,13 @@ spec:
           readinessProbe: {httpGet: {port: health}}
           lifecycle: {preStop: {httpGet: {port: health, path: /leave}}}
           volumeMounts:
+            - {name: scratch, mountPath: /tmp}
             - {name: tls, mountPath: /tmp/serving-certs}
             - {name: config, mountPath: /etc/widgets}
             - {name: data, mountPath: /widget-data}
         - {name: kube-rbac-proxy, image: "quay.io/brancz/kube-rbac-proxy:v0.18.0"}
       volumes:
+        - {name: scratch, emptyDir: {}}
         - {name: tls, secret: {secretName: widgets-tls}}
         - {name: config, configMap: {name: widgets}}
         - {name: data, persistentVolumeClaim: {claimName: widgets}}
