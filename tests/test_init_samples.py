@@ -84,6 +84,29 @@ def test_sample_that_names_its_parent_by_a_bare_word_never_comes_alone(init):
     assert "store.yaml" in [path.name for path in spec.samples]
 
 
+def test_field_that_its_description_calls_the_name_of_another_kind_is_a_reference(init):
+    where = {"type": "string", "description": "The name of a Store to stand in."}
+    placed = {"type": "object", "properties": {"place": {"type": "object", "properties": {"in": where}}}}
+    files = {"examples/basic.yaml": [resource("Shelf", place={"in": "gone"})], "docs/a/b/z.yaml": STORE}
+
+    spec, _ = init(operator(crd(), crd("Shelf", spec=placed)) | files)
+
+    assert [path.name for path in spec.samples] == ["z.yaml"]
+
+
+def test_sample_that_needs_one_which_the_crds_refuse_is_passed_over(init):
+    shelf = resource("Shelf", storeRef={"name": STORE[0]["metadata"]["name"]})
+    files = {
+        "examples/basic.yaml": [shelf],
+        "examples/store.yaml": [resource(sise=1)],
+        "docs/a/b/z.yaml": [resource("Shelf")],
+    }
+
+    spec, _ = init(operator(crd(spec=SIZED), crd("Shelf")) | files)
+
+    assert [path.name for path in spec.samples] == ["z.yaml"]
+
+
 @pytest.mark.parametrize(
     ("content", "reason"),
     [

@@ -45,6 +45,9 @@ class CrdSchemas:
     def is_stored_version(self, obj: Json) -> bool:
         return bool(self._served(obj).get(obj["apiVersion"], {}).get("storage"))
 
+    def schema(self, obj: Json) -> Json:
+        return dict(self._served(obj).get(obj["apiVersion"], {}).get("schema", {}).get("openAPIV3Schema") or {})
+
     def may_be_mutated(self, obj: Json) -> bool:
         """Then a webhook sees it before it is validated, and may fill in what it lacks."""
         if not self.defines(obj):
@@ -60,14 +63,14 @@ class CrdSchemas:
             if obj["apiVersion"] in served:
                 return None
             return f"its CRD does not serve {obj['apiVersion']}; write {' or '.join(served)}"
-        if group_of(obj) in self.groups:
+        if group_of(obj) in self.groups and obj["kind"] not in self.kinds:
             return str(unknown("kind", obj["kind"], self.kinds))
         return f"no CRD of the operator serves {obj['kind']} in {obj['apiVersion']}"
 
     def refusal(self, obj: Json) -> str | None:
         if unserved := self._why_unserved(obj):
             return unserved
-        schema = self._served(obj)[obj["apiVersion"]].get("schema", {}).get("openAPIV3Schema")
+        schema = self.schema(obj)
         if not schema:
             return None
         strays: list[str] = []

@@ -51,21 +51,17 @@ class Dependencies:
     def _named_by(self, obj: Json, file: Path) -> list[Reference]:
         """Whatever a field is called, the name of a Secret or ConfigMap in the same folder is no accident.
 
-        Nor is `cluster: simple`, where the project has a Cluster of that name.
+        Nor is `cluster: simple`, where the project has a Cluster of that name or the field's description says so.
         """
         named = references.named_by(obj, self._schemas.kinds)
-        for key, value in obj["spec"].items() if isinstance(obj.get("spec"), dict) else ():
-            kinds = [
-                kind
-                for kind in self._schemas.kinds
-                if kind.lower().endswith(key.lower().removesuffix("name"))
-            ]
-            found = [
-                Reference(kind, str(value), f"spec.{key}")
-                for kind in kinds
-                if key != "name" and kind != obj["kind"]
-            ]
-            named += [one for one in found if one.title in self._index]
+        for field, value, description in _texts(obj.get("spec"), self._schemas.schema(obj), "spec"):
+            stem = field.rpartition(".")[2].lower().removesuffix("name")
+            for kind in self._schemas.kinds:
+                reference = Reference(kind, value, field)
+                is_held = stem and kind.lower().endswith(stem) and reference.title in self._index
+                is_described = re.search(rf"\b[Nn]ame of (an?|the) `?{kind}\b", description)
+                if kind != obj["kind"] and (is_held or is_described) and reference not in named:
+                    named.append(reference)
         for name in sorted(set(re.findall(r'[nN]ame": "([^"]+)"', json.dumps(obj.get("spec"))))):
             for reference in (Reference("Secret", name, "spec"), Reference("ConfigMap", name, "spec")):
                 offers = self._index.get(reference.title, [])
@@ -126,6 +122,15 @@ class Dependencies:
                     if BUILT_IN_APIS.serves(obj) or self._schemas.defines(obj):
                         index.setdefault(title_of(obj), []).append((file, obj))
         return index
+
+
+def _texts(value: object, holder: Json, field: str) -> Iterator[tuple[str, str, str]]:
+    """Each string outside lists, with its field and its description. `holder` is the schema around the field."""
+    schema = holder.get("properties", {}).get(field.rpartition(".")[2], {})
+    if isinstance(value, str):
+        yield field, value, schema.get("description", "")
+    for key, item in value.items() if isinstance(value, dict) else ():
+        yield from _texts(item, schema, f"{field}.{key}")
 
 
 def _namespace(obj: Json) -> str:

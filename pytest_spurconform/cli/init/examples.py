@@ -16,7 +16,7 @@ from pytest_spurconform.deploy import manifests, olm
 from pytest_spurconform.deploy.crd_schemas import CrdSchemas
 from pytest_spurconform.kube.client import Json, name_of
 
-_PLAIN = {"minimal", "basic", "simple", "simplest", "hello", "standalone", "quickstart", "base", "default"}
+_PLAIN = {"minimal", "basic", "simple", "simplest", "hello", "standalone", "quickstart", "quick", "base", "default"}
 _WRONG = re.compile(
     r"(invalid|illegal|broken|failed|failing)\w*|bad|fails?|error|wrong|deprecated|old|legacy|patch(es)?"
 )
@@ -168,8 +168,9 @@ class Examples:
     def _burden(self, piece: Piece) -> float:
         needed, missing = self.dependencies.of([piece])
         lacks_own_kind = any(one.kind in self._schemas.kinds for one in missing)
+        needs_a_refused_one = any(self.refusal(one.objects) for one in needed)
         lack = sum(3 if one.is_surely_read else 0.5 for one in missing)
-        return min(len(needed), 2) / 2 + min(lack, 4) + 10 * lacks_own_kind
+        return min(len(needed), 2) / 2 + min(lack, 4) + 10 * (lacks_own_kind or needs_a_refused_one)
 
 
 def _is_wrong(project: Project, file: Path) -> bool:

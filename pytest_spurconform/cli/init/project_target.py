@@ -109,7 +109,7 @@ class ProjectTarget:
         causes = [f"\n{self._relative(path)}: {why}" for path, why in self._installs.unreadable.items()]
         return HarnessError(
             f"found no Deployment of an operator in {', '.join(map(str, places))}. Run this in the project's root, "
-            f"generate its manifests first, or name them with --manifests, or --chart and --values.{''.join(causes[:1])}"
+            f"generate its manifests first, or name them with --manifests, or --chart and --values.{''.join(causes[:_RUNNERS_UP])}"
         )
 
     def _named_sample(self, path: Path) -> Piece:
