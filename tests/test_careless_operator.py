@@ -50,7 +50,9 @@ def test_failed_run_shows_no_planted_secret(spurconform, on_shared_cluster):
     variables = ["--spur-var=habit=tells", f"--spur-var=apiKey={PLANTED['a variable']}"]
     others = ["--junitxml=pytest.xml", "--alluredir=allure", "--showlocals", "-n1"]
 
-    result = spurconform("run", "--spur-only=OP-1", "--spur-timing=reaction=5s", *variables, *others)
+    timings = [f"--spur-timing={name}=3s" for name in ("reaction", "recovery", "settle")]
+
+    result = spurconform("run", "--spur-only=OP-1", *timings, *variables, *others)
 
     result.assert_outcomes(failed=1)
     assert Path("spurconform-report/evidence/OP-1/operator.log").read_text().count("[redacted-") >= 11

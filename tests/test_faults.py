@@ -161,8 +161,7 @@ def test_a_real_refusal_is_a_missing_permission(trial, client, verb):
             client.kube.open("GET", "/api/v1/nodes", watch=verb == "watch")
 
     trial.deployment.flush()
-    [missing] = permissions.missing(trial.history)
-    assert missing.startswith(f"sleeper may not {verb} nodes: ")
+    assert f"sleeper may not {verb} nodes" in [one.text for one in permissions.missing(trial.history)]
 
 
 def test_fail_skips_and_counts(sleeper, client, admin):

@@ -122,7 +122,7 @@ def test_known_failure_keeps_ci_green_and_one_that_passes_is_flagged(pytester, c
     )
 
     assert (result.ret, result.report["verdict"]) == (pytest.ExitCode.OK, "nonconformant")
-    result.stdout.fnmatch_lines(["SPUR-1 *passed*now passes*", "SPUR-2 *failed*tracked*"])
+    result.stdout.fnmatch_lines(["SPUR-2 *failed*tracked*", "SPUR-1 *passed*now passes*"])
 
 
 @pytest.mark.cluster

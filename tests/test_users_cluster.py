@@ -196,6 +196,8 @@ def test_copied_labels_and_annotations_prove_nothing(kube, install):
     later.remove()
 
     assert [is_gone(kube, obj) for obj in theirs + ours] == [False] * 4 + [True] * 2
+    for obj in theirs:  # later tests count what has our label
+        kube.delete(obj)
 
 
 def test_object_is_deleted_if_it_was_claimed_or_lies_in_our_namespace(kube, install):

@@ -119,15 +119,12 @@ class History:
 
         Nothing is redacted. Of a gRPC call's messages, only the request's scalar fields are kept.
         """
-        return "".join(f"{json.dumps(entry)}\n" for entry in self.as_data())
+        return "".join(f"{json.dumps(entry)}\n" for entry in _as_data({*self.of(Record), *self.spans(Span)}))
 
     def as_data(self) -> list[records.Json]:
         """With the records from before `start`, since some checks look back."""
-        entries: list[records.Json] = [{"start": self.start}] if self.start else []
-        for record in self.of(Record, since=-math.inf):
-            messages = {"request": None, "reply": None} if isinstance(record, records.RpcCall) else {}
-            entries.append({type(record).__name__: vars(record) | messages})
-        return entries
+        start = [{"start": self.start}] if self.start else []
+        return [*start, *_as_data(self.of(Record, since=-math.inf))]
 
     @classmethod
     def loads(cls, text: str) -> "History":
@@ -158,3 +155,9 @@ class History:
     def wait_for_change(self, revision: int, seconds: float) -> None:
         with self._store.changed:
             self._store.changed.wait_for(lambda: self.revision != revision, seconds)
+
+
+def _as_data(found: Iterable[Record]) -> Iterator[records.Json]:
+    for record in sorted(found, key=_time_of):
+        messages = {"request": None, "reply": None} if isinstance(record, records.RpcCall) else {}
+        yield {type(record).__name__: vars(record) | messages}
