@@ -71,6 +71,26 @@ def test_failed_sweep_shows_no_planted_secret(spurconform, on_shared_cluster):
     assert (result.ret, leaks(result, inputs)) == (1, [])
 
 
+@pytest.mark.parametrize(
+    ("habit", "outcome", "words"),
+    [
+        ("idles", "errors", "neither writes anything nor complains"),
+        ("fails", "failed", "the operator wrote nothing"),
+    ],
+)
+def test_operator_that_calmly_leaves_a_sample_alone_is_not_blamed(
+    spurconform, on_shared_cluster, habit, outcome, words
+):
+    target = Path("target.yaml")
+    target.write_text(target.read_text().replace("ready: condition=Ready", ""))
+    timings = [f"--spur-timing={name}=2s" for name in ("reaction", "recovery", "settle")]
+
+    result = spurconform("run", "--spur-only=OP-1", f"--spur-var=habit={habit}", *timings)
+
+    result.assert_outcomes(**{outcome: 1})
+    assert words in result.stdout.str()
+
+
 def users_objects():
     definition = next(yaml.safe_load_all(Path("manifests.yaml").read_text()))
     definition["metadata"]["name"] = "theirs.careless.test"

@@ -46,7 +46,9 @@ class CrdSchemas:
         return bool(self._served(obj).get(obj["apiVersion"], {}).get("storage"))
 
     def schema(self, obj: Json) -> Json:
-        return dict(self._served(obj).get(obj["apiVersion"], {}).get("schema", {}).get("openAPIV3Schema") or {})
+        return dict(
+            self._served(obj).get(obj["apiVersion"], {}).get("schema", {}).get("openAPIV3Schema") or {}
+        )
 
     def may_be_mutated(self, obj: Json) -> bool:
         """Then a webhook sees it before it is validated, and may fill in what it lacks."""

@@ -137,7 +137,8 @@ def missed_its_defaults(symptom: Symptom, context: Context) -> bool:
 @_rule(RULES)
 def copies_the_annotation(symptom: Symptom, context: Context) -> bool:
     """A build may hand the other writer's annotation on to its children."""
-    return context.run.fault == "conflict" and edits.OTHER_WRITERS_MARK in symptom.subject + symptom.found
+    marks = (edits.OTHER_WRITERS_MARK, edits.PASSING_MARK)
+    return context.run.fault == "conflict" and any(mark in symptom.subject + symptom.found for mark in marks)
 
 
 @_rule(RULES)

@@ -13,6 +13,7 @@ PANIC = re.compile(
     r"|java\.lang\.(NullPointer|\w*IndexOutOfBounds)Exception|^(Key|Type|Attribute|Index)Error: ",
     re.MULTILINE,
 )
+ERROR = re.compile(r"(?i)\b(error|fatal|exception|warn(ing)?)\b|^[EF]\d{4} ")
 # Go's begin a line, which tells them from the place that a logger puts before each message.
 _FRAME = re.compile(
     r"(?m)^[ \t]+([\w./@+!-]+\.go):(\d+)|([\w./@+-]+\.(?:rs|java|kt)):(\d+)|File \"([^\"]+\.py)\", line (\d+)"

@@ -11,6 +11,7 @@ from pytest_spurconform.oracles.writes import versions_written
 
 # A standard annotation that means nothing to any program, and that builds seldom copy to their own objects.
 OTHER_WRITERS_MARK = "kubernetes.io/description"
+PASSING_MARK = "spurconform.io/edited"  # put on a child and taken off again, only to change its version
 
 
 @dataclass(frozen=True)

@@ -1,18 +1,15 @@
 """A confirmed failure as a report holds it, with the evidence that matters."""
 
-import re
-
 from pytest_spurconform.engine import findings
 from pytest_spurconform.engine.findings import Finding
 from pytest_spurconform.engine.recording import END, Recording
 from pytest_spurconform.history.records import Observed, Output
 from pytest_spurconform.oracles import states
-from pytest_spurconform.oracles.crashes import PANIC
+from pytest_spurconform.oracles.crashes import ERROR, PANIC
 from pytest_spurconform.oracles.noise import masked
 from pytest_spurconform.oracles.symptom import Symptom
 from pytest_spurconform.report import model
 
-_ERROR = re.compile(r"(?i)\b(error|fatal|exception|warn(ing)?)\b|^[EF]\d{4} ")
 _MOST_SYMPTOMS = 8
 _MOST_LINES = 6
 _LONGEST_LINE = 400
@@ -50,7 +47,7 @@ def log_errors(run: Recording) -> list[str]:
     outputs = run.history.of(Output)
     lines = [line for output in outputs for line in output.text.splitlines() if line.strip()]
     panic = next((place for place, line in enumerate(lines) if PANIC.search(line)), None)
-    errors = list({masked(line): line for line in lines if _ERROR.search(line)}.values())
+    errors = list({masked(line): line for line in lines if ERROR.search(line)}.values())
     chosen = (
         lines[panic:][: _MOST_LINES * 2]
         if panic is not None

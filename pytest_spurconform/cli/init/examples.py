@@ -16,7 +16,18 @@ from pytest_spurconform.deploy import manifests, olm
 from pytest_spurconform.deploy.crd_schemas import CrdSchemas
 from pytest_spurconform.kube.client import Json, name_of
 
-_PLAIN = {"minimal", "basic", "simple", "simplest", "hello", "standalone", "quickstart", "quick", "base", "default"}
+_PLAIN = {
+    "minimal",
+    "basic",
+    "simple",
+    "simplest",
+    "hello",
+    "standalone",
+    "quickstart",
+    "quick",
+    "base",
+    "default",
+}
 _WRONG = re.compile(
     r"(invalid|illegal|broken|failed|failing)\w*|bad|fails?|error|wrong|deprecated|old|legacy|patch(es)?"
 )

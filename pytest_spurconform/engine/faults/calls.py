@@ -109,7 +109,7 @@ class Conflict(TrafficInjection):
                 _annotate(kube, obj, edits.OTHER_WRITERS_MARK, "another client was here")
             else:
                 for text in ("true", None):  # only the version stays changed
-                    _annotate(kube, obj, "spurconform.io/edited", text)
+                    _annotate(kube, obj, edits.PASSING_MARK, text)
         rule.release()
         self._waiter.until(lambda: call.ended, self._waiter.timings["reaction"])
         # A JSON patch that tests the version is answered 422.

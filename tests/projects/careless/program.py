@@ -1,4 +1,4 @@
-"""An operator with a bad habit. It `tells` every secret that it has, or `copies` labels and annotations."""
+"""An operator with a bad habit. It `tells` every secret, `copies` labels and annotations, `idles` or `fails`."""
 
 import base64
 import os
@@ -28,6 +28,14 @@ def works_and_tells(note):
     return tells(note) | {"status": "True"}
 
 
+def idles(note):
+    print(f"it is not yet time for {note['metadata']['name']}", flush=True)
+
+
+def fails(note):
+    print(f"error: cannot serve {note['metadata']['name']}", flush=True)
+
+
 def copies(note):
     made = [*core.list_namespace().items, *core.list_node().items, *rbac.list_cluster_role_binding().items]
     metadata = {key: note["metadata"].get(key, {}) for key in ("labels", "annotations")}
@@ -47,6 +55,8 @@ def copies(note):
 for event in watch.Watch().stream(custom.list_cluster_custom_object, "careless.test", "v1", "notes"):
     if event["type"] == "ADDED":
         note = event["object"]
-        status = {"status": {"conditions": [globals()[sys.argv[1]](note)]}}
+        if not (condition := globals()[sys.argv[1]](note)):
+            continue
+        status = {"status": {"conditions": [condition]}}
         place = ("careless.test", "v1", note["metadata"]["namespace"], "notes", note["metadata"]["name"])
         custom.patch_namespaced_custom_object_status(*place, status)

@@ -5,7 +5,7 @@ import time
 from pytest_spurconform._base.errors import HarnessError
 from pytest_spurconform.history.records import Json, Promise
 from pytest_spurconform.kube.client import name_of
-from pytest_spurconform.oracles import alarms, family, work
+from pytest_spurconform.oracles import alarms, crashes, family, work
 from pytest_spurconform.profiles.operator import readiness
 from pytest_spurconform.profiles.operator.actions.registry import action
 from pytest_spurconform.profiles.operator.copies import Copy
@@ -153,6 +153,18 @@ def _require_a_chance(copy: Copy, seconds: float) -> None:
             "the operator only notes that it has seen the samples, so its work cannot be told from none. "
             "Give it samples and edits that change a child or the status"
         )
+    if not work.calls(copy.history, copy.made_at) and _logs_them_calmly(copy):
+        raise HarnessError(
+            "the operator has seen the samples, and neither writes anything nor complains. It may be waiting for "
+            "a time of day or for other objects. Give it samples that it acts on at once"
+        )
+
+
+def _logs_them_calmly(copy: Copy) -> bool:
+    lines = [line for one in copy.trial.deployment.components.values() for line in one.log().splitlines()]
+    about = [line for line in lines if any(name_of(obj) in line for obj in copy.subjects)]
+    has_complained = any(map(crashes.ERROR.search, about)) or any(map(crashes.PANIC.search, lines))
+    return bool(about) and not has_complained
 
 
 def _require_no_word_from_pods(copy: Copy) -> None:
