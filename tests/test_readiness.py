@@ -32,6 +32,7 @@ STATUSES = {
         conditions("Initialized=True Deployed=True"),
         conditions("Running=True Successful=True Failure=False"),
         conditions("Degraded=False"),
+        conditions("Created=True Running=False Succeeded=True"),
         conditions("ServerReady=True BackupReady=False=Disabled", phase="Running"),
     ],
     "not ready": [

@@ -13,7 +13,8 @@ PANIC = re.compile(
     r"|java\.lang\.(NullPointer|\w*IndexOutOfBounds)Exception|^(Key|Type|Attribute|Index)Error: ",
     re.MULTILINE,
 )
-ERROR = re.compile(r"(?i)\b(error|fatal|exception|warn(ing)?)\b|^[EF]\d{4} ")
+# A line's first word of that sort is its level: one at `info` may well have a field called "error".
+_LEVEL = re.compile(r"(?i)\b(?:(info|debug|trace)|error|fatal|exception|warn(?:ing)?)\b|^(?:(I)|[EFW])\d{4} ")
 # Go's begin a line, which tells them from the place that a logger puts before each message.
 _FRAME = re.compile(
     r"(?m)^[ \t]+([\w./@+!-]+\.go):(\d+)|([\w./@+-]+\.(?:rs|java|kt)):(\d+)|File \"([^\"]+\.py)\", line (\d+)"
@@ -72,3 +73,8 @@ def is_at_start_up(history: History, call: Call) -> bool:
         watch for watch in watches if watch.replica == call.replica and started < watch.time < call.time
     ]
     return bool(watches) and not earlier
+
+
+def is_complaint(line: str) -> bool:
+    level = _LEVEL.search(line)
+    return bool(level and not any(level.groups()))

@@ -5,7 +5,7 @@ from pytest_spurconform.engine.findings import Finding
 from pytest_spurconform.engine.recording import END, Recording
 from pytest_spurconform.history.records import Observed, Output
 from pytest_spurconform.oracles import states
-from pytest_spurconform.oracles.crashes import ERROR, PANIC
+from pytest_spurconform.oracles.crashes import PANIC, is_complaint
 from pytest_spurconform.oracles.noise import masked
 from pytest_spurconform.oracles.symptom import Symptom
 from pytest_spurconform.report import model
@@ -47,7 +47,7 @@ def log_errors(run: Recording) -> list[str]:
     outputs = run.history.of(Output)
     lines = [line for output in outputs for line in output.text.splitlines() if line.strip()]
     panic = next((place for place, line in enumerate(lines) if PANIC.search(line)), None)
-    errors = list({masked(line): line for line in lines if ERROR.search(line)}.values())
+    errors = list({masked(line): line for line in lines if is_complaint(line)}.values())
     chosen = (
         lines[panic:][: _MOST_LINES * 2]
         if panic is not None

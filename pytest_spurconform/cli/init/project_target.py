@@ -106,10 +106,11 @@ class ProjectTarget:
             yield from (f"{'' if index else label:<11}{text}" for index, text in enumerate(texts))
 
     def _no_install(self, places: list[Path]) -> HarnessError:
-        causes = [f"\n{self._relative(path)}: {why}" for path, why in self._installs.unreadable.items()]
+        unreadable = list(self._installs.unreadable.items())[:_RUNNERS_UP]
+        causes = "".join(f"\n{self._relative(path)}: {why}" for path, why in unreadable)
         return HarnessError(
             f"found no Deployment of an operator in {', '.join(map(str, places))}. Run this in the project's root, "
-            f"generate its manifests first, or name them with --manifests, or --chart and --values.{''.join(causes[:_RUNNERS_UP])}"
+            f"generate its manifests first, or name them with --manifests, or --chart and --values.{causes}"
         )
 
     def _named_sample(self, path: Path) -> Piece:

@@ -11,6 +11,7 @@ from pytest_spurconform.oracles.objects import is_condition, is_good_when_true
 from pytest_spurconform.target import expressions
 
 _DECIDING = ("Ready", "Available")
+_ENDED = ("Succeeded", "Complete", "Completed")
 _PHASES = ("phase", "state", "status", "health")
 _DONE = (
     "ready|available|running|active|healthy|synced|success(ful)?|succeeded|reconciled|provisioned|deployed|"
@@ -85,11 +86,11 @@ def _by_other_conditions(conditions: list[Json], *, has_phase: bool) -> Reading:
     ]
     if failures:
         return Reading("not ready", _shown(failures[0]))
-    if any(one["status"] == "True" for one in good) and (
-        has_phase or all(one["status"] == "True" for one in good)
-    ):
-        return Reading("ready", ", ".join(f"{one['type']}=True" for one in good if one["status"] == "True"))
-    if good and not has_phase and all(one["status"] != "True" for one in good):
+    met = [one for one in good if one["status"] == "True"]
+    has_ended = any(one["type"] in _ENDED for one in met)  # then it is rightly no longer Running
+    if met and (has_phase or has_ended or met == good):
+        return Reading("ready", ", ".join(f"{one['type']}=True" for one in met))
+    if good and not has_phase and not met:
         return Reading("not ready", _shown(good[0]))
     if not good and all(
         one["status"] == "False" and alarms.names_a_failure(str(one["type"])) for one in conditions

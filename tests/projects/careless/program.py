@@ -29,7 +29,7 @@ def works_and_tells(note):
 
 
 def idles(note):
-    print(f"it is not yet time for {note['metadata']['name']}", flush=True)
+    print(f"level=info name={note['metadata']['name']} error=not yet time", flush=True)
 
 
 def fails(note):

@@ -163,7 +163,7 @@ def _require_a_chance(copy: Copy, seconds: float) -> None:
 def _logs_them_calmly(copy: Copy) -> bool:
     lines = [line for one in copy.trial.deployment.components.values() for line in one.log().splitlines()]
     about = [line for line in lines if any(name_of(obj) in line for obj in copy.subjects)]
-    has_complained = any(map(crashes.ERROR.search, about)) or any(map(crashes.PANIC.search, lines))
+    has_complained = any(map(crashes.is_complaint, about)) or any(map(crashes.PANIC.search, lines))
     return bool(about) and not has_complained
 
 
