@@ -47,6 +47,11 @@ class Context:
         return {"Pod", "PersistentVolumeClaim", "ReplicaSet", "Endpoints"} - made
 
     @cached_property
+    def has_another_spec(self) -> bool:
+        own = {one.kind for one in self.run.history.of(Observed) if one.uid in self.run.samples}
+        return any(_kind(one) in own and ".spec." in one.field for one in self.differences)
+
+    @cached_property
     def is_refused(self) -> bool:
         """The user was shown a failure after the scenario's last edit, and the baselines show none like it."""
         assert self.step
@@ -175,8 +180,9 @@ def acted_on_the_old_spec(symptom: Symptom, context: Context) -> bool:
 @_rule(RULES)
 def helm_starts_over(symptom: Symptom, context: Context) -> bool:
     """Helm removes a release whose install failed, and installs it again."""
-    is_helm = any(map(objects.is_helm_release, context.run.history.of(Observed)))
-    return symptom.kind == "remade" and is_helm and context.run.fault in (*_FAILED_CALLS, "conflict", "crash")
+    if symptom.kind != "remade" or context.run.fault not in (*_FAILED_CALLS, "conflict", "crash"):
+        return False
+    return any(map(objects.is_helm_release, context.run.history.of(Observed)))
 
 
 @_rule(RULES)
@@ -223,8 +229,11 @@ def keeps_records(symptom: Symptom, context: Context) -> bool:
 @_rule(PATH_RULES)
 def is_numbered(symptom: Symptom, context: Context) -> bool:
     """A child may have a count or a hash in its name, if there are as many of them."""
-    alike = Counter(one.kind for one in context.differences if masked(one.subject) == masked(symptom.subject))
-    return symptom.kind in ("missing", "extra") and alike["missing"] == alike["extra"]
+    if symptom.kind not in ("missing", "extra"):
+        return False
+    whole = [one for one in context.differences if one.kind != "field"]
+    alike = Counter(one.kind for one in whole if masked(one.subject) == masked(symptom.subject))
+    return alike["missing"] == alike["extra"]
 
 
 @_rule(PATH_RULES)
@@ -246,8 +255,7 @@ def edit_is_refused(symptom: Symptom, context: Context) -> bool:
 @_rule(PATH_RULES)
 def specs_differ(symptom: Symptom, context: Context) -> bool:
     """Defaults that were written into the resource make it another spec, which may have other children."""
-    own = {one.kind for one in context.run.history.of(Observed) if one.uid in context.run.samples}
-    return any(_kind(one) in own and ".spec." in one.field for one in context.differences)
+    return context.has_another_spec
 
 
 @_rule(PATH_RULES)

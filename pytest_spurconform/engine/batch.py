@@ -1,6 +1,7 @@
 """Runs that share one build for a while. Each gets its own part of what happens."""
 
 import contextlib
+import math
 import re
 import threading
 import time
@@ -116,15 +117,14 @@ class Batch:
         """When a process last took a step towards working, or now if it has yet to."""
         now = time.monotonic()
         if now - self._stirred[0] >= _SECONDS_BETWEEN_SUMS:
+            self._stirred = (math.inf, self._stirred[1])  # the other runs need not work it out too
             components = self.trial.deployment.components.values()
             replicas = [replica.name for component in components for replica in component.replicas]
             is_starting = leaders.awaits_a_lease(self._processes) or rest.owes_a_watch(
                 self._processes, replicas
             )
-            self._stirred = (
-                now,
-                now if is_starting else max(rest.start_up_steps(self._processes), default=0),
-            )
+            stirred_at = now if is_starting else max(rest.start_up_steps(self._processes), default=0)
+            self._stirred = (time.monotonic(), stirred_at)
         return self._stirred[1]
 
     @property

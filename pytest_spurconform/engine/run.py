@@ -1,6 +1,7 @@
 """One run under way. It follows the scenario's steps and puts in the fault. It judges nothing."""
 
 import contextlib
+import itertools
 import math
 import time
 from collections import Counter
@@ -195,7 +196,7 @@ class Run(Waiting, Guide):
                 loops := symptoms.loops(self.recording, time.monotonic(), self._expected.not_compared)
             ):
                 usual = symptoms.usual_keys(self.recording, self._expected)
-                found += [loop for loop in loops if loop.key not in usual]
+                found = itertools.chain(found, (loop for loop in loops if loop.key not in usual))
             return next((one.text for one in found if is_own or one.kind in self._job.kinds), None)
 
         return self.settle(lack, window=window) if window or lack() or not is_own else Wait(None)

@@ -3,7 +3,7 @@
 import functools
 import math
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass, replace
 from typing import get_args
 
@@ -60,9 +60,10 @@ def of(
     )
 
 
-def departures(run: Recording, step: StepEnded, expected: Expected) -> list[Symptom]:
+def departures(run: Recording, step: StepEnded, expected: Expected) -> Iterator[Symptom]:
     """From the baselines that the step names. A run that is under way asks this, to know whether to wait."""
-    return _sifted(_departures(run, step, expected)).symptoms
+    found = _departures(run, step, expected)
+    return (symptom for symptom, context in found if not allowed.rule_for(symptom, context))
 
 
 def noise(expected: Expected) -> list[str]:

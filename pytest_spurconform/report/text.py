@@ -118,7 +118,7 @@ def summary(report: Report, selected: Collection[str] | None = None) -> Iterator
         yield note, "note"
     for result in (one for one in results if one.is_advice):
         yield f"{result.id:<8} {'advice':<15}{result.title}", "note"
-        rows = [row for row in facts.of(result) if row[0] in ("finding", "diff", "observed", "replay")]
+        rows = [row for row in facts.of(result) if row[0] in ("finding", "and", "diff", "observed", "replay")]
         yield from ((line, "") for line in aligned(rows, 9))
     if unclaimed.are_untried(results):
         yield unclaimed.HINT, ""
