@@ -153,7 +153,7 @@ def _require_a_chance(copy: Copy, seconds: float) -> None:
             "the operator only notes that it has seen the samples, so its work cannot be told from none. "
             "Give it samples and edits that change a child or the status"
         )
-    if not work.calls(copy.history, copy.made_at) and _logs_them_calmly(copy):
+    if not work.calls(copy.history, copy.changed_at) and _logs_them_calmly(copy):
         raise HarnessError(
             "the operator has seen the samples, and neither writes anything nor complains. It may be waiting for "
             "a time of day or for other objects. Give it samples that it acts on at once"
