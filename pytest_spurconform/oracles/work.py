@@ -21,7 +21,7 @@ def has_worked(history: History, since: float, samples: Sequence[Json], ignored:
             first[change.uid] = change
         last[change.uid] = change
     for change, changed in objects.changed_fields(history, ignored):
-        if change.time >= since and change.version in written:
+        if change.time >= since and change.version in written and change.uid in first:  # the history grows
             before, after = objects.fields_in(first[change.uid]), objects.fields_in(last[change.uid])
             if any(
                 not path or (before.get(path) != after.get(path) and not _is_a_note(path)) for path in changed
