@@ -161,6 +161,19 @@ def test_the_command_is_the_images(init, files, container, command):
     assert ("must build first" in said) == ("Makefile" in files)
 
 
+@pytest.mark.parametrize(("key", "program"), [("chart", "helm-operator"), ("role", "ansible-operator")])
+def test_operator_of_the_sdk_gets_its_program_and_the_files_of_its_image(init, key, program):
+    dockerfile = (
+        "FROM sdk\nCOPY --chown=1 watches.yaml ${HOME}/\nCOPY parts ${HOME}/parts\nCOPY --from=a other /"
+    )
+    files = {"Dockerfile": dockerfile, "watches.yaml": f"- {key}: parts/a", "parts/a/b": "", "other": ""}
+
+    component = init(operator() | files)[0].components["operator"]
+
+    assert component.command == [program, "run", "--watches-file=./watches.yaml"]
+    assert [path.name for path in component.files] == ["watches.yaml", "parts"]
+
+
 @pytest.mark.parametrize(
     ("options", "cause"),
     [

@@ -86,7 +86,7 @@ def _fields(spec: ProfileSpec | ComponentSpec) -> Json:
     for key, value in spec:
         if key in ("manifests", "crds", "samples", "edits"):
             facts[key] = [obj for path in value for obj in _objects(path)]
-        elif key == "chart_values":
+        elif key in ("chart_values", "files"):
             facts[key] = list(map(_content, value))
         elif isinstance(value, Path):
             facts[key] = _content(value)

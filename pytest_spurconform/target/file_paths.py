@@ -8,7 +8,7 @@ from typing import Any
 from pytest_spurconform.target import variables
 from pytest_spurconform.target.document import Text
 
-_PATH_LISTS = ("manifests", "crds", "chartValues", "samples", "edits", "examples")
+_PATH_LISTS = ("manifests", "crds", "chartValues", "samples", "edits", "examples", "files")
 _COMMANDS = ("command", "crdCommand")
 
 

@@ -83,6 +83,8 @@ class ComponentSpec(Section):
     """The reference image that runs here, unless `command` or `image` is given."""
     command: list[str] = []
     """On `local`, the program that stands in for the image's entry point."""
+    files: list[Path] = []
+    """On `local`, files and folders that are copied to where the program starts, as its image would hold them."""
     image: str | None = None
     """On `kind` and `existing`, replaces the image in the manifests."""
     manifests: list[Path] = []

@@ -6,6 +6,7 @@ import os
 import platform
 import re
 import shlex
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path, PurePosixPath
@@ -41,7 +42,8 @@ _IMAGE_WORDS = {
 }
 _RUNTIMES = re.compile(r"python[\d.]*|kopf|node|java|ruby|dotnet|(ansible|helm|shell)-operator")
 _WRAPPERS = ("tini", "dumb-init", "catatonit", "exec", "--")
-_INSTRUCTION = re.compile(r"^\s*(FROM|ENTRYPOINT|CMD)\s+(.*)", re.MULTILINE | re.IGNORECASE)
+_INSTRUCTION = re.compile(r"^\s*(FROM|ENTRYPOINT|CMD|COPY)\s+(.*)", re.MULTILINE | re.IGNORECASE)
+_WATCHES = "watches.yaml"
 _MADE = re.compile(r"-o[ =]+(?:\./)?([\w./-]+)")
 
 
@@ -50,6 +52,7 @@ class Program:
     binary: Path | str | None
     """A file, which may not be built yet, or a name to look up on PATH."""
     arguments: list[Path | str]
+    files: Sequence[Path] = ()
 
 
 class Programs:
@@ -65,6 +68,8 @@ class Programs:
     def of(self, container: Json, name: str, *, is_main: bool) -> Program:
         """The manifest's own `command` and `args` follow the program in a run, so they are not repeated."""
         words = [str(word) for word in container.get("command", [])[:1]]
+        if is_main and not words and (program_of_the_sdk := self._of_the_sdk()):
+            return program_of_the_sdk
         if is_main and not words:
             entry_point, default_arguments = self._started_with()
             words = entry_point + ([] if container.get("args") else default_arguments)
@@ -80,6 +85,17 @@ class Programs:
         names = [program, name, image, image.rpartition("-")[2], container.get("name", "")]
         names += ["manager", self._project.root.name] if is_main else []
         return Program(self._binary([name for name in names if name not in ("", ".", "..")]), arguments)
+
+    def _of_the_sdk(self) -> Program | None:
+        """A Helm or Ansible operator is a ready-made program, which reads its files where it starts."""
+        home = self._dockerfile.parent if self._dockerfile else self._project.root
+        copies = [words for name, words in self._last_stage() if name == "COPY"]
+        sources = [home / word for words in copies if "--from" not in " ".join(words) for word in words[:-1]]
+        if home / _WATCHES not in sources:
+            return None
+        name = "helm-operator" if "chart:" in text_of(home / _WATCHES) else "ansible-operator"
+        files = [path for path in dict.fromkeys(sources) if path.exists() and path != home]
+        return Program(name, ["run", f"--watches-file=./{_WATCHES}"], files)
 
     def _binary(self, names: list[str]) -> Path | None:
         """The newest build, or else where the Makefile will put one."""
@@ -125,12 +141,15 @@ class Programs:
         )
 
     def _started_with(self) -> tuple[list[str], list[str]]:
-        """ENTRYPOINT and CMD of its last stage."""
-        found: dict[str, list[str]] = {}
+        found = dict(self._last_stage())
+        return found.get("ENTRYPOINT", []), found.get("CMD", [])
+
+    def _last_stage(self) -> list[tuple[str, list[str]]]:
+        found: list[tuple[str, list[str]]] = []
         dockerfile = text_of(self._dockerfile) if self._dockerfile else ""
         for instruction, text in _INSTRUCTION.findall(re.sub(r"\\\s*\n", " ", dockerfile)):
-            found = {} if instruction.upper() == "FROM" else found | {instruction.upper(): _words(text)}
-        return found.get("ENTRYPOINT", []), found.get("CMD", [])
+            found = [] if instruction.upper() == "FROM" else [*found, (instruction.upper(), _words(text))]
+        return found
 
 
 def _words(text: str) -> list[str]:

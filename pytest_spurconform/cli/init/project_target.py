@@ -2,7 +2,7 @@
 
 import json
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -50,6 +50,7 @@ class ProjectTarget:
         self._samples = [*chosen, *needed]
         self._variables: dict[str, str] = {}
         self._commands: dict[str, list[str]] = {}
+        self._files: dict[str, Sequence[Path]] = {}
         self._choose_programs()
         self._variables["version"] = "dev"
         for name, value in named.variables.items():
@@ -132,6 +133,7 @@ class ProjectTarget:
             self._variables[component.variable("image")] = ""
             arguments = [self._word(word).replace("${", "$${") for word in program.arguments]
             self._commands[component.name] = [f"${{{owner.variable('binary')}}}", *arguments]
+            self._files[component.name] = program.files
 
     def _install_choices(self) -> Iterator[str]:
         install = self._install
@@ -194,6 +196,8 @@ class ProjectTarget:
     def _component_lines(self, component: Component) -> Iterator[str]:
         install = self._install
         yield f"command: {_quoted(self._commands[component.name])}"
+        if files := self._files[component.name]:
+            yield f"files: {self._listed(files)}  # copied to where the program starts"
         yield f"image: ${{{component.variable('image')}}}"
         if component.name == MAIN:
             if install.is_chart:

@@ -29,6 +29,8 @@ class Program:
     argv: Sequence[str]
     # The suite's own programs do not fork, take every path and address from settings, and start sooner without.
     needs_supervisor: bool = True
+    files: Sequence[Path] = ()
+    """For the folder in which it starts."""
 
 
 @dataclass(frozen=True)

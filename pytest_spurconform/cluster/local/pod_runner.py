@@ -123,6 +123,9 @@ class PodRunner:
         for probe in PROBES:
             words = spec.get(probe, {}).get("exec", {}).get("command", [])
             words[:] = [self._files.resolve(word, spec, env) for word in words]
+        for source in program.files:
+            copy_of = shutil.copytree if source.is_dir() else shutil.copy
+            copy_of(source, self._files.home / source.name)
         whole_env = self._files.image_environment(spec) | env
         surroundings = Surroundings(self.ip, whole_env, self._files.home, self._isolation(spec, env, command))
         restart = self._pod["spec"]["restartPolicy"]

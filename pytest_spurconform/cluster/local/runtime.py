@@ -76,7 +76,7 @@ class ProcessRuntime(Runtime):
         no_proxy.add_loopback(container, self.loopback)
         proxy = Program([sys.executable, *sidecar.pop("command")[1:]], needs_supervisor=False)
         sidecar["image"] = self._declare("proxy", proxy)
-        program = Program(command_of(name, component), needs_supervisor=not component.is_reference)
+        program = Program(command_of(name, component), not component.is_reference, component.files)
         vendor_pod.fit(pod_spec, container, self._declare(f"component/{name}", program), program.argv)
         pod_spec["nodeName"] = self._node
         pod_spec.setdefault("tolerations", []).append(TOLERATION)

@@ -3,6 +3,7 @@
 import base64
 import os
 import sys
+from pathlib import Path
 
 from kubernetes import client, config, watch
 
@@ -29,7 +30,7 @@ def works_and_tells(note):
 
 
 def idles(note):
-    print(f"level=info name={note['metadata']['name']} error=not yet time", flush=True)
+    print(f"level=info name={note['metadata']['name']} error={Path('reason.txt').read_text()}", flush=True)
 
 
 def fails(note):

@@ -9,5 +9,6 @@ profiles:
     components:
       operator:
         command: ["${python}", program.py, "${habit}", --join-token, Cm9dLn4wTz7Xe3]
+        files: [reason.txt]
         env: {FROM_VARIABLE: "${apiKey}"}
         manifests: [manifests.yaml]
