@@ -75,10 +75,11 @@ def test_failed_sweep_shows_no_planted_secret(spurconform, on_shared_cluster):
     ("habit", "outcome", "words"),
     [
         ("idles", "errors", "neither writes anything nor complains"),
+        ("misses", "errors", "only its image has: /templates/a: no such file"),
         ("fails", "failed", "the operator wrote nothing"),
     ],
 )
-def test_operator_that_calmly_leaves_a_sample_alone_is_not_blamed(
+def test_operator_is_not_blamed_for_what_the_set_up_lacks(
     spurconform, on_shared_cluster, habit, outcome, words
 ):
     target = Path("target.yaml")

@@ -46,13 +46,12 @@ def log_errors(run: Recording) -> list[str]:
     """Each sort once, from the fault on. With none, the last lines."""
     outputs = run.history.of(Output)
     lines = [line for output in outputs for line in output.text.splitlines() if line.strip()]
-    panic = next((place for place, line in enumerate(lines) if PANIC.search(line)), None)
     errors = list({masked(line): line for line in lines if is_complaint(line)}.values())
-    chosen = (
-        lines[panic:][: _MOST_LINES * 2]
-        if panic is not None
-        else errors[-_MOST_LINES:] or lines[-_MOST_LINES // 2 :]
-    )
+    chosen = errors[-_MOST_LINES:] or lines[-_MOST_LINES // 2 :]
+    # The last: a webhook's panic is first told by the API server, with no stack.
+    for own in (output.text.splitlines() for output in outputs if PANIC.search(output.text)):
+        panic = next(place for place, line in enumerate(own) if PANIC.search(line))
+        chosen = list(filter(str.strip, own[panic:]))[: _MOST_LINES * 2]
     return [
         line[:_LONGEST_LINE].rpartition(" ")[0] + " …" if len(line) > _LONGEST_LINE else line
         for line in chosen

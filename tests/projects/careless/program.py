@@ -1,4 +1,4 @@
-"""An operator with a bad habit. It `tells` every secret, `copies` labels and annotations, `idles` or `fails`."""
+"""An operator with one bad habit, which its first argument names."""
 
 import base64
 import os
@@ -35,6 +35,10 @@ def idles(note):
 
 def fails(note):
     print(f"error: cannot serve {note['metadata']['name']}", flush=True)
+
+
+def misses(note):
+    return {"type": "Ready", "status": "False", "message": "open /templates/a: no such file or directory"}
 
 
 def copies(note):

@@ -106,7 +106,12 @@ def live_beside_others(copy: Copy) -> None:
         raise CannotApply(
             f"the operator admits no second resource of a name: {refusal.__cause__}"
         ) from refusal
-    copy.run.step("resources of the same names get children of their own", lack)
+    what = "resources of the same names get children of their own"
+    if all("namespace" in obj["metadata"] for obj in copy.subjects):
+        copy.run.step(what, lack)
+    elif problem := copy.run.attempt(what, lack):
+        why = "a cluster-wide sample, which both share, may serve only one namespace"
+        copy.run.recording.warnings.append(f"not judged, since {why}: {problem}")
     others.delete()
     waits.gone(others)
 

@@ -1,5 +1,6 @@
 """Waits for what the operator owes."""
 
+import re
 import time
 
 from pytest_spurconform._base.errors import HarnessError
@@ -14,6 +15,7 @@ from pytest_spurconform.testing.objects import title_of
 READY = "the samples are acted on and ready"
 NOT_READY = "it never became ready"
 _MOST_NAMED = 5
+_LOST_FILE = re.compile(r"(?i)([\w./-]{1,200}: )?no such file or directory(: '[^']{1,200}')?")
 
 
 @action
@@ -139,6 +141,7 @@ def _require_a_chance(copy: Copy, seconds: float) -> None:
     if simulation := deployment.context.simulation:
         simulation.require_images()
     found = readings(copy)
+    _require_its_files(copy, [one.why for _, one in found])
     if any(one.state == "not ready" for _, one in found):
         _require_no_word_from_pods(copy)
         return
@@ -160,8 +163,23 @@ def _require_a_chance(copy: Copy, seconds: float) -> None:
         )
 
 
+def _log(copy: Copy) -> list[str]:
+    return [line for one in copy.trial.deployment.components.values() for line in one.log().splitlines()]
+
+
+def _require_its_files(copy: Copy, reasons: list[str]) -> None:
+    """On `local` the program runs without its image."""
+    about = [line for line in _log(copy) if any(name_of(obj) in line for obj in copy.subjects)]
+    lost = _LOST_FILE.search("\n".join([*reasons, *filter(crashes.is_complaint, about)]))
+    if lost and copy.trial.workloads.are_simulated:
+        raise HarnessError(
+            f"the operator looks for a file that only its image has: {lost[0]}. List it under the component's "
+            "`files` if the path is relative; or else put it there, or run the image with --spur-cluster kind"
+        )
+
+
 def _logs_them_calmly(copy: Copy) -> bool:
-    lines = [line for one in copy.trial.deployment.components.values() for line in one.log().splitlines()]
+    lines = _log(copy)
     about = [line for line in lines if any(name_of(obj) in line for obj in copy.subjects)]
     has_complained = any(map(crashes.is_complaint, about)) or any(map(crashes.PANIC.search, lines))
     return bool(about) and not has_complained
