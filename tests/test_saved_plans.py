@@ -1,10 +1,12 @@
+import copy
 import shutil
 from pathlib import Path
 
 import pytest
 
 from pytest_spurconform._base.errors import HarnessError
-from pytest_spurconform.engine import saved_plans
+from pytest_spurconform.engine import plans, saved_plans
+from pytest_spurconform.engine.scenario import Scenario, do
 
 FIRST_RELEASE = Path(__file__).parent / "release-0.1.0" / "sweep" / "plans"
 PLAN = """\
@@ -27,6 +29,17 @@ def test_folder_gives_its_yaml_and_yml_plans(tmp_path):
     (tmp_path / "._a.yaml").write_bytes(b"\0\5\26\7")
 
     assert [plan.id for plan in saved_plans.load([tmp_path, stored[0]])] == [file.stem for file in stored]
+
+
+@pytest.mark.parametrize("value", [3, "3", True, "no", None, 1.5, "2024-01-01", [], {"a": [{"b": 0}]}])
+def test_scenario_that_a_plan_defines_comes_back_with_its_types(tmp_path, value):
+    change = do("change", of="Site shop", changes=[{"at": ["spec", 0], "to": value}])
+    like = Scenario(name="operator/made", actions=[change])
+    made = Scenario(name="operator/edited", actions=[change, do("compare", like=like)])
+    plan = plans.make(made.name, "operator", "none").model_copy(update={"definition": made})
+    (tmp_path / "plan.yaml").write_text(plan.as_yaml())
+
+    assert copy.deepcopy(saved_plans.read(tmp_path / "plan.yaml").definition) == made
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])

@@ -6,6 +6,7 @@ from collections.abc import Collection, Iterable
 from pathlib import Path
 from typing import Any, get_args
 
+import yaml
 from pydantic import ValidationError
 
 from pytest_spurconform._base.errors import HarnessError, unknown
@@ -49,7 +50,7 @@ def read(file: Path) -> SweepPlan:
         if isinstance(raw.get(name), dict):
             _check_trigger(name, raw[name])
     try:
-        plan = SweepPlan.model_validate(raw)
+        plan = SweepPlan.model_validate(raw | _typed_definition(file) if "definition" in raw else raw)
     except ValidationError as error:
         first = error.errors()[0]
         path = [str(step) for step in first["loc"]]
@@ -60,6 +61,14 @@ def read(file: Path) -> SweepPlan:
     if plan.step:
         plan.step = plan.step.replace("\N{NO-BREAK SPACE}", " ")  # as it comes when pasted from a web page
     return plan
+
+
+def _typed_definition(file: Path) -> dict[str, Any]:
+    """Its values go into objects, where `3` is not `"3"`."""
+    try:
+        return {"definition": next(filter(None, yaml.safe_load_all(file.read_bytes())))["definition"]}
+    except (yaml.YAMLError, ValueError) as error:
+        raise HarnessError(f"{file}: not valid YAML: {error}") from error
 
 
 def _files_in(folder: Path) -> list[Path]:
