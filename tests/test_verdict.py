@@ -51,6 +51,16 @@ def test_two_sightings_of_a_difference_fail_and_one_is_alone_on_new_pods():
     assert build.faulted_jobs[-1].on_new_pods
 
 
+@pytest.mark.parametrize(("wrong", "outcome"), [((1,), "passed"), ((1, 2), "failed")])
+def test_advice_takes_two_sightings_and_no_long_wait(wrong, outcome):
+    build = Build(down_in(*wrong))
+    [case] = cases(1)
+    case.rigour = "quick"
+
+    assert Search(build, expecting()).decide([case])[case].outcome == outcome
+    assert [job.is_patient for job in build.faulted_jobs] == [False, False]
+
+
 def test_difference_that_outlasts_the_long_wait_once_and_never_again_is_an_error():
     verdicts = Search(Build(down_in(1), at_once=2), expecting()).decide(cases(2))
 

@@ -130,7 +130,7 @@ class Search:
 def _with_its_patience(case: Case, job: Job, *, is_batched: bool) -> Job:
     """Waits overlap in a batch, so a first run there can afford the long one. So must one that has no baseline."""
     is_worth_it = (is_batched or not job.plan) and not case.runs and not job.scenario.is_generated
-    return job.model_copy(update={"is_patient": case.rigour != "once" and (job.is_patient or is_worth_it)})
+    return job.model_copy(update={"is_patient": case.rigour != "quick" and (job.is_patient or is_worth_it)})
 
 
 def _cut_short(

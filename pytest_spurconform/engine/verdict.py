@@ -34,8 +34,8 @@ class Case:
     """The symptoms that count."""
     is_plain: bool = False
     """It is about what goes wrong with no fault, so the baselines excuse nothing."""
-    rigour: Literal["alone", "twice", "once"] = "alone"
-    """What makes a failure: a run alone among two sightings, any two, or for mere advice one with no long wait."""
+    rigour: Literal["alone", "twice", "quick"] = "alone"
+    """What makes a failure: a run alone among two sightings, any two, or for mere advice two with no long wait."""
 
     @property
     def job(self) -> Job:
@@ -90,8 +90,8 @@ def verdict(case: Case, expected: Expected) -> Verdict | Need:
         return _without_a_look(case)
     if not suspected:
         return _passed(looks)
-    if case.rigour == "once":
-        return _failed(looks, suspected)
+    if case.rigour == "quick":
+        return _quickly(case, looks, suspected)
     if any(one.kind in DIFFERENCES for one in suspected):
         wanted = (_BASELINES_BEHIND_A_DIFFERENCE, _BASELINES_BEHIND_ANOTHER_PATH)
         if lacking := _lacking_baselines(case, expected, *wanted):
@@ -173,6 +173,17 @@ def _failed(looks: list[_Look], confirmed: list[Symptom]) -> Verdict:
     # A refusal that only a long run lived to meet may well be the cause.
     found |= {one.key: one for look in showing for one in look.symptoms if one.kind == "forbidden"}
     return Verdict("failed", reason, list(found.values()), last.run, last.rules)
+
+
+def _quickly(case: Case, looks: list[_Look], suspected: list[Symptom]) -> Verdict | Need:
+    """A first run may have given up on a build that was busy with its neighbours."""
+    if (
+        len(looks) == 1
+        and len(case.runs) < _MOST_SPOILED_RUNS
+        and all(one.kind in CAN_HEAL for one in suspected)
+    ):
+        return Need(case.job, suspected=suspected)
+    return _failed(looks, looks[-1].symptoms) if looks[-1].symptoms else _passed(looks)
 
 
 def _is_confirmed(symptom: Symptom, looks: list[_Look], case: Case) -> bool:

@@ -172,7 +172,7 @@ def _tell_progress(config: pytest.Config, examiner: Examiner) -> None:
             say(config, f"{examiner.ids_of(jobs)}: {len(jobs)} runs at once")
 
     def of_verdict(case: Case, verdict: Verdict) -> None:
-        if verdict.outcome == "failed" and verdict.reason != ALIKE and case.rigour != "once":
+        if verdict.outcome == "failed" and verdict.reason != ALIKE and case.rigour != "quick":
             stored.teach(redactor, [case], examiner.expected)
             id = examiner.owner_of(case) or examiner.asking
             say(config, f"{id} FAILS. {findings.title(case.plan, verdict.symptoms[0])}")

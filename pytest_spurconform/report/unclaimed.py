@@ -37,7 +37,5 @@ def _advice(feature: str, results: Sequence[Result]) -> str:
         return f"You can claim {feature} under `features` ({each})."
     if "failed" not in outcomes.values():
         return f"{feature} is not claimed, and trying it gave no answer ({each})."
-    haste = (
-        " It was tried once, and not waited for at length." if any(one.findings for one in results) else ""
-    )
+    haste = " It was not waited for at length." if any(one.findings for one in results) else ""
     return f"{feature} is not claimed, and did not hold ({each}).{haste}"

@@ -67,7 +67,7 @@ class Operator:
         for cases in [self._saved_cases()] if assignment.saved else assignment.planner(examiner):
             for case in (case for case in cases if not examiner.is_decided(case)):
                 case.kinds = kinds
-                case.rigour = "once" if assignment.is_advice else case.rigour
+                case.rigour = "quick" if assignment.is_advice else case.rigour
             has_work = any(not case.runs for case in cases)
             examiner.assign(assignment.id, cases)
             self.verdicts |= examiner.decide(cases, self._riders() if has_work else [])
@@ -85,7 +85,7 @@ class Operator:
                     examiner.assign(id, examiner.memory[id])
             found += examiner.memory[id]
         for case in found if self.assignment.is_advice else ():
-            case.rigour = "once"
+            case.rigour = "quick"
         return found
 
     def _saved_cases(self) -> list[Case]:

@@ -191,7 +191,7 @@ def _working(examiner: Examiner, chosen: Sequence[Spec]) -> list[Spec]:
     """Those that work both before and after the edit when they are made afresh. These runs are their baselines."""
     examiner.require()
     made = {scenario.name: scenario for spec in chosen for scenario in (spec.before, spec.after)}
-    cases = [examiner.case(one, kinds=("panic", "exit"), rigour="once") for one in made.values()]
+    cases = [examiner.case(one, kinds=("panic", "exit"), rigour="quick") for one in made.values()]
     for case, verdict in examiner.decide(cases).items():
         run = verdict.shown_by
         is_new = run and verdict.outcome == "passed" and not examiner.expected.baselines[case.scenario.name]
@@ -215,7 +215,7 @@ def _left_to_the_next_pod(examiner: Examiner, chosen: Sequence[Spec]) -> list[Sp
 
     changed = {spec: effects(examiner, spec.before, spec.after) for spec in chosen}
     of_pods = [spec for spec, found in changed.items() if is_of_a_pod(found) and not is_of_a_workload(found)]
-    cases = {spec: examiner.case(spec.there_and_back, kinds=("field",), rigour="once") for spec in chosen}
+    cases = {spec: examiner.case(spec.there_and_back, kinds=("field",), rigour="quick") for spec in chosen}
     verdicts = examiner.decide(list(cases.values()))
     decided = [verdicts[cases[spec]] for spec in of_pods]
     is_policy = all(is_of_a_pod(one.symptoms) for one in decided if one.outcome in ("passed", "failed"))
