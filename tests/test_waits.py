@@ -1,13 +1,13 @@
 """Whose fault it is that a sample is not ready."""
 
-from unittest.mock import MagicMock
+from unittest.mock import DEFAULT, MagicMock, patch
 
 import pytest
 from histories import api, history, seen
 
 from pytest_spurconform._base.errors import HarnessError
 from pytest_spurconform._base.timings import Timings
-from pytest_spurconform.profiles.operator.actions import waits
+from pytest_spurconform.profiles.operator.actions import user, waits
 
 
 def copy_with(status, *calls, account="default", is_simulated=True):
@@ -58,3 +58,17 @@ def test_status_that_says_both_ready_and_failed_is_judged_by_the_writes(degraded
     lack = lack_of(copy_with(conditions(Available="True", Degraded=degraded), refused))
 
     assert (lack is None) == is_ready
+
+
+@pytest.mark.parametrize(("spec", "is_owed"), [({"class": "fast"}, False), ({"class": "slow"}, True)])
+def test_namesake_is_owed_no_children_if_both_name_one_cluster_wide_child(spec, is_owed):
+    copy = copy_with({})
+    copy.subjects = [{"metadata": {"name": "db", "namespace": "a"}, "spec": spec}]
+    child = seen("IngressClass", "fast")
+    child.object["metadata"].pop("namespace", None)
+    copy.own_children.return_value = [child]
+
+    with patch.multiple(user, Copy=DEFAULT, waits=DEFAULT, watched_namespaces=lambda *_: []):
+        user.live_beside_others(copy)
+
+    assert (copy.run.step.called, copy.run.attempt.called) == (is_owed, not is_owed)

@@ -198,7 +198,9 @@ class Waiting:
         self.trial.deployment.context.waiter.current_step = Step(time=began, text=what)
 
     def _check(self) -> None:
-        if self._is_abandoned:
+        # One crash settles it for a generated spec, and each further one would cost a wait for the Lease.
+        is_a_plain_try = self.batch.is_alone and self._job.scenario.is_generated and not self._job.plan
+        if self._is_abandoned or (is_a_plain_try and self.batch.crashes):
             raise Abandoned
         if self.batch.trouble:
             raise HarnessError(str(self.batch.trouble))

@@ -1,6 +1,7 @@
 """What a user does with the samples."""
 
 import contextlib
+import json
 from collections.abc import Iterator, Sequence
 
 from pytest_spurconform._base.errors import BadSample, unknown
@@ -107,13 +108,20 @@ def live_beside_others(copy: Copy) -> None:
             f"the operator admits no second resource of a name: {refusal.__cause__}"
         ) from refusal
     what = "resources of the same names get children of their own"
-    if all("namespace" in obj["metadata"] for obj in copy.subjects):
+    if not _shares_something(copy):
         copy.run.step(what, lack)
     elif problem := copy.run.attempt(what, lack):
-        why = "a cluster-wide sample, which both share, may serve only one namespace"
+        why = "both name one cluster-wide object, which may serve only one of them"
         copy.run.recording.warnings.append(f"not judged, since {why}: {problem}")
     others.delete()
     waits.gone(others)
+
+
+def _shares_something(copy: Copy) -> bool:
+    """A sample with no namespace, or such a child whose name a spec spells out."""
+    specs = json.dumps([obj.get("spec") for obj in copy.subjects])
+    named = [child.object for child in copy.own_children() if json.dumps(child.name) in specs]
+    return any("namespace" not in obj["metadata"] for obj in [*copy.subjects, *named])
 
 
 @action
