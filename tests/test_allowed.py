@@ -236,12 +236,19 @@ EXAMPLES = {
         ],
     ),
     "specs-differ": (
-        [edited([seen(spec={"size": 2, "tier": "a"})], BIGGER)],
         [
+            edited([seen(spec={"size": 2, "tier": "a"})], BIGGER),
+            edited([seen(spec={"size": 2, "cache": False})], BIGGER),
+        ],
+        [
+            edited(
+                [seen(spec={"cache": False}), seen("Service", "web", spec={"port": 1})],
+                [seen(spec={}), seen("Service", "web", spec={"port": 2})],
+            ),
             edited(
                 [seen(), seen("Service", "web", spec={"port": 1})],
                 [seen(), seen("Service", "web", spec={"port": 2})],
-            )
+            ),
         ],
     ),
 }

@@ -47,9 +47,9 @@ class Context:
         return {"Pod", "PersistentVolumeClaim", "ReplicaSet", "Endpoints"} - made
 
     @cached_property
-    def has_another_spec(self) -> bool:
+    def differences_of_specs(self) -> list[Symptom]:
         own = {one.kind for one in self.run.history.of(Observed) if one.uid in self.run.samples}
-        return any(_kind(one) in own and ".spec." in one.field for one in self.differences)
+        return [one for one in self.differences if _kind(one) in own and ".spec." in one.field]
 
     @cached_property
     def is_refused(self) -> bool:
@@ -255,7 +255,9 @@ def edit_is_refused(symptom: Symptom, context: Context) -> bool:
 @_rule(PATH_RULES)
 def specs_differ(symptom: Symptom, context: Context) -> bool:
     """Defaults that were written into the resource make it another spec, which may have other children."""
-    return context.has_another_spec
+    # A client that writes the resource back drops what is false or zero, which changes no meaning.
+    found = context.differences_of_specs
+    return symptom in found or any({one.expected, one.found} - {"", "False", "0"} for one in found)
 
 
 @_rule(PATH_RULES)

@@ -31,7 +31,9 @@ def described(finding: Finding, requirement: str) -> model.Finding:
         symptoms=[_symptom(one) for one in verdict.symptoms[:_MOST_SYMPTOMS]],
         statuses=_statuses(run),
         log=log_errors(run),
-        also=[findings.circumstance(case.plan) for case in finding.others],
+        also=list(
+            dict.fromkeys(findings.circumstance(case.plan) for case in [finding.case, *finding.others])
+        )[1:],
     )
 
 
