@@ -235,11 +235,16 @@ EXAMPLES = {
             edited(after_an_edit(warning(3)), BIGGER),
         ],
     ),
-    "specs-differ": (
+    "drops-empty-values": (
+        [edited([seen(spec={"cache": False})], [seen(spec={})])],
         [
-            edited([seen(spec={"size": 2, "tier": "a"})], BIGGER),
-            edited([seen(spec={"size": 2, "cache": False})], BIGGER),
+            edited(
+                [seen(), seen("Service", "web", spec={"port": 0})], [seen(), seen("Service", "web", spec={})]
+            )
         ],
+    ),
+    "specs-differ": (
+        [edited([seen(spec={"size": 2, "tier": "a"})], BIGGER)],
         [
             edited(
                 [seen(spec={"cache": False}), seen("Service", "web", spec={"port": 1})],

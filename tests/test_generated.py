@@ -10,6 +10,7 @@ from runs import PLAIN, expecting, recording
 from pytest_spurconform import specs
 from pytest_spurconform.engine.recording import Job
 from pytest_spurconform.engine.verdict import Verdict
+from pytest_spurconform.history.records import Output
 from pytest_spurconform.oracles.symptom import Symptom
 from pytest_spurconform.profiles.operator import generated
 from pytest_spurconform.profiles.operator.generated_spec import Spec
@@ -59,5 +60,20 @@ def test_spec_whose_last_answer_is_a_warning_is_no_baseline(warned_at, is_turned
     warning = seen("Event", "event", time=warned_at, reason="TLSError")
     warning.object["type"] = "Warning"
     run = with_a_pod(PLAIN, "old", warning, seen("ConfigMap", time=4))
+
+    assert generated._is_turned_down(examiner_of(EDITS, []), run) == is_turned_down
+
+
+@pytest.mark.parametrize(
+    ("line", "times", "is_turned_down"),
+    [
+        ("ERROR pass 7f3a: the secret has no name", 6, True),
+        ("ERROR pass 7f3a: the secret has no name", 2, False),
+        ("ERROR the object has been modified", 6, False),
+        ("INFO no error so far", 6, False),
+    ],
+)
+def test_spec_over_which_it_keeps_logging_one_error_is_no_baseline(line, times, is_turned_down):
+    run = with_a_pod(PLAIN, "old", Output(time=2, component="operator", text=f"{line}\n" * times))
 
     assert generated._is_turned_down(examiner_of(EDITS, []), run) == is_turned_down

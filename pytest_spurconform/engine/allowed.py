@@ -253,11 +253,15 @@ def edit_is_refused(symptom: Symptom, context: Context) -> bool:
 
 
 @_rule(PATH_RULES)
+def drops_empty_values(symptom: Symptom, context: Context) -> bool:
+    """A build that writes the resource back may leave out what is false or zero."""
+    return _is_empty(symptom) and symptom in context.differences_of_specs
+
+
+@_rule(PATH_RULES)
 def specs_differ(symptom: Symptom, context: Context) -> bool:
     """Defaults that were written into the resource make it another spec, which may have other children."""
-    # A client that writes the resource back drops what is false or zero, which changes no meaning.
-    found = context.differences_of_specs
-    return symptom in found or any({one.expected, one.found} - {"", "False", "0"} for one in found)
+    return not all(map(_is_empty, context.differences_of_specs))
 
 
 @_rule(PATH_RULES)
@@ -269,6 +273,10 @@ def adopts_an_old_child(symptom: Symptom, context: Context) -> bool:
         if change.kind == _kind(symptom) and "deletionTimestamp" in metadata:
             owners[change.uid] |= {owner["uid"] for owner in metadata.get("ownerReferences") or []}
     return any(len(found.intersection(context.run.samples)) > 1 for found in owners.values())
+
+
+def _is_empty(symptom: Symptom) -> bool:
+    return {symptom.expected, symptom.found} <= {"", "False", "0"}
 
 
 def _kind(symptom: Symptom) -> str:

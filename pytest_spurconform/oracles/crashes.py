@@ -1,6 +1,7 @@
 """Exits that nobody asked for, and panics, which a controller often recovers from and only logs."""
 
 import re
+from collections import Counter
 
 from pytest_spurconform.history.history import History
 from pytest_spurconform.history.records import ApiCall, Call, Output, Restart
@@ -24,6 +25,8 @@ _LIBRARY = re.compile(
     r"|^/usr/(local|lib)/go[^/]*/src/"
 )
 _JDK_FRAME = re.compile(r"at java\.\w+/[^)]+")  # only its class tells it from the build's
+_PASSING = re.compile(r"has been modified|already exists")
+_COMPLAINTS_OF_A_DEAD_END = 5
 _LONGEST_STACK = 6000
 
 
@@ -78,3 +81,10 @@ def is_at_start_up(history: History, call: Call) -> bool:
 def is_complaint(line: str) -> bool:
     level = _LEVEL.search(line)
     return bool(level and not any(level.groups()))
+
+
+def repeated_complaints(history: History) -> set[str]:
+    """As from a pass that fails and is tried again. A conflict, or a race with its own cache, mends itself."""
+    lines = [line for output in history.of(Output) for line in output.text.splitlines() if is_complaint(line)]
+    counts = Counter(masked(line) for line in lines if not _PASSING.search(line))
+    return {line for line, count in counts.items() if count >= _COMPLAINTS_OF_A_DEAD_END}

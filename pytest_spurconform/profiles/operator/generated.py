@@ -11,6 +11,7 @@ from pytest_spurconform.engine.scenario import Action, Scenario, do
 from pytest_spurconform.engine.verdict import Case
 from pytest_spurconform.history.records import Json
 from pytest_spurconform.oracles import alarms, end_state, family, objects
+from pytest_spurconform.oracles.crashes import repeated_complaints
 from pytest_spurconform.oracles.symptom import Symptom
 from pytest_spurconform.profiles.operator import scenarios
 from pytest_spurconform.profiles.operator.actions.pods import template_of
@@ -223,11 +224,13 @@ def _left_to_the_next_pod(examiner: Examiner, chosen: Sequence[Spec]) -> list[Sp
 
 
 def _is_turned_down(examiner: Examiner, run: Recording) -> bool:
-    """It ends with a failure on show, or with a Warning, as the plain samples do not."""
+    """It ends with a failure on show, a Warning or the same error logged again and again, as the plain samples do not."""
     plain = examiner.expected.baselines[examiner.expected.plain]
     usual = {one.key for baseline in plain for one in alarms.alarms(baseline.history)}
     end = max(change.time for change in objects.changes(run.history)) - examiner.runner.stage.still
-    return any(one.key not in usual for one in alarms.standing(run.history, end, math.inf))
+    is_shown = any(one.key not in usual for one in alarms.standing(run.history, end, math.inf))
+    logged = repeated_complaints(run.history)
+    return is_shown or bool(logged.difference(*(repeated_complaints(one.history) for one in plain)))
 
 
 def _with_shrinking(
