@@ -7,7 +7,7 @@ from runs import PLAIN, SCENARIO, STEP, exits, expecting, job, panics, recording
 from pytest_spurconform.engine import allowed, symptoms
 from pytest_spurconform.engine.recording import Job
 from pytest_spurconform.engine.scenario import Scenario, do
-from pytest_spurconform.history.records import LeaseTaken, StepEnded
+from pytest_spurconform.history.records import LeaseTaken, Promise, StepEnded
 from pytest_spurconform.oracles.edits import OTHER_WRITERS_MARK
 
 OUTAGE = Job(scenario=Scenario(name="outage", actions=[do("outage")]))
@@ -93,6 +93,7 @@ def unled():
 
 
 KEY = [seen("Secret", "key")]
+SCRATCH = [api("create", "secrets", "key"), *KEY, seen("Secret", "key", type="DELETED", time=3)]
 HELM = _typed("Secret", "release.v1", "helm.sh/release.v1")
 WATCH = api("watch", "notes", time=1.5)
 WHILE_STALE = {"usually": KEY, "fault_began": 2, "fault_ended": 4}
@@ -166,6 +167,14 @@ EXAMPLES = {
             faulted(STALE, *made_again(), api("delete", "secrets", "key", time=3), **WHILE_STALE),
             faulted(job(), *made_again(), **WHILE_STALE),
         ],
+    ),
+    "remade-before-the-fault": (
+        [faulted(job(), *made_again(), usually=KEY, fault_began=4.5)],
+        [faulted(job(), *made_again(), usually=KEY, fault_began=2)],
+    ),
+    "a-scratch-object-goes": (
+        [faulted(PLAIN, *SCRATCH, Promise(time=2, against="changing"), usually=SCRATCH)],
+        [faulted(PLAIN, *SCRATCH, Promise(time=2, against="changing"), usually=SCRATCH[:2])],
     ),
     "helm-starts-over": (
         [faulted(job(), HELM, *made_again(), usually=KEY)],

@@ -178,6 +178,27 @@ def acted_on_the_old_spec(symptom: Symptom, context: Context) -> bool:
 
 
 @_rule(RULES)
+def remade_before_the_fault(symptom: Symptom, context: Context) -> bool:
+    """What was made again before the fault came is not the fault's doing."""
+    run = context.run
+    if symptom.kind != "remade" or not run.fault_began:
+        return False
+    later = run.history.of(Observed, run.fault_began)
+    return not any(one.type == "ADDED" and one.kind == _kind(symptom) for one in later)
+
+
+@_rule(RULES)
+def a_scratch_object_goes(symptom: Symptom, context: Context) -> bool:
+    """An object that lasts in no run of the plain samples may go at any time."""
+    if symptom.kind != "touched" or not symptom.text.endswith(" is deleted"):
+        return False
+    subject = StableNames(context.run.history)(symptom.text).removesuffix(" is deleted")
+    plain = context.expected.baselines[context.expected.plain]
+    lives = [has_lasted for run in plain for has_lasted in run.lives.get(subject, [])]
+    return bool(lives) and not any(lives)
+
+
+@_rule(RULES)
 def helm_starts_over(symptom: Symptom, context: Context) -> bool:
     """Helm removes a release whose install failed, and installs it again."""
     if symptom.kind != "remade" or context.run.fault not in (*_FAILED_CALLS, "conflict", "crash"):
