@@ -43,8 +43,7 @@ def crashes(history: History) -> list[Symptom]:
     exited = {restart.component for restart in history.of(Restart) if restart.is_crash}
     for name in sorted(exited):
         if not PANIC.search(logs.get(name, "")):
-            last_words = masked(logs.get(name, "").rstrip().rpartition("\n")[2])
-            found[name] = Symptom("exit", name, f"{name} exits by itself", found=last_words)
+            found[name] = Symptom("exit", name, f"{name} exits by itself")
     return list(found.values())
 
 

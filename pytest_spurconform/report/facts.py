@@ -49,9 +49,8 @@ def some(lines: Sequence[str]) -> str:
 
 
 def _of_finding(finding: Finding) -> Iterator[tuple[str, str | None]]:
-    # The diff has the words of a step, and what was seen at it.
-    circumstance, *step = _STEP.split(finding.summary, maxsplit=1)
-    yield "finding", f"{circumstance}a step fails." if step else finding.summary
+    step = _STEP.search(finding.summary)  # the diff has what was seen at it
+    yield "finding", f"{finding.summary[: step.end()]}." if step else finding.summary
     yield "accepted", finding.known
     for place, symptom in enumerate(finding.symptoms):
         if place and not _STEP.match(symptom.text):  # the summary has the first
@@ -65,7 +64,7 @@ def _of_finding(finding: Finding) -> Iterator[tuple[str, str | None]]:
     yield "seen", finding.seen.removeprefix("seen ")
     yield "usually", finding.usually
     yield "also", some(finding.also)
-    yield "spec", finding.edit
+    yield "spec", finding.edit and f"{finding.edit}, in the report's folder"
     yield "replay", finding.replay
 
 

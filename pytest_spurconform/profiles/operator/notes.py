@@ -65,9 +65,9 @@ def of_the_samples(examiner: Examiner) -> Iterator[str]:
     test = (
         examiner.spec.ready
         or "; ".join(dict.fromkeys(filter(None, said)))
-        or "its status says nothing of that"
+        or "things have settled, since its status never says ready"
     )
-    yield f"ready means that the operator has done some work, and: {test}"
+    yield f"ready means that the operator has done some work, and then: {test}"
     custom = examiner.runner.stage.observer.deployment.context.installation.custom_resources
     unseen = {one.kind for one in custom} - {obj["kind"] for obj in files.objects} - children.keys()
     if unseen:

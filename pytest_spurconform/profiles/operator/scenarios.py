@@ -56,6 +56,7 @@ SAME_NAMES = scenario(
     do("promise", against="changing"),
     do("live_beside_others"),
     set_up=[*CREATE, do("let_finish")],
+    is_alone=True,  # every copy is a namesake, and might do the harm before the promise begins
 )
 DEPENDENCIES_GO_FIRST = scenario(
     "dependencies go first",
