@@ -3,10 +3,10 @@
 import itertools
 
 import pytest
-from histories import seen
-from runs import SCENARIO, Build, cases, decide, ends, exits, expecting, panics, plan
+from histories import api, seen
+from runs import PLAIN, SCENARIO, Build, cases, decide, ends, exits, expecting, panics, plan, recording
 
-from pytest_spurconform.engine import findings
+from pytest_spurconform.engine import findings, points
 from pytest_spurconform.engine.search import ALIKE, Search
 from pytest_spurconform.engine.verdict import Case
 from pytest_spurconform.oracles.symptom import Symptom
@@ -253,3 +253,16 @@ def test_known_finding_accepts_neither_all_that_a_fault_causes_nor_its_like_in_a
     known = {findings.circumstance(plan()): "later", findings.name_of([LOST], "OP-12"): "soon"}
     assert findings.reason_to_accept(plan(), [LOST], known, "OP-12") == "soon"
     assert findings.reason_to_accept(plan(), [LOST], known, "OP-13") is None
+
+
+@pytest.mark.parametrize(
+    ("call", "is_scoped"),
+    [
+        ({"verb": "create", "group": "", "resource": "pods", "subresource": ""}, True),
+        ({"route": "controller", "method": "Heartbeat"}, False),
+    ],
+)
+def test_fault_is_kept_to_one_copy_only_if_such_calls_name_it(call, is_scoped):
+    baseline = recording(PLAIN, [api("create", "pods", "web-bcdfgh")], scope="-bcdfgh")
+
+    assert points.is_scoped(plan(call=call), [baseline]) == is_scoped

@@ -135,17 +135,19 @@ def trigger_of(step: StepEnded) -> Trigger:
 
 def is_scoped(plan: SweepPlan, baselines: Sequence[Recording]) -> bool:
     """Whether all traffic like its trigger names the copy that it is for, so that a rule can tell."""
+    named = []
     for run in baselines:
         began = run.steps[0].time
-        names = [
-            call.namespace + call.name for call in run.history.of(ApiCall, began) if _shape(call) == plan.call
+        traffic: list[ApiCall | WatchEvent] = [
+            *(call for call in run.history.of(ApiCall, began) if _shape(call) == plan.call),
+            *(
+                one
+                for one in run.history.of(WatchEvent, began)
+                if plan.event and one.resource == plan.event["resource"]
+            ),
         ]
-        for event in run.history.of(WatchEvent, began):
-            if plan.event and event.resource == plan.event["resource"]:
-                names.append(event.namespace + event.name)
-        if not (run.scope and all(run.scope in name for name in names)):
-            return False
-    return True
+        named += [bool(run.scope) and run.scope in one.namespace + one.name for one in traffic]
+    return bool(named) and all(named)
 
 
 def is_write(call: Call) -> bool:
