@@ -232,7 +232,7 @@ EXAMPLES = {
         ],
     ),
     "volumes-only-grow": (
-        [edited(claim("2Gi"), claim("1Gi"), occurrence=2), edited(claim("1Gi"))],
+        [edited(claim("2Gi"), claim("1Gi"), occurrence=2), edited(claim("1Gi")), edited(KEY)],
         [edited(claim("1Gi"), claim("2Gi")), edited([], claim("1Gi"))],
     ),
     "edit-is-refused": (

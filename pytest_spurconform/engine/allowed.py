@@ -259,11 +259,11 @@ def is_numbered(symptom: Symptom, context: Context) -> bool:
 
 @_rule(PATH_RULES)
 def volumes_only_grow(symptom: Symptom, context: Context) -> bool:
-    """A volume cannot shrink, and a claim that is no longer needed may stay for its data."""
+    """A volume cannot shrink, and a claim or Secret that is no longer needed may stay for its data."""
     is_undone = context.step and context.step.occurrence > 1
     is_size = symptom.field.endswith("resources.requests.storage")
     return bool(is_size and is_undone) or (
-        symptom.kind == "extra" and _kind(symptom) == "PersistentVolumeClaim"
+        symptom.kind == "extra" and _kind(symptom) in ("PersistentVolumeClaim", "Secret")
     )
 
 
