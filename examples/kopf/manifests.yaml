@@ -12,6 +12,7 @@ spec:
       schema:
         openAPIV3Schema:
           type: object
+          required: [spec]
           properties:
             spec: {type: object, required: [text], properties: {text: {type: string}}}
             status: {type: object, x-kubernetes-preserve-unknown-fields: true}

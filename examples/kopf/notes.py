@@ -26,7 +26,7 @@ def login(**arguments):
 @kopf.on.resume(*NOTES)
 @kopf.on.create(*NOTES)
 @kopf.on.update(*NOTES)
-def publish(name, namespace, spec, patch, **_):
+def publish(name, namespace, uid, spec, patch, **_):
     """Safe to repeat: a lost reply or a crash may hide that an earlier attempt worked."""
     api = CoreV1Api()
     data = {"text": spec["text"]}
@@ -39,6 +39,8 @@ def publish(name, namespace, spec, patch, **_):
         kopf.append_owner_reference(new)
         api.create_namespaced_config_map(namespace, new)
     else:
+        if any(owner.uid != uid for owner in config_map.metadata.owner_references or []):
+            raise kopf.TemporaryError("an earlier Note's ConfigMap has yet to go", delay=2)
         if config_map.data != data:
             config_map.data = data
             api.replace_namespaced_config_map(name, namespace, config_map)
