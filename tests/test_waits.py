@@ -8,6 +8,7 @@ from histories import api, history, seen
 from pytest_spurconform._base.errors import HarnessError
 from pytest_spurconform._base.timings import Timings
 from pytest_spurconform.profiles.operator.actions import user, waits
+from pytest_spurconform.profiles.operator.copies import Copy
 
 
 def copy_with(status, *calls, account="default", is_simulated=True):
@@ -72,3 +73,14 @@ def test_namesake_is_owed_no_children_if_both_name_one_cluster_wide_child(spec, 
         user.live_beside_others(copy)
 
     assert (copy.run.step.called, copy.run.attempt.called) == (is_owed, not is_owed)
+
+
+def test_deletion_names_the_version_until_there_is_a_finalizer():
+    bare = seen().object
+    held = seen(metadata={"finalizers": ["example.com/a"]}).object
+    copy = MagicMock(**{"kube.refresh.side_effect": [bare, held]})
+
+    Copy._delete(copy, bare, "Background")
+
+    versions = [call.kwargs.get("version") for call in copy.kube.delete.call_args_list]
+    assert versions == [bare["metadata"]["resourceVersion"], None]

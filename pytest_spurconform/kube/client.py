@@ -211,14 +211,20 @@ class Kube:
         return self.request("PATCH", self._path(obj, subresource), patch, content_type=content_type)
 
     def delete(
-        self, obj: Json, *, grace: int | None = None, force: bool = False, policy: str = "Background"
+        self,
+        obj: Json,
+        *,
+        grace: int | None = None,
+        force: bool = False,
+        policy: str = "Background",
+        version: str | None = None,
     ) -> None:
-        """Deletes the object if it is still there. `force` also drops its finalizers."""
+        """Deletes the object if it is still there, and at `version` if that is given. `force` also drops its finalizers."""
         uid = obj["metadata"].get("uid")
         options = {
             "gracePeriodSeconds": 0 if force else grace,
             "propagationPolicy": policy,
-            "preconditions": {"uid": uid} if uid else None,
+            "preconditions": {"uid": uid, "resourceVersion": version},
         }
         try:
             left = self.request("DELETE", self._path(obj), options)

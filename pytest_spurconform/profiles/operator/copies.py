@@ -134,7 +134,7 @@ class Copy:
             for key, obj in reversed(self.live.items()):
                 if self.is_subject(obj) and key in self.applied:
                     del self.applied[key]
-                    self._past_webhooks(lambda obj=obj: self.kube.delete(obj, policy=policy))  # type: ignore[misc]
+                    self._past_webhooks(lambda obj=obj: self._delete(obj, policy))  # type: ignore[misc]
                     self.note(f"deletes {title_of(obj)}")
 
     def patch(self, obj: Json, patch: Json) -> Json:
@@ -163,6 +163,14 @@ class Copy:
             raise BadSample(
                 f"{what} is refused; correct it, or take it out of the target: {error}"
             ) from error
+
+    def _delete(self, obj: Json, policy: str) -> None:
+        """Unless the version is named, the API server overlooks a first finalizer that comes during the deletion."""
+        while (now := self.kube.refresh(obj)) and not now["metadata"].get("finalizers"):
+            if now["metadata"]["uid"] != obj["metadata"]["uid"] or "deletionTimestamp" in now["metadata"]:
+                return
+            self.kube.delete(obj, policy=policy, version=now["metadata"]["resourceVersion"])
+        self.kube.delete(obj, policy=policy)
 
     def _apply(self, obj: Json) -> None:
         key = identity(obj)
