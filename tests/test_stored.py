@@ -137,6 +137,6 @@ def test_bad_file_gives_a_clear_error(judge, monkeypatch, spoil, cause):
 def test_stored_history_keeps_its_start_and_what_came_before():
     later = history(api("update", "leases", "lock", holder="me"), seen(time=3)).since(2)
 
-    loaded = History.loads(later.dumps())
+    loaded = History.from_data(json.loads(json.dumps(later.as_data())))
 
     assert (loaded.start, leaders.leases_of(loaded, "operator")) == (2, ["/lock"])
