@@ -161,7 +161,10 @@ def test_a_real_refusal_is_a_missing_permission(trial, client, verb):
             client.kube.open("GET", "/api/v1/nodes", watch=verb == "watch")
 
     trial.deployment.flush()
-    assert f"sleeper may not {verb} nodes" in [one.text for one in permissions.missing(trial.history)]
+    # The check looks back to the start of the process, which the other verb's test shares.
+    [missing] = [one for one in permissions.missing(trial.history) if verb in one.text]
+    assert missing.text == f"sleeper may not {verb} nodes"
+    assert f"cannot {verb} resource" in missing.found
 
 
 def test_fail_skips_and_counts(sleeper, client, admin):

@@ -167,10 +167,14 @@ def _log(copy: Copy) -> list[str]:
     return [line for one in copy.trial.deployment.components.values() for line in one.log().splitlines()]
 
 
+def _log_of_the_samples(copy: Copy) -> list[str]:
+    return [line for line in _log(copy) if any(name_of(obj) in line for obj in copy.subjects)]
+
+
 def _require_its_files(copy: Copy, reasons: list[str]) -> None:
     """On `local` the program runs without its image."""
-    about = [line for line in _log(copy) if any(name_of(obj) in line for obj in copy.subjects)]
-    lost = _LOST_FILE.search("\n".join([*reasons, *filter(crashes.is_complaint, about)]))
+    complaints = filter(crashes.is_complaint, _log_of_the_samples(copy))
+    lost = _LOST_FILE.search("\n".join([*reasons, *complaints]))
     if lost and copy.trial.workloads.are_simulated:
         raise HarnessError(
             f"the operator looks for a file that only its image has: {lost[0]}. List it under the component's "
@@ -179,9 +183,8 @@ def _require_its_files(copy: Copy, reasons: list[str]) -> None:
 
 
 def _logs_them_calmly(copy: Copy) -> bool:
-    lines = _log(copy)
-    about = [line for line in lines if any(name_of(obj) in line for obj in copy.subjects)]
-    has_complained = any(map(crashes.is_complaint, about)) or any(map(crashes.PANIC.search, lines))
+    about = _log_of_the_samples(copy)
+    has_complained = any(map(crashes.is_complaint, about)) or any(map(crashes.PANIC.search, _log(copy)))
     return bool(about) and not has_complained
 
 
