@@ -1,6 +1,9 @@
 """`spurconform init --from`, on the layouts that projects have."""
 
+import os
 import shutil
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -113,3 +116,16 @@ def test_plain_init_is_short_and_still_names_the_reference(tmp_path):
 
     assert registry.target_loader().load(str(file)).is_reference
     assert len(file.read_text().splitlines()) < 12
+
+
+def test_a_reader_that_stops_early_costs_no_traceback_and_no_file(tmp_path):
+    shutil.copytree(EXAMPLE, tmp_path / "config")
+    reader, writer = os.pipe()
+    os.close(reader)
+
+    command = [sys.executable, "-m", "pytest_spurconform", "init", "--from", "."]
+    done = subprocess.run(command, cwd=tmp_path, stdout=writer, stderr=subprocess.PIPE, check=False)
+    os.close(writer)
+
+    assert (done.returncode, done.stderr) == (0, b"")
+    assert (tmp_path / "target.yaml").exists()

@@ -194,3 +194,11 @@ def test_help_has_an_example_of_options_that_it_lists(command, capsys):
     example, _, listed = rest.partition("\n")
     assert "--help" in listed
     assert [word for word in example.split() if word.startswith("--") and word not in listed] == []
+
+
+@pytest.mark.parametrize(("outcome", "is_named"), [("passed", True), ("error", False), ("skipped", False)])
+def test_accepted_finding_that_a_whole_run_did_not_meet_is_named(outcome, is_named):
+    run = report(failed(finding(known="#1"), profile="operator"), result("OP-2", outcome, profile="operator"))
+    run.profiles[0].allowances = {"knownFindings": ["finding-1", "finding-2", "some words"]}
+
+    assert ("No failure was finding-2. " in shown(run, "terminal")) == is_named

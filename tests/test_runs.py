@@ -192,3 +192,10 @@ def test_each_action_is_taken_once_when_all_who_stay_have_come(seed):
 
     assert taken == [(turn, sum(turns > turn for turns in stays)) for turn in range(max(stays))]
     assert results == [["failed" if turn == failing else turn for turn in range(turns)] for turns in stays]
+
+
+@pytest.mark.parametrize(("times", "silence"), [([], 0), ([5.5, 6, 6.5, 7], 0.5), ([5.5, 9.5], 4)])
+def test_work_after_the_last_step_is_awaited_for_its_longest_silence(times, silence):
+    run = recording(PLAIN, [seen(name=f"note-{time}", time=time) for time in times])
+
+    assert run.trailing_seconds == silence

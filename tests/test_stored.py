@@ -73,6 +73,7 @@ def test_field_can_be_ignored_afterwards(judge):
     content, _ = packed(Build(lambda *_: ends("Down")))
 
     assert judge(content, "--ignore=Note.status.phase")[0] == 0
+    assert "unknown kind 'Noet'; did you mean 'Note'" in judge(content, "--ignore=Noet.status.phase")[1]
 
 
 @pytest.mark.parametrize(("after_the_fault", "status"), [("Sc4rEt7xQ2mVb9", 0), ("An0thEr5pLw8Zk", 1)])

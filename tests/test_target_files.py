@@ -89,6 +89,7 @@ def test_file_reads_the_same_however_it_was_saved(load, tmp_path, content):
         ("LEVEL: off", 'LEVEL: "${imgae}"', r":11: unknown variable 'imgae'; did you mean 'image'"),
         ("/v1", "/v2", r":2: apiVersion: Input should be 'spurconform/v1'"),
         ("  spur:", "\tspur:", r":8: not valid YAML: .*spaces, not tabs"),
+        ("kubernetes: 1.30", "knownFindings: {finding-1: YOUR REASON}", r":6: .*replace YOUR REASON"),
         ("kubernetes: 1.30", "knownFailures: {SPUR-222: x}", r":6: unknown requirement 'SPUR-222'"),
     ],
 )

@@ -32,6 +32,12 @@ def _edition(text: str) -> int:
         raise argparse.ArgumentTypeError(str(error)) from error
 
 
+def _count(text: str) -> int:
+    if not re.fullmatch(r"[1-9][0-9]{0,3}", text):
+        raise argparse.ArgumentTypeError(f"{text!r} is not a number from 1 to 9999")
+    return int(text)
+
+
 def _option(metavar: str, help: str, **more: Any) -> dict[str, Any]:
     return {"metavar": metavar, "help": help, **more}
 
@@ -67,6 +73,7 @@ _DECLARED: dict[str, dict[str, Any]] = {
         "action": "store_true",
     },
     "seed": _option("N", "operator: try more generated edits, chosen at random from this seed", type=int),
+    "copies": _option("N", "operator: put faults into at most N copies of the samples at once", type=_count),
     "mutant": _option("NAME", "seed a fault into the reference"),
     "timing": _option("[PROFILE.]NAME=TIME", "set a timing; repeats", action="append", type=_assignment),
     "timing-scale": _option("FACTOR", "stretch deadlines and windows, for a slow machine", type=float),
@@ -121,6 +128,7 @@ class Options:
     edition: int | None = None
     try_unclaimed: bool = False
     seed: int | None = None
+    copies: int | None = None
     mutant: str | None = None
     timing: list[tuple[str, str]] = field(default_factory=list)
     timing_scale: float | None = None

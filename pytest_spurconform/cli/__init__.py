@@ -3,6 +3,7 @@
 import argparse
 import contextlib
 import io
+import os
 import pkgutil
 import signal
 import sys
@@ -22,7 +23,10 @@ class _Redacted(io.TextIOBase):
         self._redactor = Redactor()
 
     def write(self, text: str) -> int:
-        print(self._redactor.text(text), end="", file=self._stream, flush=True)
+        try:
+            print(self._redactor.text(text), end="", file=self._stream, flush=True)
+        except BrokenPipeError:  # as under `| head`; the work goes on
+            os.dup2(os.open(os.devnull, os.O_WRONLY), self._stream.fileno())
         return len(text)
 
 

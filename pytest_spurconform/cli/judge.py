@@ -4,11 +4,14 @@ Example: spurconform judge spurconform-report/recordings/OP-12.json.gz
 """
 
 import argparse
+import fnmatch
 from pathlib import Path
 
+from pytest_spurconform._base.errors import HarnessError, unknown
 from pytest_spurconform.engine import findings, stored
 from pytest_spurconform.engine.expected import refuse_to_ignore_all
-from pytest_spurconform.engine.verdict import Need, verdict
+from pytest_spurconform.engine.verdict import Case, Need, verdict
+from pytest_spurconform.history.records import Observed
 from pytest_spurconform.report.text import printable
 
 
@@ -29,6 +32,7 @@ def main(arguments: argparse.Namespace) -> int:
     outcomes = set()
     for file in arguments.files:
         cases, expected = stored.read(file)
+        _require_kinds(arguments.ignore, cases, file)
         expected.ignored += arguments.ignore
         refuse_to_ignore_all(expected.ignored)
         for case in cases:
@@ -46,9 +50,18 @@ def main(arguments: argparse.Namespace) -> int:
                     *(f"allowed by {rule}" for rule in answer.rules),
                 ]
             outcomes.add(outcome)
-            print(
-                printable(
-                    "\n    ".join([f"{outcome}: {findings.circumstance(case.plan)}", *filter(None, lines)])
-                )
-            )
+            print(printable("\n    ".join([f"{outcome}: {_circumstance(case)}", *filter(None, lines)])))
     return 1 if "failed" in outcomes else 2 if "error" in outcomes or "passed" not in outcomes else 0
+
+
+def _circumstance(case: Case) -> str:
+    said = findings.circumstance(case.plan)
+    is_named = case.plan.definition and case.plan.fault == "none"
+    return said if is_named or not case.scenario.about else f"{said}, as {case.scenario.about}"
+
+
+def _require_kinds(patterns: list[str], cases: list[Case], file: Path) -> None:
+    kinds = {one.kind for case in cases for run in case.runs for one in run.history.of(Observed)}
+    for kind in (pattern.partition(".")[0] for pattern in patterns):
+        if not fnmatch.filter(kinds, kind):
+            raise HarnessError(f"--ignore, in {file}: {unknown('kind', kind, sorted(kinds))}")

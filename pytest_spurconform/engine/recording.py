@@ -110,9 +110,10 @@ class Recording:
 
     @cached_property
     def trailing_seconds(self) -> float:
-        """From its last step to the last thing that happened."""
-        waits = [step.time for step in self.steps if step.text != END]
-        return max([waits[-1], *rest.activity(self.history, self.unsettled)]) - waits[-1]
+        """The longest silence after its last step that something still followed."""
+        last = [step.time for step in self.steps if step.text != END][-1]
+        marks = [last, *(time for time in rest.activity(self.history, self.unsettled) if time > last)]
+        return max((later - earlier for earlier, later in itertools.pairwise(marks)), default=0)
 
     def state_after(self, step: StepEnded) -> end_state.State | None:
         """As it was when its own step of those words ended."""

@@ -218,7 +218,7 @@ class Run(Waiting, Guide):
 
     @property
     def trailing_seconds(self) -> float:
-        """For how long the build may go on working after a step."""
+        """For how long after a step the build may be silent, and yet go on working."""
         usual = self._expected.trailing_seconds(self._job.scenario.name) * 1.5
         return max(self._stage.still, min(usual, self._timings["reaction"].seconds))
 

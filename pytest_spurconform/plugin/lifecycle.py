@@ -22,7 +22,12 @@ class Lifecycle:
         run = self._session.config
         return [f"spurconform: {notice}" for notice in (f"the target is {run.target_name}", *run.notices())]
 
+    @pytest.hookimpl(trylast=True)
     def pytest_sessionstart(self, session: pytest.Session) -> None:
+        config = session.config
+        terminal = config.pluginmanager.get_plugin("terminalreporter")
+        if terminal and config.option.no_header and config.option.verbose >= 0:  # as under `spurconform run`
+            terminal.write_line("\n".join(self.pytest_report_header()))
         if threading.current_thread() is threading.main_thread():
             before = signal.signal(signal.SIGTERM, signal.default_int_handler)
 

@@ -59,6 +59,7 @@ def examiner_of(config: pytest.Config) -> Examiner:
             spec,
             lambda: session.deployment("operator"),
             lambda file: session.older_build("operator", file),
+            run.options.copies,
         )
         config.add_cleanup(runner.close)
         config.stash[_EXAMINER] = examiner = Examiner(runner, spec, run.redactor, run.options.seed)
@@ -138,10 +139,10 @@ def _saved(finding: findings.Finding, operator: Operator, config: pytest.Config)
     entry = described(finding, operator.assignment.id)
     entry.usually = operator.usually.get(symptoms[0].kind)
     entry.known = findings.reason_to_accept(plan, symptoms, operator.assignment.known, operator.assignment.id)
-    entry.plan = f"plans/{plan.id}.yaml"
+    entry.plan = f"plans/{_file_name(finding.case, operator)}"
     entry.replay = _replay(finding.case, operator, config)
     if sample := generated.edited_sample(operator.examiner, finding.case.scenario):
-        entry.edit = f"edits/{plan.id}.yaml"
+        entry.edit = f"edits/{_file_name(finding.case, operator)}"
         write_atomically(
             earlier_report.folder_of(config, run.options) / entry.edit,
             text.as_yaml(run.redactor.data(sample)),
@@ -149,10 +150,15 @@ def _saved(finding: findings.Finding, operator: Operator, config: pytest.Config)
     return entry
 
 
+def _file_name(case: Case, operator: Operator) -> str:
+    """It begins with the fault, or with the requirement if there is none."""
+    return f"{case.plan.id.replace('none', operator.assignment.id)}.yaml"
+
+
 def _replay(case: Case, operator: Operator, config: pytest.Config) -> str:
     """Saves the plan. No later run removes one: people replay them."""
     run = config.stash[SESSION].config
-    name = Path("plans", f"{case.plan.id}.yaml")
+    name = Path("plans", _file_name(case, operator))
     write_atomically(
         earlier_report.folder_of(config, run.options) / name, case.plan.as_yaml(run.redactor.data)
     )

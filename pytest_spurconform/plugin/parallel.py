@@ -34,7 +34,7 @@ def start(config: pytest.Config, session: Session, own_paths: Sequence[str]) -> 
     if config.option.collectonly:
         return
     if may_choose_workers(config) and not is_narrowed(config) and not _holds_own_tests(config, own_paths):
-        lanes = _lanes(session.config, _workers_worth_having(session.config))
+        lanes = _lanes(session.config, workers_worth_having(session.config))
         if len(lanes) > 1:
             turns.start_workers(config, len(lanes))
     else:
@@ -76,8 +76,10 @@ def _holds_own_tests(config: pytest.Config, paths: Sequence[str]) -> bool:
     return False
 
 
-def _workers_worth_having(run: RunConfig) -> int:
-    """More only add work for the reference, and for a profile whose every part first repeats its clean runs."""
+def workers_worth_having(run: RunConfig) -> int:
+    """More only add work for the reference, and for a profile whose every part first repeats its baselines."""
+    if run.profiles == ["operator"]:
+        return room.batching_workers()
     real = [name for name in run.profiles if not run.target.profiles[name].is_borrowed]
     mostly_waits = any(not registry.get(name).simulates_workloads for name in real)
     return room.most_workers() if mostly_waits else room.busy_workers()

@@ -19,7 +19,7 @@ from pytest_spurconform.plugin import _compat, arguments
 from pytest_spurconform.profiles import registry
 from pytest_spurconform.target.profile import CUSTOM
 
-_NO_SETTINGS = ["-c", os.devnull, "--noconftest", "-p", "no:kind"]
+_NO_SETTINGS = ["-c", os.devnull, "--noconftest", "-p", "no:kind", "--no-header"]
 
 
 def default_target() -> str | None:

@@ -21,7 +21,7 @@ from pytest_spurconform.plugin.sweep_report import Reporter
 from pytest_spurconform.plugin.sweep_trial import DataScenario, TestScenario
 from pytest_spurconform.profiles import registry
 from pytest_spurconform.report.text import printable
-from pytest_spurconform.run import evidence, room
+from pytest_spurconform.run import evidence
 from pytest_spurconform.run.session import Session
 from pytest_spurconform.sweep import command, summary
 from pytest_spurconform.sweep.journal import Agenda, Journal
@@ -40,8 +40,7 @@ def take_over(config: pytest.Config, run: Session, folder: Path) -> None:
     if earlier_report.runs_tests(config) and not _compat.is_worker(config):
         config.pluginmanager.register(Reporter(config, run, folder, saved))
     if _is_worth_workers(config, run):
-        is_reference = run.config.target.is_reference  # it has no timers to wait for
-        turns.start_workers(config, room.busy_workers() if is_reference else room.most_workers())
+        turns.start_workers(config, parallel.workers_worth_having(run.config))
     if _compat.has_workers(config):
         _compat.give_each_worker_every_test(config)
     if run.config.options.command is not None:

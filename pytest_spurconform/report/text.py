@@ -113,6 +113,11 @@ def summary(report: Report, selected: Collection[str] | None = None) -> Iterator
             yield f"{result.id:<8} {result.outcome:<15}{_description(result)}", result.outcome
             yield from ((f"{'':9}{line}", "") for line in _beneath(result) if line not in said)
             said.update(result.remarks or [])
+    if unseen := _accepted_and_unseen(report):
+        yield (
+            f"No failure was {', '.join(unseen)}. Unless a sweep finds it, remove it from knownFindings.",
+            "note",
+        )
     features = {one.unclaimed_feature for one in results}
     for note in unclaimed.notes([one for one in report.results if one.unclaimed_feature in features]):
         yield note, "note"
@@ -122,6 +127,17 @@ def summary(report: Report, selected: Collection[str] | None = None) -> Iterator
         yield from ((line, "") for line in aligned(rows, 9))
     if unclaimed.are_untried(results):
         yield unclaimed.HINT, ""
+
+
+def _accepted_and_unseen(report: Report) -> list[str]:
+    """Only a whole run with no error can tell."""
+    if any(
+        one.was_not_run or one.outcome == "error" or one.is_blocked for one in report.results_of("operator")
+    ):
+        return []
+    seen = {finding.name for one in report.results for finding in one.findings or []}
+    accepted = [key for one in report.profiles for key in one.allowances.get("knownFindings", [])]
+    return [key for key in accepted if key.startswith("finding-") and key not in seen]
 
 
 def _description(result: Result) -> str:

@@ -19,6 +19,11 @@ _FREE_CORES_NEEDED = 0.25  # a machine with idle time has no backlog of work
 _CGROUP = Path("/sys/fs/cgroup")
 
 
+def batching_workers() -> int:
+    """For many copies of a scenario at once, which keep a core busy."""
+    return min(_workers(1), _MOST_BUSY_WORKERS)
+
+
 def busy_workers() -> int:
     """How many can all have work without stalling each other."""
     return min(_workers(_BUSY_WORKERS_A_CORE), _MOST_BUSY_WORKERS)

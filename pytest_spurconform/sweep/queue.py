@@ -23,6 +23,7 @@ from pytest_spurconform.report.model import Evidence
 from pytest_spurconform.report.redaction import Redactor
 from pytest_spurconform.sweep.journal import Agenda, Entry, Journal
 
+_COST_OF_A_COPY = 0.25  # against that of its batch, which is mostly waiting
 _WORDS = {"failed": "FINDING", "error": "undecided"}
 
 
@@ -88,8 +89,14 @@ class Queue:
         search = Search(subject.runner, subject.expected)
         cases = [Case(subject.scenario, plan, is_plain=plan.fault == "none") for plan in all_plans]
         began = time.monotonic()
-        done_before = sum(map(self.journal.has_entry, all_plans))
-        for batch in search.in_batches(cases):
+        batches = search.in_batches(cases)
+        costs = [(case.plan, 1 / len(batch) + _COST_OF_A_COPY) for batch in batches for case in batch]
+
+        def cost_left() -> float:
+            return sum(cost for plan, cost in costs if not self.journal.has_entry(plan))
+
+        whole = cost_left()
+        for batch in batches:
             if time.monotonic() > began + budget:
                 return
             with contextlib.ExitStack() as claims:
@@ -99,14 +106,15 @@ class Queue:
                 for case, verdict in verdicts.items():
                     self.journal.save(self._entry(case, verdict))
                     case.runs.clear()
-            done = sum(map(self.journal.has_entry, all_plans)) if verdicts else 0
+            if not verdicts:
+                continue
+            done = sum(map(self.journal.has_entry, all_plans))
             spent = time.monotonic() - began
-            left = text.time_left(
-                min(spent * (len(cases) - done) / max(1, done - done_before), budget - spent)
-            )
+            to_do = cost_left()
+            left = text.time_left(min(spent * to_do / max(whole - to_do, _COST_OF_A_COPY), budget - spent))
             for case, verdict in verdicts.items():
                 word = "alike" if verdict.reason == ALIKE else _WORDS.get(verdict.outcome, verdict.outcome)
-                self.say(f"{done:>3}/{len(cases):<4}{word:<12}{case.plan} ({left})")
+                self.say(f"{done:>3}/{len(cases):<4}{word:<12}{case.plan} ({left} in this scenario)")
             search.verdicts.clear()
 
     def _causes(self) -> Sequence[frozenset[str]]:

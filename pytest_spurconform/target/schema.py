@@ -24,6 +24,15 @@ _UNITS = {"ms": 0.001, "s": 1, "m": 60, "h": 3600}
 _PART = r"(\d+(?:\.\d+)?) ?(ms|s|m|h)"
 
 
+def _own_words(reason: str) -> str:
+    if reason == "YOUR REASON":
+        raise ValueError("replace YOUR REASON with why this is accepted, such as a link to its issue")
+    return reason
+
+
+Reason = Annotated[str, Field(min_length=1), AfterValidator(_own_words)]
+
+
 def parse_seconds(value: Any) -> float:
     text = re.sub(r"^[\d.]+$", r"\g<0>s", str(value).strip())
     if re.fullmatch(f"({_PART})+", text):
@@ -198,9 +207,9 @@ class Target(Section):
     """The contracts that the build claims. `custom` holds an operator that has no profile."""
     timing_scale: float = Field(default=1, gt=0, allow_inf_nan=False)
     """Multiplies every deadline, and stretches every quiet window."""
-    known_failures: dict[str, Annotated[str, Field(min_length=1)]] = {}
+    known_failures: dict[str, Reason] = {}
     """Requirement ids that are expected to fail, each with its reason."""
-    known_findings: dict[Annotated[str, Field(min_length=1)], Annotated[str, Field(min_length=1)]] = {}
+    known_findings: dict[Annotated[str, Field(min_length=1)], Reason] = {}
     """The name of a finding that is accepted, or words from each of its symptoms, with the reason."""
     ignored_fields: list[Annotated[str, Field(pattern=r"^[A-Z*]")]] = []
     """What is not compared between runs, as `Kind` or `Kind.status.field`. `*` stands for any text."""

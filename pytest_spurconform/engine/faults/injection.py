@@ -134,6 +134,8 @@ class Injection:
         meanwhile()
         if self._component.replicas == [replica]:
             locks.release(self._component)
+        else:
+            locks.release_of(self._component, replica, killed)
         return killed
 
     def _kill_and_revive(self, replica: Replica, meanwhile: Callable[[], None] = lambda: None) -> None:

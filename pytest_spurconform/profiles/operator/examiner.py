@@ -15,6 +15,7 @@ from pytest_spurconform.engine.verdict import Case, Verdict, describe
 from pytest_spurconform.history.records import ApiCall
 from pytest_spurconform.oracles import work
 from pytest_spurconform.profiles.operator import fitting, scenarios
+from pytest_spurconform.profiles.operator.leaks import LeakGuard
 from pytest_spurconform.profiles.operator.runner import CopyRunner
 from pytest_spurconform.report.redaction import Redactor
 from pytest_spurconform.target.schema import ProfileSpec
@@ -32,7 +33,9 @@ class Examiner:
         self.life = scenarios.life(len(self.files.edits))
         self.expected.plain = self.life.name
         self.on_verdict: Callable[[Case, Verdict], None] = lambda case, verdict: None
-        self.search = Search(runner, self.expected, lambda case, verdict: self.on_verdict(case, verdict))
+        self.search = Search(
+            LeakGuard(runner), self.expected, lambda case, verdict: self.on_verdict(case, verdict)
+        )
         self.notes: list[str] = []
         """On how the operator is run."""
         self.coverage: list[str] = []

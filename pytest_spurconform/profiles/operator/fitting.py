@@ -15,7 +15,6 @@ from pytest_spurconform.profiles.operator.copies import Copy, Placement, watched
 from pytest_spurconform.profiles.operator.runner import CopyRunner
 
 _COPIES_TO_TRY = 3
-_MOST_COPIES = 48
 _MOST_OBJECTS = 600
 _MOST_REAL_PODS = 8
 _RETRIES_SOON = "it retries soon"
@@ -39,7 +38,10 @@ def fit(runner: CopyRunner, plain: Scenario, first: Recording, more: Sequence[Sc
         *runs, probe = runner.run([*jobs, Job(scenario=_PROBE)], with_twin=False)
         obstacle = _obstacle(runner, first, runs[:_COPIES_TO_TRY])
     else:
-        obstacle = placement if most > 1 else "its samples are too large for two copies"
+        too_many = (
+            "--spur-copies is 1" if runner.most_copies == 1 else "its samples are too large for two copies"
+        )
+        obstacle = placement if most > 1 else too_many
     if obstacle:
         runner.placement = "as written"
         [probe] = runner.run([Job(scenario=_PROBE)])
@@ -76,21 +78,25 @@ def refuse_writes(copy: Copy) -> None:
         sorts = Counter((call.verb, call.resource, call.name) for call in calls)
         return [call for call in calls if (call.verb, call.resource, call.name) == sorts.most_common(1)[0][0]]
 
+    def wakes_for(neighbours: int) -> bool:
+        began = time.monotonic()
+        rate = len(passes(began - stage.still)) / stage.still
+        for _ in range(neighbours):
+            neighbour = Copy(run, copy.files, copy.spec, copy.placement, run.batch.add_scope(run))
+            neighbour.apply(copy.files.objects)
+            run.pause(stage.still / 2)
+            neighbour.delete()
+            run.pause(stage.still / 2)
+        return len(passes(began)) > 2 + 1.5 * rate * (time.monotonic() - began) * (rate * stage.still > 2)
+
     copy.apply(copy.files.objects)
     run.attempt("a refused write comes again", lambda: None if len(passes(0)) > 1 else "it has not")
     run.pause(stage.quiet - stage.still)
     if len(passes(0)) > 1:
         run.recording.notes.append(_RETRIES_SOON)
-    if not run.batch.is_alone:
-        began = time.monotonic()
-        rate = len(passes(began - stage.still)) / stage.still
-        neighbour = Copy(run, copy.files, copy.spec, copy.placement, run.batch.add_scope(run))
-        neighbour.apply(copy.files.objects)
-        run.pause(stage.still / 2)
-        neighbour.delete()
-        run.pause(stage.still / 2)
-        if len(passes(began)) > 2 + 1.5 * rate * (time.monotonic() - began) * (rate * stage.still > 2):
-            run.recording.notes.append(_WAKES)
+    # A backoff that a busy machine has held up can look like that once. By the second time it has slowed down.
+    if not run.batch.is_alone and wakes_for(neighbours=1) and wakes_for(neighbours=3):
+        run.recording.notes.append(_WAKES)
     for rule in rules:
         rule.lift()
 
@@ -112,14 +118,8 @@ def _placement(runner: CopyRunner, first: Recording) -> Placement | str:
 def _most_copies(runner: CopyRunner, first: Recording) -> int:
     made = objects.last_versions(first.history)
     pods = sum(change.kind == "Pod" for change in made) if runner.has_real_pods else 0
-    return max(
-        1,
-        min(
-            _MOST_COPIES,
-            _MOST_OBJECTS // max(len(made), 1),
-            _MOST_REAL_PODS // pods if pods else _MOST_COPIES,
-        ),
-    )
+    limits = [runner.most_copies, _MOST_OBJECTS // max(len(made), 1)]
+    return max(1, min(*limits, _MOST_REAL_PODS // pods if pods else runner.most_copies))
 
 
 def _obstacle(runner: CopyRunner, first: Recording, copies: list[Recording]) -> str | None:

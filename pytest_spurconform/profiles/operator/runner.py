@@ -31,6 +31,7 @@ InstallOlder = Callable[
     [Path], contextlib.AbstractContextManager[tuple[Deployment, ProfileSpec, Callable[[], None]]]
 ]
 _FEWEST_COPIES = 8
+_MOST_COPIES = 48
 
 
 class CopyRunner:
@@ -42,8 +43,10 @@ class CopyRunner:
         spec: ProfileSpec,
         deployment: Callable[[], Deployment],
         install_older: InstallOlder,
+        most_copies: int | None = None,
     ) -> None:
         self.stage = stage
+        self.most_copies = most_copies or _MOST_COPIES
         self.placement: Placement = "as written"
         self.copies_at_once = 1
         self.twin: Scenario | None = None

@@ -55,6 +55,11 @@ keeps_the_indexer = Mutant(
     "Does not remove the indexer when it is turned off.",
     {"OP-23": "more Pod shop-indexer"},
 )
+remembers_the_image = Mutant(
+    "remembers-the-image",
+    "Once any Site has named an image, gives it to every Site that names none.",
+    {"OP-23": r"spec.image .*containers\[server].image"},
+)
 keeps_labels = Mutant(
     "keeps-labels", "Adds labels to its children, and removes none.", {"OP-25": "metadata.labels"}
 )
@@ -68,6 +73,16 @@ def _with_the_first_environment(self: Reconciler, site: Json) -> list[Child]:
 
 _wanted = Reconciler.wanted
 _first_caches: dict[str, Json] = {}
+
+
+@remembers_the_image.replaces(Reconciler, "wanted")
+def _with_the_last_image(self: Reconciler, site: Json) -> list[Child]:
+    if image := site["spec"].get("image"):
+        _remembered["image"] = image
+    return _wanted(self, site | {"spec": site["spec"] | _remembered})
+
+
+_remembered: Json = {}
 
 
 @keeps_the_indexer.replaces(Reconciler, "drop_indexer")
