@@ -31,8 +31,11 @@ recordings: install
 	done
 
 bench: install
+	$(BIN)/python ci/bench/side_by_side.py
+ifneq ($(RUNS),0)
 	$(BIN)/python ci/bench $(RUNS)
 	ci/with-kind $(BIN)/python ci/bench $(RUNS)
+endif
 
 soak: install
 	$(BIN)/python ci/stall-soak

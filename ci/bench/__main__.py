@@ -1,20 +1,15 @@
-"""Measures the figures of docs/performance.md, as medians: `make bench`, or `python ci/bench RUNS`.
+"""Measures the other profiles' figures of docs/performance.md, as medians: `python ci/bench RUNS`."""
 
-BESIDE names another release's `spurconform`, to compare with. TARGETS names real operators' target files.
-With RUNS=0, only the profile `operator` is measured.
-"""
-
-import contextlib
 import json
 import os
 import statistics
-import subprocess
 import sys
-import tempfile
 import time
 from collections.abc import Callable
 from pathlib import Path
 from unittest import mock
+
+from meter import measure
 
 from pytest_spurconform._base import processes, tools
 from pytest_spurconform._base.options import DEFAULT_VERSION, Options
@@ -24,8 +19,6 @@ from pytest_spurconform.cluster.kind import images
 from pytest_spurconform.cluster.local import control_plane
 
 RUNS = int(sys.argv[1]) if sys.argv[1:] else 3
-BESIDE = os.environ.get("BESIDE")
-TARGETS = [str(Path(target).absolute()) for target in os.environ.get("TARGETS", "").split()]
 SHORT_RUNS = RUNS + 4  # for what takes seconds: those vary most, and the first one fills the caches
 PYTEST = [sys.executable, "-m", "pytest", "-q", "-p", "no:cacheprovider"]
 EVERYTHING = [*PYTEST, "-m", "conformance"]
@@ -34,8 +27,8 @@ ONE = [*EVERYTHING, "--spur-only=SPUR-2"]
 ONE_KEPT = [*ONE, "--spur-keep"]
 
 
-def median(measure: Callable[[], float], runs: int = RUNS) -> float:
-    return statistics.median(measure() for _ in range(runs))
+def median(once: Callable[[], float], runs: int = RUNS) -> float:
+    return statistics.median(once() for _ in range(runs))
 
 
 def seconds(argv: list[str], cwd: Path = ROOT) -> float:
@@ -44,24 +37,9 @@ def seconds(argv: list[str], cwd: Path = ROOT) -> float:
     return time.monotonic() - began
 
 
-def family_megabytes(pid: int) -> float:
-    """Proportional set size, so that shared pages count once."""
-    with contextlib.suppress(OSError, IndexError):
-        own = int(Path(f"/proc/{pid}/smaps_rollup").read_text().split("Pss:")[1].split()[0]) / 1000
-        children = " ".join(task.read_text() for task in Path(f"/proc/{pid}/task").glob("*/children"))
-        return own + sum(family_megabytes(int(child)) for child in children.split())
-    return 0
-
-
-def peak_megabytes(argv: list[str], verdicts: tuple[int, ...] = (0,)) -> float:
-    peak = 0.0
-    with subprocess.Popen(argv, cwd=ROOT, stdout=subprocess.DEVNULL) as run:
-        while run.poll() is None:
-            peak = max(peak, family_megabytes(run.pid))
-            time.sleep(0.5)
-    if run.returncode not in verdicts:
-        sys.exit(f"{argv} failed")
-    return peak
+def peak_megabytes(argv: list[str]) -> float:
+    with processes.scratch_folder() as folder:
+        return measure(argv, ROOT, folder / "output.txt").megabytes
 
 
 def floor() -> float:
@@ -93,35 +71,6 @@ def show(what: str, value: float, unit: str) -> None:
 
 def compare(what: str, value: float, unit: str, baseline: float) -> None:
     print(f"{what:<58}{value:8.1f} {unit:<3} {value / baseline:.2f} x {baseline:.1f}", flush=True)
-
-
-def of_operators(folder: Path) -> None:
-    """One run each: they take minutes."""
-    ours = str(Path(sys.executable).with_name("spurconform"))
-    run = ["run", "--spur-edition=2"]
-    reference = ["--spur-target=reference", "--spur-profile=operator"]
-    work = {
-        "edition 2 on the reference": [*run, *reference],
-        "a whole sweep of it": ["sweep", "--spur-budget=9h", *reference],
-    }
-    work |= {
-        f"edition 2 on {Path(target).parent.name}": [*run, f"--spur-target={target}"] for target in TARGETS
-    }
-
-    def measure(program: str, arguments: list[str]) -> tuple[float, float]:
-        began = time.monotonic()
-        memory = peak_megabytes(
-            [program, *arguments, f"--spur-report={tempfile.mkdtemp(dir=folder)}"], verdicts=(0, 1)
-        )
-        return time.monotonic() - began, memory
-
-    for what, arguments in work.items():
-        taken, memory = measure(ours, arguments)
-        show(f"peak memory of {what}", memory, "MB")
-        if BESIDE:
-            compare(what, taken, "s", measure(BESIDE, arguments)[0])
-        else:
-            show(what, taken, "s")
 
 
 def on_local(folder: Path) -> None:
@@ -185,7 +134,4 @@ def on_kind(folder: Path) -> None:
 
 os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # a warm cache includes byte code
 with processes.scratch_folder() as scratch:
-    if "KIND_OPTIONS" not in os.environ:
-        of_operators(scratch)
-    if RUNS:
-        (on_kind if "KIND_OPTIONS" in os.environ else on_local)(scratch)
+    (on_kind if "KIND_OPTIONS" in os.environ else on_local)(scratch)

@@ -1,4 +1,5 @@
-# The seconds that each requirement takes on the reference. ci/expected-seconds writes this file.
+# The seconds that each requirement takes on the reference. ci/expected-seconds writes this file,
+# but for OP: those are round figures for a real operator, whose Lease lasts longer and whose schema is larger.
 SPUR-1: 1
 SPUR-2: 1
 SPUR-3: 2
@@ -127,27 +128,27 @@ KQ-11: 2
 OP-1: 30
 OP-2: 1
 OP-3: 1
-OP-4: 4
-OP-5: 6
-OP-6: 12
-OP-7: 20
-OP-8: 8
-OP-9: 1
+OP-4: 8
+OP-5: 8
+OP-6: 14
+OP-7: 50
+OP-8: 25
+OP-9: 8
 OP-10: 1
 OP-11: 1
-OP-12: 4
-OP-13: 9
+OP-12: 10
+OP-13: 15
 OP-14: 1
-OP-15: 10
+OP-15: 8
 OP-16: 1
 OP-17: 10
-OP-18: 3
+OP-18: 6
 OP-19: 4
 OP-20: 6
 OP-21: 1
-OP-22: 20
-OP-23: 15
-OP-24: 6
+OP-22: 60
+OP-23: 100
+OP-24: 10
 OP-25: 1
 OP-26: 3
 OP-27: 1
@@ -155,5 +156,5 @@ OP-28: 1
 OP-29: 1
 OP-30: 5
 OP-31: 3
-OP-32: 6
+OP-32: 20
 OP-33: 1

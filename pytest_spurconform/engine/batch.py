@@ -26,6 +26,7 @@ _SCOPE = re.compile(names.FRESH_PART)
 _SECONDS_A_LOOK = 0.2
 _SECONDS_BETWEEN_SUMS = 0.05
 _EARLIER_CALLS_OF_A_SORT = 3
+_MOST_LOOKS_AT_THE_END = 3
 _REACTION_SECONDS = (0.5, 0.1, 2)  # for a turn: until the build begins, without a call, and at the most
 
 
@@ -82,9 +83,9 @@ class Batch:
     def conclude(self) -> None:
         """Ends the recordings, once each holds all that has happened."""
         try:
-            self.trial.deployment.flush()
-            self.stage.observer.catch_up()
+            self._catch_up_at_rest()
             self._is_over.set()
+            self._learn_from_the_twin()
             self._read_logs()
             self.trial.require_sound(has_failed=False)
         except HarnessError as error:
@@ -97,6 +98,21 @@ class Batch:
             recording.had_twin = bool(self.twin and self.twin.matched_at)
             recording.is_spoiled |= bool(stall) or self.trial.has_hole()
             recording.error = recording.error or (str(self.trouble) if self.trouble else None)
+
+    def _catch_up_at_rest(self) -> None:
+        """Work that a clock sets off must have reached every copy, or none: the twin is what excuses it."""
+        for _ in range(_MOST_LOOKS_AT_THE_END):
+            if not (self.is_alone or self._is_at_rest):
+                self.runs[0].let_react()
+            was_at_rest = self._is_at_rest
+            self.trial.deployment.flush()
+            self.stage.observer.catch_up()
+            if self.is_alone or self._is_at_rest or not was_at_rest:
+                return
+
+    @property
+    def _is_at_rest(self) -> bool:
+        return time.monotonic() - max(self.changed_at, self.stirred_at) >= self.stage.still
 
     def add_scope(self, run: Run) -> str:
         scope = names.fresh("")
@@ -175,7 +191,7 @@ class Batch:
             time.sleep(_SECONDS_BETWEEN_SUMS)
 
     def _route(self, record: Record) -> None:
-        if isinstance(record, Span):
+        if isinstance(record, Span) or (isinstance(record, Observed) and self._is_over.is_set()):
             return
         scope = self._scope_of(record)
         if isinstance(record, ApiCall):

@@ -159,7 +159,12 @@ class Leadership:
         leader = self.wait_for_leader()
         hold = self.component.api.hold(verb=_WRITES, must_fire=False, **self._match)
         try:
-            self._judge.let_run(f"the term of {leader} to expire", self.duration)
+            restarts = leader.restarts
+            expiry = time.monotonic() + self.duration.seconds
+            # A leader that has exited needs no more time in which to notice.
+            self._judge.observe(
+                lambda: leader.restarts > restarts and time.monotonic() > expiry, self.duration
+            )
             outsider = self._give_to_outsider()
         finally:
             hold.drop()  # what it held is out of date

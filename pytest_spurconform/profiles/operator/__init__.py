@@ -7,8 +7,8 @@ PROFILE = with_shipped_files(
         prefix="OP",
         rank=6,
         simulates_workloads=True,
-        # Failed calls and lifecycles; changes of leader; the other outages; generated edits.
-        lanes=[(), (7, 15), (5, 6, 8, 18, 19, 20, 32), (22, 23, 24, 25)],
+        # Failed calls and lifecycles share their batches, and so do generated edits.
+        lanes=[(), (22, 23, 24, 25), *((number,) for number in (4, 5, 6, 7, 8, 9, 15, 18, 19, 20, 32))],
         timings={
             "settle": Timing(60, "a sample becomes ready, or its deletion finishes; `recovery` is added"),
             "still": Timing(

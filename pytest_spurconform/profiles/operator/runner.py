@@ -145,8 +145,6 @@ class CopyRunner:
             trial.at_end(functools.partial(tidying.remove_samples, copies))
             trial.objects.at_end(functools.partial(tidying.remove_children, copies))
             refusals = self._play_all(batch, copies)
-            if not batch.is_alone:
-                batch.runs[0].let_react()
             batch.conclude()
         self.strays = batch.strays
         for run in batch.runs:
