@@ -73,7 +73,7 @@ def test_known_leak_does_not_reach_the_next_run():
 
 
 @pytest.mark.parametrize(
-    ("port", "batches"), [(80, 2), (81, 3)], ids=["no leak", "it differs in any process"]
+    ("port", "batches"), [(80, 1), (81, 2)], ids=["no leak", "it differs in any process"]
 )
 def test_batch_is_not_halved_in_vain(port, batches):
     build = Forgetful([], port)

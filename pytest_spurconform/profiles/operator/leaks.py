@@ -10,19 +10,21 @@ from pytest_spurconform.engine.recording import Job, Recording
 from pytest_spurconform.engine.scenario import do
 from pytest_spurconform.history.records import Json
 from pytest_spurconform.profiles.operator import scenarios
+from pytest_spurconform.profiles.operator.actions.registry import action
+from pytest_spurconform.profiles.operator.copies import Copy
 from pytest_spurconform.profiles.operator.runner import CopyRunner
 
 _MOST_LEAKS = 8  # each costs a search
 
 
 class LeakGuard:
-    """A runner. After each batch of generated specs, the plain samples must end as they did before any."""
+    """A runner. Last in each batch of generated specs comes a witness: the plain samples, which must end as ever."""
 
     def __init__(self, runner: CopyRunner) -> None:
         self._runner = runner
         self._expected = runner.stage.expected
         self._leaks: list[list[Json]] = []  # each spec's changes
-        self._is_telling: bool | None = None  # whether the plain samples end as ever in a new process
+        self._is_telling: bool | None = None  # whether the witness ends as ever in a new process
 
     def company(self, job: Job) -> Hashable | None:
         return None if self._is_known(job) else self._runner.company(job)
@@ -41,10 +43,10 @@ class LeakGuard:
             return [self._run_apart(jobs[0])]
         if not any(map(self._is_known, jobs)):
             background = self._expected.background
-            runs = self._runner.run(jobs)
-            # What the batch's plain copy seemed to do by itself may be the leak.
+            *runs, witness = self._runner.run([*jobs, self._witness()])
+            # What the batch's twin seemed to do by itself may be the leak.
             learnt, self._expected.background = self._expected.background, background
-            if not self._has_leaked():
+            if not self._has_leaked(witness):
                 self._expected.background = learnt
                 return runs
             if len(jobs) == 1:
@@ -62,23 +64,27 @@ class LeakGuard:
         changes = _changes_in(job)
         return any(all(change in changes for change in leak) for leak in self._leaks)
 
-    def _has_leaked(self) -> bool:
-        deployment = self._runner.stage.observer.deployment
-        is_in_vain = deployment.needs_new_pods or self._is_telling is False or len(self._leaks) >= _MOST_LEAKS
-        if is_in_vain or not self._plain_samples_differ():
+    def _has_leaked(self, witness: Recording) -> bool:
+        if self._is_telling is False or len(self._leaks) >= _MOST_LEAKS or not self._differs(witness):
             return False
-        deployment.needs_new_pods = True
+        self._runner.stage.observer.deployment.needs_new_pods = True
         if self._is_telling is None:
-            self._is_telling = not self._plain_samples_differ()
+            self._is_telling = not self._differs(self._runner.run([self._witness()])[0])
         return self._is_telling
 
-    def _plain_samples_differ(self) -> bool:
+    def _witness(self) -> Job:
         plain = self._runner.twin
         assert plain
-        actions = [*plain.actions, do("compare", like=plain)]
-        again = scenarios.scenario("made after other specs", plain.about, *actions, is_generated=True)
-        [run] = self._runner.run([Job(scenario=again)])
-        return bool(symptoms.of(run, self._expected, ("field", "missing", "extra", "metadata")).symptoms)
+        actions = [do("await_the_others"), *plain.actions, do("compare", like=plain)]
+        return Job(scenario=scenarios.scenario("witness", plain.about, *actions, is_generated=True))
+
+    def _differs(self, witness: Recording) -> bool:
+        return bool(symptoms.of(witness, self._expected, ("field", "missing", "extra", "metadata")).symptoms)
+
+
+@action
+def await_the_others(copy: Copy) -> None:
+    copy.run.together(lambda: None)
 
 
 def _changes_in(job: Job) -> list[Json]:
