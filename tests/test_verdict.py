@@ -9,6 +9,7 @@ from runs import PLAIN, SCENARIO, Build, cases, decide, ends, exits, expecting, 
 from pytest_spurconform.engine import findings, points
 from pytest_spurconform.engine.search import ALIKE, Search
 from pytest_spurconform.engine.verdict import Case
+from pytest_spurconform.history.records import Promise
 from pytest_spurconform.oracles.symptom import Symptom
 
 
@@ -130,6 +131,16 @@ def test_run_that_goes_wrong_before_its_fault_is_an_error():
 @pytest.mark.parametrize("facts", [{"is_spoiled": True}, {"error": "the proxy died"}])
 def test_unsound_run_blames_no_build(facts):
     assert decide(Build(lambda *_: ends("Down", exits(), **facts))).outcome == "error"
+
+
+def test_fight_with_the_garbage_collector_counts_though_it_stalls_the_machine():
+    write = api("create", "secrets", "key", time=3)
+    owned = {"ownerReferences": [{"uid": "uid-of-note"}], "resourceVersion": write.version_after}
+    fight = [Promise(time=2, against="remaking"), write, seen("Secret", "key", time=3, metadata=owned)]
+
+    verdict = decide(Build(lambda *_: ends("Down", *fight, is_spoiled=True, samples=["uid-of-note"])))
+
+    assert (verdict.outcome, [one.kind for one in verdict.symptoms]) == ("failed", ["fought"])
 
 
 def test_batch_that_was_too_much_for_the_machine_is_made_again_in_parts():

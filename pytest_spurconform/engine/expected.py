@@ -23,10 +23,12 @@ class Expected:
     """The kinds and fields that never stop changing in the plain scenario."""
     background: list[str] = field(default_factory=list)
     """The kinds and fields that changed by themselves in a copy that was left alone."""
+    leaked: list[str] = field(default_factory=list)
+    """The kinds and fields that one copy's spec changed in another."""
 
     @property
     def not_compared(self) -> list[str]:
-        return [*self.ignored, *self.unsettled, *self.background]
+        return [*self.ignored, *self.unsettled, *self.background, *self.leaked]
 
     def add(self, run: Recording) -> None:
         if run.error or run.failed_step or run.not_applicable:

@@ -27,6 +27,7 @@ _FACTS = (
     *("scope", "samples", "made_at", "ended", "proof", "fault_began", "fault_ended"),
     *("error", "is_spoiled", "not_applicable", "had_twin", "unsettled", "notes"),
 )
+_EXPECTED = ("ignored", "retains", "plain", "unsettled", "background", "leaked")
 _UNREAD = {"WatchEvent", "Change", "Step"}  # no verdict looks at them
 
 
@@ -40,9 +41,7 @@ def packed(cases: Sequence[Case], expected: Expected, redactor: Redactor) -> byt
     teach(redactor, cases, expected)
     places = {run: place for place, run in enumerate(_runs_of(cases, expected))}
     content = _HEAD | {
-        "expected": {
-            key: getattr(expected, key) for key in ("ignored", "retains", "plain", "unsettled", "background")
-        },
+        "expected": {key: getattr(expected, key) for key in _EXPECTED},
         "baselines": [places[run] for run in _baselines_of(cases, expected)],
         "cases": [
             {

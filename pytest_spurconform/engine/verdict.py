@@ -129,7 +129,11 @@ def _look_at(run: Recording, case: Case, expected: Expected) -> _Look | None:
     found = symptoms.of(run, expected, case.kinds, is_plain=case.is_plain)
     # With no twin to show that the batch was sound, a neighbour may be the cause.
     is_in_doubt = run.is_spoiled or not (run.job.is_alone or run.had_twin)
-    return None if found.symptoms and is_in_doubt else _Look(run, found.symptoms, found.rules)
+    if not (found.symptoms and is_in_doubt):
+        return _Look(run, found.symptoms, found.rules)
+    # A fight with the garbage collector is itself what stalls a small machine.
+    fights = [one for one in found.symptoms if one.kind == "fought" and run.job.is_alone]
+    return _Look(run, fights, found.rules) if fights else None
 
 
 def _without_a_look(case: Case) -> Verdict | Need:

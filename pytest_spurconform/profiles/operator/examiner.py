@@ -33,9 +33,8 @@ class Examiner:
         self.life = scenarios.life(len(self.files.edits))
         self.expected.plain = self.life.name
         self.on_verdict: Callable[[Case, Verdict], None] = lambda case, verdict: None
-        self.search = Search(
-            LeakGuard(runner), self.expected, lambda case, verdict: self.on_verdict(case, verdict)
-        )
+        self.leaks = LeakGuard(runner)
+        self.search = Search(self.leaks, self.expected, lambda case, verdict: self.on_verdict(case, verdict))
         self.notes: list[str] = []
         """On how the operator is run."""
         self.coverage: list[str] = []

@@ -46,6 +46,8 @@ def crashes(examiner: Examiner) -> Rounds:
 
 def paths(examiner: Examiner) -> Rounds:
     working = _working(examiner, [spec for spec in _all(examiner) if spec.candidate.purpose == "edit"])
+    if examiner.leaks.suspects:
+        yield list(map(examiner.case, examiner.leaks.suspects))
     idle = [spec for spec in working if not effects(examiner, spec.before, spec.after)]
     effective = [spec for spec in working if spec not in idle]
     dead = {spec.candidate.field for spec in idle} - {spec.candidate.field for spec in effective}

@@ -43,8 +43,11 @@ def of_cases(examiner: Examiner, verdicts: Mapping[Case, Verdict]) -> Iterator[s
     )
     yield from dict.fromkeys(note for case in verdicts for run in case.runs for note in run.warnings)
     changing = [*examiner.expected.unsettled, *examiner.expected.background]
-    if changing and (points or any(case.scenario.likes for case in tried)):
+    compares = points or any(case.scenario.likes for case in tried)
+    if changing and compares:
         yield f"not compared, since they change by themselves: {', '.join(changing)}"
+    if leaked := compares and ", ".join(examiner.expected.leaked):
+        yield f"one resource's spec changed these in another, so few runs compare them: {leaked}"
 
 
 def of_the_samples(examiner: Examiner) -> Iterator[str]:

@@ -58,7 +58,7 @@ keeps_the_indexer = Mutant(
 remembers_the_image = Mutant(
     "remembers-the-image",
     "Once any Site has named an image, gives it to every Site that names none.",
-    {"OP-23": r"spec.image .*containers\[server].image"},
+    {"OP-23": r"made with spec.image .*containers\[server].image"},
 )
 keeps_labels = Mutant(
     "keeps-labels", "Adds labels to its children, and removes none.", {"OP-25": "metadata.labels"}
