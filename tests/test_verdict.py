@@ -128,6 +128,12 @@ def test_run_that_goes_wrong_before_its_fault_is_an_error():
     assert (verdict.outcome, "before its fault" in verdict.reason) == ("error", True)
 
 
+def test_slow_start_before_the_fault_is_waited_for():
+    build = Build(lambda job, _: ends() if job.is_patient else ends(proof=None, problem="no pod yet"))
+
+    assert decide(build).outcome == "passed"
+
+
 @pytest.mark.parametrize("facts", [{"is_spoiled": True}, {"error": "the proxy died"}])
 def test_unsound_run_blames_no_build(facts):
     assert decide(Build(lambda *_: ends("Down", exits(), **facts))).outcome == "error"

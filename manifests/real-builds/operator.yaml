@@ -9,6 +9,9 @@
   failed: [23]
 4f13b9a:
   failed: [9, 13, 15]
+f2ab5cec:
+  passed: [22, 24]
+  failed: [23]
 f1c547e2:
   failed: [22, 23, 24]
 5c78a242:

@@ -145,8 +145,9 @@ def _without_a_look(case: Case) -> Verdict | Need:
     if last.error and not last.is_spoiled and last.job.is_alone:
         return Verdict("error", last.error, shown_by=last)
     if not (last.error or last.proof) and last.job.plan:
-        if sum(not run.error for run in case.runs) < _TRIES_TO_FIRE:
-            return Need(case.job)
+        hasty = [run for run in case.runs if _gave_up_early(run) and case.rigour != "quick"]
+        if last in hasty or sum(not run.error and run not in hasty for run in case.runs) < _TRIES_TO_FIRE:
+            return Need(case.job.model_copy(update={"is_patient": bool(hasty)}))
         if last.failed_step and last.fault != "hide":  # some scenarios cannot do without what that would hide
             return Verdict("error", f"it went wrong before its fault: {describe(last)}", shown_by=last)
         return Verdict("not fired", "its trigger never came")
@@ -155,6 +156,11 @@ def _without_a_look(case: Case) -> Verdict | Need:
     # One neighbour may have spoiled it, or their number. Either way, most of a smaller batch gets through.
     among = last.job.among // _PARTS_OF_A_SPOILED_BATCH if last.is_spoiled else 0
     return Need(case.job.model_copy(update={"among": among} if among > 1 else {"is_alone": True}))
+
+
+def _gave_up_early(run: Recording) -> bool:
+    """Before its fault, and perhaps only on a real pod that was slow to start."""
+    return bool(run.failed_step) and not run.job.is_patient and run.fault != "hide"
 
 
 _STALLED = "the machine stood still in each run, which can upset a correct build; use a less busy one"
