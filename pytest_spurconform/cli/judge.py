@@ -30,9 +30,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def main(arguments: argparse.Namespace) -> int:
     outcomes = set()
-    for file in arguments.files:
-        cases, expected = stored.read(file)
-        _require_kinds(arguments.ignore, cases, file)
+    recordings = list(map(stored.read, arguments.files))
+    _require_kinds(arguments.ignore, [case for cases, _ in recordings for case in cases])
+    for cases, expected in recordings:
         expected.ignored += arguments.ignore
         refuse_to_ignore_all(expected.ignored)
         for case in cases:
@@ -60,8 +60,8 @@ def _circumstance(case: Case) -> str:
     return said if is_named or not case.scenario.about else f"{said}, as {case.scenario.about}"
 
 
-def _require_kinds(patterns: list[str], cases: list[Case], file: Path) -> None:
+def _require_kinds(patterns: list[str], cases: list[Case]) -> None:
     kinds = {one.kind for case in cases for run in case.runs for one in run.history.of(Observed)}
     for kind in (pattern.partition(".")[0] for pattern in patterns):
         if not fnmatch.filter(kinds, kind):
-            raise HarnessError(f"--ignore, in {file}: {unknown('kind', kind, sorted(kinds))}")
+            raise HarnessError(f"--ignore: {unknown('kind', kind, sorted(kinds))}")

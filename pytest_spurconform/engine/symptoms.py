@@ -114,9 +114,8 @@ def _departures(run: Recording, step: StepEnded, expected: Expected) -> list[tup
         return []
     until = math.inf if step.text == END else step.time
     # One baseline cannot show what differs from run to run, but the plain scenario's can.
-    ignored = [*expected.not_compared, *(noise(expected) if len(known) == 1 else [])]
-    if run.job.scenario.is_alone:
-        ignored = [field for field in ignored if field not in expected.leaked]
+    own = replace(expected, leaked=[]) if run.job.scenario.is_alone else expected
+    ignored = [*own.not_compared, *(noise(expected) if len(known) == 1 else [])]
     found = end_state.differences(known, end_state.state_of(run.history, until), ignored)
     if not is_own:
         found = [replace(one, kind="metadata") if _is_leftover_metadata(one) else one for one in found]

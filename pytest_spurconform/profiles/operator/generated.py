@@ -5,6 +5,7 @@ import math
 from collections.abc import Callable, Iterator, Sequence
 
 from pytest_spurconform import specs
+from pytest_spurconform._base.errors import HarnessError
 from pytest_spurconform.engine import findings, symptoms
 from pytest_spurconform.engine.recording import Recording
 from pytest_spurconform.engine.scenario import Action, Scenario, do
@@ -45,9 +46,25 @@ def crashes(examiner: Examiner) -> Rounds:
 
 
 def paths(examiner: Examiner) -> Rounds:
+    tried: list[Case] = []
+    try:
+        for cases in _edits(examiner):
+            tried += cases
+            yield cases
+    except CannotApply:
+        if not examiner.expected.leaked:
+            raise
+    if leaked := examiner.expected.leaked:
+        yield (suspects := list(map(examiner.case, examiner.leaks.suspects)))
+        if all(one.outcome != "failed" for one in examiner.verdicts_of([*tried, *suspects]).values()):
+            raise HarnessError(
+                f"after other specs, the plain samples end with another {_listed(set(leaked))}, and in a new process they "
+                "do not. No one spec could be shown to cause that. If it is right, add those to the target's `ignoredFields`"
+            )
+
+
+def _edits(examiner: Examiner) -> Rounds:
     working = _working(examiner, [spec for spec in _all(examiner) if spec.candidate.purpose == "edit"])
-    if examiner.leaks.suspects:
-        yield list(map(examiner.case, examiner.leaks.suspects))
     idle = [spec for spec in working if not effects(examiner, spec.before, spec.after)]
     effective = [spec for spec in working if spec not in idle]
     dead = {spec.candidate.field for spec in idle} - {spec.candidate.field for spec in effective}

@@ -44,21 +44,25 @@ class LeakGuard:
         if not (plain and len(jobs) > 1 and first.is_generated and not first.likes):
             return self._runner.run(jobs)
         actions = [do("await_the_others"), *plain.actions, do("compare", like=plain)]
-        witness = Job(scenario=scenarios.scenario("witness", plain.about, *actions, is_generated=True))
+        made_last = scenarios.scenario("witness", plain.about, *actions, is_generated=True)
+        witness = Job(scenario=made_last, is_patient=True)
         background = self._expected.background
         *runs, last = self._runner.run([*jobs, witness])
         # What the batch's twin seemed to do by itself may be the leak.
         learnt, self._expected.background = self._expected.background, background
         leak = self._differences(last)
         on_new_pods = witness.model_copy(update={"on_new_pods": True})
-        if leak and not self._differences(self._runner.run([on_new_pods])[0]):
+        if leak and self._differences(self._runner.run([on_new_pods])[0]) == []:
             self.suspects += [_undone(run.job.scenario, plain) for run in self._first_to_show(leak, runs)]
             self._expected.leaked += dict.fromkeys(one.field for one in leak)
         else:
             self._expected.background = learnt
         return runs
 
-    def _differences(self, witness: Recording) -> list[Symptom]:
+    def _differences(self, witness: Recording) -> list[Symptom] | None:
+        """None if the run cannot tell."""
+        if witness.error or witness.failed_step or witness.is_spoiled or witness.not_applicable:
+            return None
         return symptoms.of(witness, self._expected, ("field", "missing", "extra", "metadata")).symptoms
 
     def _first_to_show(self, leak: list[Symptom], runs: list[Recording]) -> list[Recording]:
