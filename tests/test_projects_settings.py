@@ -93,7 +93,12 @@ def test_patterns_that_leave_nothing_to_compare_are_refused(pytester, patterns):
 
 
 @pytest.mark.parametrize(
-    "words", [["doctor"], ["run", "--collect-only", "--color=yes"], ["report", "\x1b[2J"]]
+    "words",
+    [
+        ["doctor"],
+        ["run", "--collect-only", "--color=yes", "--spur-target=../a\x1b[2J\x1b[8m/target.yaml"],
+        ["report", "\x1b[2J"],
+    ],
 )
 def test_control_characters_do_not_reach_the_terminal(pytester, spurconform, monkeypatch, words):
     monkeypatch.chdir(pytester.mkdir("a\x1b[2J\x1b[8m"))
