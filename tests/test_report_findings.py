@@ -52,6 +52,13 @@ def shown(run, where):
     return markup.unescape(rendered[where])
 
 
+def test_terminal_says_a_note_once_but_what_each_requirement_tried():
+    remarks = ["tried at 5 injection points", "allowed by the rule a-spare-revision"]
+    run = report(*(result(id, "passed", remarks=remarks) for id in ("SPUR-1", "SPUR-2")))
+
+    assert [shown(run, "terminal").count(remark) for remark in remarks] == [2, 1]
+
+
 @pytest.mark.parametrize("where", FORMATS)
 def test_finding_has_each_fact_once_and_comes_before_the_pass(where):
     run = report(result("SPUR-1", "passed", remarks=["samples: Greeting hello"]), failed(finding()))

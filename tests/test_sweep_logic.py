@@ -127,6 +127,15 @@ CALLS = st.builds(
 )
 
 
+@given(st.lists(st.integers(0, 5), min_size=2, max_size=4))
+def test_a_write_that_any_two_runs_make_is_a_point_whichever_came_first(counts):
+    runs = [run(*(api("patch", "notes", "a") for _ in range(count))) for count in counts]
+
+    found = plans.derive(*(plans.possible_in(SCENARIO.name, one, ["crash"]) for one in runs))
+
+    assert sorted(plan.occurrence for plan in found) == list(range(1, sorted(counts)[-2] + 1))
+
+
 @given(st.lists(CALLS), st.lists(CALLS))
 def test_every_plan_could_fire_in_both_runs_and_survives_being_saved(first, second):
     for plan in derive(run(*first), run(*second)):

@@ -25,13 +25,21 @@ def possible_in(scenario: str, run: Baseline, only: Collection[Fault] = ()) -> l
     return found
 
 
-def derive(first: list[SweepPlan], *others: list[SweepPlan]) -> list[SweepPlan]:
+def derive(*possible: list[SweepPlan]) -> list[SweepPlan]:
     """What only one of the runs allows is noise, and a fault that waits for it may never fire."""
-    reach: Counter[str] = Counter()
-    for plan in itertools.chain(*others):
-        reach[_shape(plan)] = max(reach[_shape(plan)], plan.occurrence)
-    steady = {plan.id: plan for plan in first if plan.occurrence <= reach[_shape(plan)]}
+    reaches = list(map(_reach, possible))
+    steady = {
+        plan.id: plan
+        for plan in itertools.chain(*possible)
+        if sum(plan.occurrence <= reach[_shape(plan)] for reach in reaches) > 1
+    }
     return _in_turns(list(steady.values()))
+
+
+def _reach(plans: list[SweepPlan]) -> Counter[str]:
+    return Counter(
+        {_shape(plan): plan.occurrence for plan in sorted(plans, key=lambda plan: plan.occurrence)}
+    )
 
 
 def _shape(plan: SweepPlan) -> str:

@@ -22,9 +22,18 @@ if TYPE_CHECKING:
 
 Json = dict[str, Any]
 _TIMEOUT = urllib3.Timeout(connect=5, read=30)
-# While its cache of a new CRD fills, the API server puts a list off with 429 and Retry-After.
+# While its cache of a new CRD fills, the API server puts a list off with 429. It names a second, and needs far less.
 _WHEN_TOLD_TO = urllib3.Retry(
-    total=10, connect=False, read=False, redirect=False, other=0, raise_on_status=False
+    total=16,
+    status_forcelist=[429],
+    respect_retry_after_header=False,
+    backoff_factor=0.02,
+    backoff_max=1,
+    connect=False,
+    read=False,
+    redirect=False,
+    other=0,
+    raise_on_status=False,
 )
 # kube-proxy routes a Service to a pod a second or two after the pod is ready. Until then, the API server
 # cannot call a webhook there, and turns the request away with nothing done.

@@ -112,7 +112,7 @@ def summary(report: Report, selected: Collection[str] | None = None) -> Iterator
         if not (result.was_not_run or result.unclaimed_feature):
             yield f"{result.id:<8} {result.outcome:<15}{_description(result)}", result.outcome
             yield from ((f"{'':9}{line}", "") for line in _beneath(result) if line not in said)
-            said.update(result.remarks or [])
+            said.update(note for note in result.remarks or [] if not note.startswith("tried "))
     if unseen := _accepted_and_unseen(report):
         yield (
             f"No failure was {', '.join(unseen)}. Unless a sweep finds it, remove it from knownFindings.",

@@ -171,6 +171,17 @@ class Leadership:
         with self._held_by(outsider):
             yield
 
+    @contextlib.contextmanager
+    def expiring_soon(self) -> Iterator[None]:
+        """For a Lease whose holder is dead: it is as if most of its time had passed. Deadlines stay as they were."""
+        seconds = self.duration.seconds
+        self._write({"leaseDurationSeconds": 1})
+        try:
+            yield
+        finally:
+            if self._spec().get("leaseDurationSeconds") == 1:  # the next holder need not write its own
+                self._write({"leaseDurationSeconds": int(seconds) or None})
+
     def renew(self) -> None:
         """Renews the Lease for whoever holds it."""
         self._write({})
@@ -196,11 +207,14 @@ class Leadership:
 
     def _read(self) -> str:
         """Returns the holder, and remembers the duration unless that is our outsider's."""
-        spec = (self._leases.get(self.name, self.namespace) or {}).get("spec", {})
+        spec = self._spec()
         holder = str(spec.get("holderIdentity") or "")
         if holder and not holder.startswith(_OUTSIDER):
-            self._seconds = spec.get("leaseDurationSeconds") or self._seconds
+            self._seconds = max(spec.get("leaseDurationSeconds") or 0, self._seconds)
         return holder
+
+    def _spec(self) -> Json:
+        return dict((self._leases.get(self.name, self.namespace) or {}).get("spec", {}))
 
     def _write(self, spec: Json) -> None:
         metadata = {"name": self.name, "namespace": self.namespace}

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from pytest_spurconform.engine.faults.injection import StepInjection
 from pytest_spurconform.engine.points import Baseline, Trigger, trigger_of
 from pytest_spurconform.oracles import leaders
+from pytest_spurconform.testing.leadership import Leadership
 
 
 class Restart(StepInjection):
@@ -53,12 +54,19 @@ class Handover(StepInjection):
             election = self._host.together(self._election)
             leader = self._host.together(lambda: election.depose(kill=self.kills))
             self._prove(f"{leader} held {election}, and its pod is gone")
-            self._host.together(election.expect_leader)
+            self._host.together(lambda: self.await_the_next(election))
+
+    def await_the_next(self, election: Leadership) -> None:
+        election.expect_leader()
 
 
 class Failover(Handover):
     sharing = "failover"
     kills = True
+
+    def await_the_next(self, election: Leadership) -> None:
+        with election.expiring_soon():
+            election.expect_leader()
 
 
 class Usurp(StepInjection):

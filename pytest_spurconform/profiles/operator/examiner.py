@@ -64,7 +64,7 @@ class Examiner:
             self._ids[_key(case.job)].append(id)
 
     def ids_of(self, jobs: Sequence[Job]) -> str:
-        ids = {id for job in jobs for id in self._ids[_key(job)]} or {self.asking}
+        ids = {id for job in jobs for id in self._ids[_key(job)]} | {self.asking}
         return ", ".join(sorted(ids, key=lambda id: (len(id), id)))
 
     def owner_of(self, case: Case) -> str | None:
@@ -155,7 +155,10 @@ class Examiner:
         setting = Setting(
             replicas, has_optional_webhooks=self.runner.has_optional_webhooks, lease=self.spec.lease
         )
-        return [Baseline(run, setting) for run in self.baselines(scenario)]
+        runs = self.baselines(scenario)
+        # Among many copies a build merges its passes, so its first run, which was alone, may have made more calls.
+        alone = self._prerequisite(self.life)[1].shown_by if scenario is self.life else None
+        return [Baseline(run, setting) for run in dict.fromkeys([*runs, *filter(None, [alone])])]
 
     def plans(self, scenario: Scenario, *faults: Fault, with_followers: bool = False) -> list[SweepPlan]:
         """Of those faults, or of all."""
