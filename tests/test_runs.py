@@ -28,7 +28,7 @@ def clock(monkeypatch):
 
 
 def run_of(*baselines, is_patient=False):
-    timings = Timings({"reaction": 15, "settle": 60, "recovery": 60})
+    timings = Timings({"reaction": 15, "settle": 60, "recovery": 60, "startup": 60})
     trial = SimpleNamespace(history=history(), deployment=MagicMock(timings=timings))
     stage = Stage(MagicMock(), expecting(*baselines), str, sleep=Deadline(300, "a retry"))
     facts = {
@@ -115,6 +115,23 @@ def test_next_edit_waits_for_the_retry_of_a_failed_call(clock, verb):
 
     assert not retries
     assert run.recording.late_seconds == pytest.approx(60, abs=2)
+
+
+@pytest.mark.parametrize(
+    ("lost", "following", "seconds"), [("", "main", 60), ("", "", 0), ("main", "index", 0), ("a1", "b2", 0)]
+)
+def test_only_a_create_with_a_generated_name_is_taken_for_the_retry_of_one(clock, lost, following, seconds):
+    usual = [api("create", "configmaps", name) for name in ("", "main", "index")]
+    run = run_of(recording(PLAIN, usual), recording(PLAIN, usual))
+    run.recording.job = job("lost-reply")
+    hit = api("create", "configmaps", lost, time=clock.now)
+    hit.faulted = True
+    run.notice(hit, is_own=True)
+    run.notice(api("create", "configmaps", following, time=clock.now), is_own=True)
+
+    run._await_a_repeated_create()
+
+    assert clock.now - 100 == pytest.approx(seconds, abs=1)
 
 
 @pytest.mark.parametrize(

@@ -251,9 +251,11 @@ class Run(Waiting, Guide):
             {without_names(call.name) for call in baseline.history.of(ApiCall) if call.verb == "create"}
             for baseline in self._expected.baselines[self._job.scenario.name]
         ]
-        has_a_fixed_name = bool(hit.name) and all(without_names(hit.name) in found for found in usual)
+        fixed = set.intersection(*usual) - {""}
+        is_fixed = without_names(hit.name) in fixed
+        others = () if is_fixed else fixed  # those may follow in the same pass, and so show no retry
         began = hit.time
-        while not rest.is_answered(self._history, hit, by_its_like=not has_a_fixed_name):
+        while not rest.is_answered(self._history, hit, by_its_like=not is_fixed, besides=others):
             if self._seconds_since(began, for_a_deadline=True) > self._timings["recovery"].seconds:
                 return
             self.pause(SECONDS_A_LOOK * 5)

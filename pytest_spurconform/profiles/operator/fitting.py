@@ -91,6 +91,7 @@ def refuse_writes(copy: Copy) -> None:
 
     copy.apply(copy.files.objects)
     run.attempt("a refused write comes again", lambda: None if len(passes(0)) > 1 else "it has not")
+    run.let_react()  # behind other copies' work, passes come at the pace of its queue
     run.pause(stage.quiet - stage.still)
     if len(passes(0)) > 1:
         run.recording.notes.append(_RETRIES_SOON)
