@@ -17,7 +17,6 @@ CALLS = [
     api("create", "pods", "a-copy", time=1),
     api("create", "secrets", "b-copy", time=1),
     api("list", "nodes", time=1),
-    api("get", "leases", "lock", time=1),
     api("update", "leases", "lock", time=1),
 ]
 
@@ -37,10 +36,10 @@ def failing(call):
 
 
 def test_failed_calls_share_a_batch_only_where_none_can_hit_or_mend_a_neighbour(runner):
-    pods, secrets, nodes, read, renewal = (runner.company(failing(call)) for call in CALLS)
+    assert [runner.company(failing(call)) for call in CALLS] == ["calm", "calm", None, None]
 
-    assert nodes is None
-    assert None is not pods == secrets != read == renewal is not None
+    runner.wakes_for_neighbours = True
+    assert runner.company(failing(CALLS[0])) is None
 
 
 @pytest.mark.parametrize(("changes", "looks"), [(0, 1), (1, 2)])

@@ -3,9 +3,9 @@
 from unittest.mock import MagicMock
 
 import pytest
-from histories import api
 
 from pytest_spurconform import Leadership
+from pytest_spurconform.kube.client import ApiError
 
 
 @pytest.fixture
@@ -16,10 +16,10 @@ def spec():
 @pytest.fixture
 def election(spec):
     component = MagicMock()
-    component.context.kube.resource().get.return_value = {"spec": spec}
+    component.context.kube.resource().get.return_value = {"metadata": {"resourceVersion": "7"}, "spec": spec}
     component.context.kube.patch.side_effect = lambda lease, patch: spec.update(patch["spec"])
     component.context.rulebook.waiter.wait_for.return_value = ["home/lock"]
-    component.api.calls.return_value = [api("update", "leases", "lock")]
+    component.replicas = []
     return Leadership(component)
 
 
@@ -35,3 +35,14 @@ def test_next_holder_is_not_left_with_the_short_term(election, spec, written, le
         spec |= {"holderIdentity": "next", **written}
 
     assert (spec["holderIdentity"], spec["leaseDurationSeconds"]) == ("next", left)
+
+
+@pytest.mark.parametrize("status", [404, 409])
+def test_lease_that_has_gone_or_changed_hands_is_left_alone(election, spec, status):
+    patch = election.component.context.kube.patch
+    patch.side_effect = ApiError("a patch", status, "")
+
+    with election.expiring_soon():
+        assert patch.call_args.args[1]["metadata"] == {"resourceVersion": "7"}
+
+    assert patch.call_count == 1

@@ -4,6 +4,7 @@ import contextlib
 import random
 from pathlib import Path
 from types import SimpleNamespace
+from unittest.mock import MagicMock
 
 import pytest
 from histories import history, seen
@@ -35,7 +36,7 @@ class Remembering:
     has_restarted = fails_to_restart = False
 
     def __init__(self, leaking, port=80):
-        self.stage = SimpleNamespace(expected=expecting(*(recording(PLAIN, [service(80)]) for _ in range(2))))
+        self.stage = MagicMock(expected=expecting(*(recording(PLAIN, [service(80)]) for _ in range(2))))
         self._leaking = spec(leaking).scenario.actions[0]
         self._port = self._first_port = port
 
@@ -56,14 +57,17 @@ class Remembering:
 
 
 @pytest.mark.parametrize("seed", range(10))
-def test_only_the_spec_that_leaks_is_blamed_for_it(seed):
+@pytest.mark.parametrize("at_once", [True, False], ids=["in a batch", "one at a time"])
+def test_only_the_spec_that_leaks_is_blamed_for_it(seed, at_once):
     chance = random.Random(seed)
     jobs = [spec(number) for number in range(chance.randint(2, 40))]
     leaking = chance.randrange(len(jobs))
     build = Remembering(leaking)
     guard = LeakGuard(build)
 
-    runs = guard.run(jobs)
+    build.twin = SCENARIO if at_once else None
+    runs = guard.run(jobs) if at_once else [guard.run([job])[0] for job in jobs]
+    guard.look_back(SCENARIO)
     runs += [guard.run([Job(scenario=suspect)])[0] for suspect in guard.suspects]
 
     assert [run.job for run in runs[: len(jobs)]] == jobs

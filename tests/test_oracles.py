@@ -196,6 +196,7 @@ def test_new_process_awaits_its_lease_from_asking_until_it_has_it():
         ([("update", "notes", "a", 500)], False, True),
         ([("get", "notes", "a", 200)], False, True),
         ([("update", "notes", "a", 200)], True, True),
+        ([("update", "notes", "b", 200)], False, True),
         ([("update", "leases", "a", 200), ("create", "events", "a", 200)], False, False),
     ],
 )

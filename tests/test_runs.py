@@ -118,9 +118,9 @@ def test_next_edit_waits_for_the_retry_of_a_failed_call(clock, verb):
 
 
 @pytest.mark.parametrize(
-    ("lost", "following", "seconds"), [("", "main", 60), ("", "", 0), ("main", "index", 0), ("a1", "b2", 0)]
+    ("lost", "following", "seconds"), [("", "main", 60), ("", "", 60), ("a1", "b2", 60), ("main", "index", 0)]
 )
-def test_only_a_create_with_a_generated_name_is_taken_for_the_retry_of_one(clock, lost, following, seconds):
+def test_no_sibling_ends_the_wait_for_a_duplicate_with_a_generated_name(clock, lost, following, seconds):
     usual = [api("create", "configmaps", name) for name in ("", "main", "index")]
     run = run_of(recording(PLAIN, usual), recording(PLAIN, usual))
     run.recording.job = job("lost-reply")

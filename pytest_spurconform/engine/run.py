@@ -251,11 +251,10 @@ class Run(Waiting, Guide):
             {without_names(call.name) for call in baseline.history.of(ApiCall) if call.verb == "create"}
             for baseline in self._expected.baselines[self._job.scenario.name]
         ]
-        fixed = set.intersection(*usual) - {""}
-        is_fixed = without_names(hit.name) in fixed
-        others = () if is_fixed else fixed  # those may follow in the same pass, and so show no retry
+        has_a_fixed_name = bool(hit.name) and all(without_names(hit.name) in found for found in usual)
         began = hit.time
-        while not rest.is_answered(self._history, hit, by_its_like=not is_fixed, besides=others):
+        # A further create with a generated name shows no retry: it may be of a sibling, in the same pass.
+        while not (has_a_fixed_name and rest.is_answered(self._history, hit, by_its_like=False)):
             if self._seconds_since(began, for_a_deadline=True) > self._timings["recovery"].seconds:
                 return
             self.pause(SECONDS_A_LOOK * 5)

@@ -22,23 +22,22 @@ if TYPE_CHECKING:
 
 Json = dict[str, Any]
 _TIMEOUT = urllib3.Timeout(connect=5, read=30)
-# While its cache of a new CRD fills, the API server puts a list off with 429. It names a second, and needs far less.
-_WHEN_TOLD_TO = urllib3.Retry(
-    total=16,
-    status_forcelist=[429],
-    respect_retry_after_header=False,
-    backoff_factor=0.02,
-    backoff_max=1,
-    connect=False,
-    read=False,
-    redirect=False,
-    other=0,
-    raise_on_status=False,
-)
 # kube-proxy routes a Service to a pod a second or two after the pod is ready. Until then, the API server
 # cannot call a webhook there, and turns the request away with nothing done.
 _NO_ROUTE_TO_WEBHOOK = re.compile(r".* with 500: .*webhook.*: dial tcp \S+: connect: ")
 _ROUTING_SECONDS = 5
+
+
+class _RetrySoon(urllib3.Retry):
+    """While its cache of a new CRD fills, the API server puts a list off for a second, and needs far less."""
+
+    def parse_retry_after(self, retry_after: str) -> float:
+        return min(super().parse_retry_after(retry_after), 0.02 * 2.0 ** len(self.history))
+
+
+_WHEN_TOLD_TO = _RetrySoon(
+    total=15, connect=False, read=False, redirect=False, other=0, raise_on_status=False
+)
 
 
 class ApiError(HarnessError):

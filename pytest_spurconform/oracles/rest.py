@@ -8,7 +8,7 @@ from collections.abc import Callable, Collection, Iterator
 from pytest_spurconform.history.history import History
 from pytest_spurconform.history.records import ApiCall, Call, Observed, Restart
 from pytest_spurconform.oracles import leaders, objects
-from pytest_spurconform.oracles.noise import masked, without_names
+from pytest_spurconform.oracles.noise import masked
 from pytest_spurconform.oracles.symptom import Symptom
 from pytest_spurconform.oracles.writes import writes_in
 
@@ -43,20 +43,16 @@ def activity(history: History, ignored: Collection[str] = ()) -> list[float]:
     )
 
 
-def is_answered(history: History, call: Call, *, by_its_like: bool, besides: Collection[str] = ()) -> bool:
-    """Whether the component has come back to it: with a like call that succeeded, or else with any call.
+def is_answered(history: History, call: Call, *, by_its_like: bool) -> bool:
+    """Whether the component has come back to it: with a like call that succeeded, or else with any call."""
 
-    `besides` names objects whose calls do not count.
-    """
-    shape = [call.facts.get(key) for key in ("verb", "resource", "method")]
+    def shape(one: Call) -> list[str]:
+        return [masked(one.facts.get(key, "")) for key in ("verb", "resource", "name", "method")]
+
     for later in history.of(Call, call.ended or call.time):
         if later is call or later.component != call.component:
             continue
-        if without_names(later.facts.get("name", "")) in besides:
-            continue
-        is_like = (
-            later.has_succeeded and [later.facts.get(key) for key in ("verb", "resource", "method")] == shape
-        )
+        is_like = later.has_succeeded and shape(later) == shape(call)
         is_work = isinstance(later, ApiCall) and not leaders.is_chatter(later)
         if is_like or (is_work and not by_its_like):
             return True

@@ -13,7 +13,7 @@ from pytest_spurconform.deploy.replica import Replica
 from pytest_spurconform.faults.matching import ObjectMatch
 from pytest_spurconform.faults.rules import Rule
 from pytest_spurconform.history.records import LeaseTaken, Verb
-from pytest_spurconform.kube.client import Json, lease_time
+from pytest_spurconform.kube.client import ApiError, Json, lease_time
 from pytest_spurconform.oracles import leaders
 from pytest_spurconform.testing.judge import Judge
 
@@ -174,13 +174,13 @@ class Leadership:
     @contextlib.contextmanager
     def expiring_soon(self) -> Iterator[None]:
         """For a Lease whose holder is dead: it is as if most of its time had passed. Deadlines stay as they were."""
-        seconds = self.duration.seconds
-        self._write({"leaseDurationSeconds": 1})
+        seconds = int(self.duration.seconds)
+        if not self.leader:
+            self._change_duration(seconds, 1)
         try:
             yield
         finally:
-            if self._spec().get("leaseDurationSeconds") == 1:  # the next holder need not write its own
-                self._write({"leaseDurationSeconds": int(seconds) or None})
+            self._change_duration(1, seconds)  # the next holder need not write its own
 
     def renew(self) -> None:
         """Renews the Lease for whoever holds it."""
@@ -207,14 +207,18 @@ class Leadership:
 
     def _read(self) -> str:
         """Returns the holder, and remembers the duration unless that is our outsider's."""
-        spec = self._spec()
+        spec = (self._leases.get(self.name, self.namespace) or {}).get("spec", {})
         holder = str(spec.get("holderIdentity") or "")
         if holder and not holder.startswith(_OUTSIDER):
             self._seconds = max(spec.get("leaseDurationSeconds") or 0, self._seconds)
         return holder
 
-    def _spec(self) -> Json:
-        return dict((self._leases.get(self.name, self.namespace) or {}).get("spec", {}))
+    def _change_duration(self, old: int, new: int) -> None:
+        lease = self._leases.get(self.name, self.namespace)
+        if lease and lease["spec"].get("leaseDurationSeconds") == old:
+            unchanged = {"resourceVersion": lease["metadata"]["resourceVersion"]}
+            with contextlib.suppress(ApiError):  # a replica was quicker, or the Lease went with its pod
+                self._kube.patch(lease, {"metadata": unchanged, "spec": {"leaseDurationSeconds": new}})
 
     def _write(self, spec: Json) -> None:
         metadata = {"name": self.name, "namespace": self.namespace}

@@ -154,6 +154,8 @@ def _all(examiner: Examiner) -> list[Spec]:
     if "specs" not in examiner.memory:
         examiner.require_any_work()
         examiner.fit()
+        if examiner.runner.stage.has_been_ready:  # before any spec that the process might remember
+            examiner.make_baselines([examiner.life])
         examiner.memory["specs"] = [*_of_the_edits(examiner), *_of_the_schemas(examiner)]
     found: list[Spec] = examiner.memory["specs"]
     return found
@@ -212,7 +214,9 @@ def _working(examiner: Examiner, chosen: Sequence[Spec]) -> list[Spec]:
     examiner.require()
     made = {scenario.name: scenario for spec in chosen for scenario in (spec.before, spec.after)}
     cases = [examiner.case(one, kinds=("panic", "exit"), rigour="quick") for one in made.values()]
-    for case, verdict in examiner.decide(cases).items():
+    verdicts = examiner.decide(cases)
+    examiner.leaks.look_back(examiner.life)
+    for case, verdict in verdicts.items():
         run = verdict.shown_by
         is_new = run and verdict.outcome == "passed" and not examiner.expected.baselines[case.scenario.name]
         if run and is_new and NOT_READY not in run.notes and not _is_turned_down(examiner, run):

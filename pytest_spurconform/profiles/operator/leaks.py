@@ -28,6 +28,7 @@ class LeakGuard:
 
     def __init__(self, runner: CopyRunner) -> None:
         self.suspects: list[Scenario] = []
+        self._unwitnessed: list[Recording] = []
         self._runner = runner
         self._expected = runner.stage.expected
 
@@ -40,24 +41,36 @@ class LeakGuard:
     def run(self, jobs: Sequence[Job]) -> list[Recording]:
         first, plain = jobs[0].scenario, self._runner.twin
         if first in self.suspects:
-            return self._runner.run([jobs[0].model_copy(update={"on_new_pods": True})])
-        if not (plain and len(jobs) > 1 and first.is_generated and not first.likes):
-            return self._runner.run(jobs)
-        actions = [do("await_the_others"), *plain.actions, do("compare", like=plain)]
-        made_last = scenarios.scenario("witness", plain.about, *actions, is_generated=True)
-        witness = Job(scenario=made_last, is_patient=True)
+            runs = self._runner.run([jobs[0].model_copy(update={"on_new_pods": True})])
+            self._runner.stage.observer.deployment.needs_new_pods = True
+            return runs
+        are_new_specs = first.is_generated and not first.likes
+        if not (plain and len(jobs) > 1 and are_new_specs):
+            runs = self._runner.run(jobs)
+            self._unwitnessed += runs if are_new_specs and not plain else []
+            return runs
         background = self._expected.background
-        *runs, last = self._runner.run([*jobs, witness])
+        *runs, last = self._runner.run([*jobs, _witness(plain)])
         # What the batch's twin seemed to do by itself may be the leak.
         learnt, self._expected.background = self._expected.background, background
-        leak = self._differences(last)
-        on_new_pods = witness.model_copy(update={"on_new_pods": True})
-        if leak and self._differences(self._runner.run([on_new_pods])[0]) == []:
-            self.suspects += [_undone(run.job.scenario, plain) for run in self._first_to_show(leak, runs)]
-            self._expected.leaked += dict.fromkeys(one.field for one in leak)
-        else:
+        if not self._shows_a_leak(last, runs, plain):
             self._expected.background = learnt
         return runs
+
+    def look_back(self, plain: Scenario) -> None:
+        """Where specs are made one at a time, one witness follows them all."""
+        runs, self._unwitnessed = self._unwitnessed, []
+        if runs:
+            self._shows_a_leak(self._runner.run([_witness(plain)])[0], runs, plain)
+
+    def _shows_a_leak(self, witness: Recording, runs: list[Recording], plain: Scenario) -> bool:
+        leak = self._differences(witness)
+        on_new_pods = _witness(plain).model_copy(update={"on_new_pods": True})
+        if not leak or self._differences(self._runner.run([on_new_pods])[0]) != []:
+            return False
+        self.suspects += [_undone(run.job.scenario, plain) for run in self._first_to_show(leak, runs)]
+        self._expected.leaked += dict.fromkeys(one.field for one in leak)
+        return True
 
     def _differences(self, witness: Recording) -> list[Symptom] | None:
         """None if the run cannot tell."""
@@ -86,6 +99,13 @@ class LeakGuard:
 @action
 def await_the_others(copy: Copy) -> None:
     copy.run.together(lambda: None)
+
+
+def _witness(plain: Scenario) -> Job:
+    actions = [do("await_the_others"), *plain.actions, do("compare", like=plain)]
+    return Job(
+        scenario=scenarios.scenario("witness", plain.about, *actions, is_generated=True), is_patient=True
+    )
 
 
 def _undone(made: Scenario, plain: Scenario) -> Scenario:

@@ -71,8 +71,7 @@ class CopyRunner:
         sharing = faults.KINDS[plan.fault].sharing
         baselines = self.stage.expected.baselines[job.scenario.name]
         if (plan.call or plan.event) and not points.is_scoped(plan, baselines):
-            # A failed call for the Lease is every copy's fault. Any other might hit a neighbour in place of its own.
-            return "Lease" if plan.call and plan.call["resource"] == "leases" else None
+            return None
         if sharing == "":
             return None if self.wakes_for_neighbours else "calm"
         if (
