@@ -23,8 +23,8 @@ def test_slow_step_says_what_it_waits_for():
 
 def test_long_test_of_quick_steps_speaks_once_a_minute():
     assert lines_of(130, step_seconds=7) == {
-        60: "test_it: has run for 60 s, and is at: step 8",
-        120: "test_it: has run for 120 s, and is at: step 17",
+        60: "test_it: has run for 60 s, and waits for: step 8",
+        120: "test_it: has run for 120 s, and waits for: step 17",
     }
 
 
