@@ -30,7 +30,9 @@ class Progress:
         if step and now - max(step.time, self._said) >= max(_SLOW_STEP_SECONDS, self._said - step.time):
             line = f"{now - step.time:.0f} s so far for: {step.text}"
         elif now - self._said >= _LONGEST_SILENCE_SECONDS:
-            line = f"has run for {now - self._began:.0f} s" + (f", and waits for: {step.text}" if step else "")
+            line = f"has run for {now - self._began:.0f} s" + (
+                f", and waits for: {step.text}" if step else ""
+            )
         else:
             return None
         self._said = now
